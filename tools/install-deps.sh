@@ -1,0 +1,98 @@
+#!/bin/sh
+# Installs what `make demo`, `make test` or `make bench` needs and this Debian or Ubuntu machine lacks.
+set -eu
+
+BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev libdw-dev zlib1g-dev
+    libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev uthash-dev"
+HARNESS_PACKAGES="python3 binutils mount util-linux"
+TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy"
+JDK_MAJORS="8 11 17 21 25"
+JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
+
+say() {
+    echo "install-deps: $*"
+}
+
+fail() {
+    say "$*" >&2
+    exit 1
+}
+
+is_installed() {
+    [ "$(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
+}
+
+is_available() {
+    apt-cache policy "$1" | grep -q 'Candidate: [0-9]'
+}
+
+# Ubuntu's /usr/sbin/bpftool is a wrapper that may have nothing behind it, so run each candidate.
+has_bpftool() {
+    for candidate in bpftool /usr/sbin/bpftool /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool; do
+        "$candidate" version >/dev/null 2>&1 && return 0
+    done
+    return 1
+}
+
+has_jdk() {
+    is_installed openjdk-17-jdk-headless ||
+        { is_installed default-jdk-headless && ! is_available openjdk-17-jdk-headless; }
+}
+
+# Prints the first package if this release of the distribution has it, and otherwise the second.
+either() {
+    if is_available "$1"; then echo "$1"; else echo "$2"; fi
+}
+
+install_packages() {
+    missing=
+    for package in "$@"; do
+        is_installed "$package" || missing="$missing $package"
+    done
+    if [ -z "$missing" ] && has_bpftool && has_jdk; then
+        say "every package is already installed"
+        return
+    fi
+
+    [ "$(id -u)" -eq 0 ] || fail "packages are missing, and installing them needs root: run this with sudo"
+    say "updating the package lists"
+    apt-get update -qq
+    has_bpftool || missing="$missing $(either bpftool linux-tools-generic)"
+    has_jdk || missing="$missing $(either openjdk-17-jdk-headless default-jdk-headless)"
+    say "installing with apt-get:$missing"
+    # shellcheck disable=SC2086 # One word per package.
+    DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8 apt-get install -y -qq --no-install-recommends $missing
+}
+
+install_jdks() {
+    for major in $JDK_MAJORS; do
+        prefix=$JDK_DIRECTORY/$major
+        [ -x "$prefix/bin/java" ] && continue
+        if ! command -v micromamba >/dev/null; then
+            say "no micromamba, so no conda-forge JDK $major: what needs it will be skipped"
+            continue
+        fi
+        say "installing with micromamba: conda-forge's openjdk $major, into $prefix"
+        mkdir -p "$JDK_DIRECTORY"
+        micromamba create --yes --quiet --no-deps --prefix "$prefix" \
+            --override-channels --channel conda-forge "openjdk=$major"
+    done
+}
+
+case "${1:-}" in
+demo) packages=$BUILD_PACKAGES ;;
+bench) packages="$BUILD_PACKAGES $HARNESS_PACKAGES" ;;
+test) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $TEST_PACKAGES" ;;
+*)
+    echo "usage: $0 demo|test|bench" >&2
+    exit 2
+    ;;
+esac
+
+command -v apt-get >/dev/null ||
+    fail "this needs Debian or Ubuntu; elsewhere, install bpftool, a JDK and the equivalents of: $packages"
+
+export LC_ALL=C # is_available reads apt's English.
+# shellcheck disable=SC2086 # One word per package.
+install_packages $packages
+[ "$1" = demo ] || install_jdks
