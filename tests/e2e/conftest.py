@@ -1,0 +1,67 @@
+"""Fixtures and options for the end-to-end tests."""
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import cgroup, jdks, paths  # noqa: E402
+from harness.stage import Stage  # noqa: E402
+
+# Without --all-pairs: every collector on the system's JDK, and these on the others.
+USUAL_COLLECTORS = {
+    8: (jdks.CMS, jdks.G1),
+    11: (jdks.G1, jdks.ZGC),
+    17: (jdks.G1,),
+    21: (jdks.ZGC, jdks.GENERATIONAL_ZGC),
+    25: (jdks.G1, jdks.ZGC),
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-pairs", action="store_true", help="test every collector on every JDK")
+
+
+def pytest_sessionstart():
+    if os.geteuid() != 0:
+        raise pytest.UsageError("the end-to-end tests load BPF programs: run them with sudo")
+    if not paths.TRACER.exists():
+        raise pytest.UsageError(f"{paths.TRACER} does not exist: run make")
+    if jdks.SYSTEM.why_missing:
+        raise pytest.UsageError(jdks.SYSTEM.why_missing)
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `pair` runs for each (JDK, collector)."""
+    if "pair" not in metafunc.fixturenames:
+        return
+    all_pairs = metafunc.config.getoption("all_pairs")
+    pairs = [(jdk, collector) for jdk in jdks.ALL for collector in jdk.collectors
+             if all_pairs or jdk is jdks.SYSTEM or collector in USUAL_COLLECTORS[jdk.major]]
+    metafunc.parametrize("pair", pairs, ids=[f"{jdk}-{collector}" for jdk, collector in pairs])
+
+
+def pytest_make_parametrize_id(val):
+    return str(val) if isinstance(val, (jdks.Jdk, jdks.Collector)) else None
+
+
+def pytest_runtest_setup(item):
+    """Skips a test, with the reason, if a JDK among its parameters is missing, or cgroup v2."""
+    for parameter in item.callspec.params.values() if hasattr(item, "callspec") else ():
+        for value in parameter if isinstance(parameter, tuple) else (parameter,):
+            if isinstance(value, jdks.Jdk) and value.why_missing:
+                pytest.skip(value.why_missing)
+    if item.get_closest_marker("cgroup") and not cgroup.unified_root():
+        pytest.skip("cgroup v2 is not mounted")
+
+
+@pytest.fixture
+def stage():
+    with Stage() as stage:
+        yield stage
+
+
+@pytest.fixture
+def host(stage):
+    """A PID namespace that stands in for the machine."""
+    return stage.namespace()

@@ -1,0 +1,10 @@
+"""Where the project's files are."""
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+BUILD = ROOT / "build"
+WORKLOADS = ROOT / "tests" / "workloads"
+
+TRACER = Path(os.environ.get("GCPAUSESNOOP", BUILD / "gcpausesnoop")).resolve()
+STATIC_TRACER = TRACER.with_name("gcpausesnoop-static")

@@ -1,0 +1,94 @@
+"""Starts JVMs, tracers and their surroundings, and takes everything down again in reverse order."""
+import contextlib
+import itertools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, Sequence
+
+from . import cgroup, jdks, workloads
+from .blocked_log import BlockedLog
+from .jvm import Jvm
+from .namespace import Namespace
+from .paths import TRACER
+from .process import Argument, Place, Process
+from .tracer import Tracer
+
+
+class Stage:
+    """Keyword arguments go to the class being started."""
+
+    def __init__(self) -> None:
+        self._cleanup = contextlib.ExitStack()
+        self._numbers = itertools.count()
+        self.directory = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="e2e-")))
+        self.directory.chmod(0o755)  # Some processes run without root.
+
+    def __enter__(self) -> "Stage":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def new_path(self, stem: str) -> Path:
+        return self.directory / f"{stem}-{next(self._numbers)}"
+
+    def jar(self, name: str) -> Path:
+        """The workloads under another file name, which tells one JVM from another."""
+        return Path(shutil.copy(workloads.jar(), self.directory / name))
+
+    def process(self, command: Sequence[Argument], **options: Any) -> Process:
+        return self._cleanup.enter_context(Process(command, **options))
+
+    def starting_jvm(self, jdk: jdks.Jdk = jdks.SYSTEM, collector: jdks.Collector = jdks.SERIAL,
+                     **options: Any) -> Jvm:
+        """It logs its safepoints, unless given log=None."""
+        options.setdefault("log", self.new_path("safepoints"))
+        return self._cleanup.enter_context(Jvm(jdk, collector, **options))
+
+    def jvm(self, jdk: jdks.Jdk = jdks.SYSTEM, collector: jdks.Collector = jdks.SERIAL,
+            **options: Any) -> Jvm:
+        """As starting_jvm, once it is ready for commands."""
+        jvm = self.starting_jvm(jdk, collector, **options)
+        jvm.wait_ready()
+        return jvm
+
+    def tracer(self, *arguments: Argument, **options: Any) -> Tracer:
+        return self._cleanup.enter_context(Tracer(*arguments, **options))
+
+    def trace(self, process: Process, *arguments: Argument, **options: Any) -> Tracer:
+        """A JSON tracer of one process, once its probes are live."""
+        tracer = self.tracer("--json", "-p", process.pid, *arguments, **options)
+        tracer.wait_for("attach", pid=process.pid)
+        return tracer
+
+    def trace_all(self, inside: Place, *arguments: Argument, **options: Any) -> Tracer:
+        """A host-wide JSON tracer, whose host is a namespace so that it leaves other processes alone."""
+        tracer = self.tracer("--json", *arguments, inside=inside, **options)
+        tracer.wait_for("start")
+        return tracer
+
+    def as_nobody(self) -> dict[str, Any]:
+        """Options that run a tracer without root, from a copy because the checkout may be private."""
+        return {"binary": Path(shutil.copy(TRACER, self.directory)),
+                "wrapper": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]}
+
+    def namespace(self, parent: Namespace | None = None) -> Namespace:
+        return self._cleanup.enter_context(Namespace(parent))
+
+    def container(self, host: Namespace, image: jdks.Jdk) -> tuple[Namespace, jdks.Jdk]:
+        """A nested namespace and its JDK: an overlay, at the same path in every container."""
+        container = self.namespace(host)
+        home = self.directory / "container-jdk"
+        container.mount_overlay(image.home, home, self.new_path("overlay"))
+        return container, image.at(home)
+
+    def cgroup(self) -> cgroup.Cgroup:
+        root = cgroup.unified_root()
+        assert root, "cgroup v2 is not mounted"
+        name = f"gcpausesnoop-test-{os.getpid()}-{next(self._numbers)}"
+        return self._cleanup.enter_context(cgroup.Cgroup(root / name))
+
+    def blocked_log(self) -> BlockedLog:
+        return self._cleanup.enter_context(BlockedLog(self.new_path("fifo")))

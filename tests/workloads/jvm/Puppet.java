@@ -1,0 +1,102 @@
+package workloads;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.util.Arrays;
+import java.util.Random;
+
+/**
+ * Pauses when it is told to. Prints "ready", then obeys one command a line until its input ends,
+ * and answers each with "done" and a result. Commands may also be given as arguments.
+ *
+ * <pre>
+ * gc N             call System.gc() N times
+ * dump N           dump every thread's stack N times
+ * safepoints N     N safepoints that do next to no work (FindDeadlocks)
+ * churn MB         allocate over a live set that is slowly replaced, so that old garbage builds up
+ * time N GAP_MS    the median nanoseconds of N such safepoints, each after a sleep of GAP_MS
+ * exit STATUS      System.exit()
+ * </pre>
+ */
+public final class Puppet {
+    private static final int BLOCK_BYTES = 1024;
+    private static final int BLOCKS_PER_MB = 1024;
+    private static final int LIVE_MB = 24;
+    private static final int ONE_SURVIVOR_IN = 4;
+
+    private static final ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+    private static final byte[][] live = new byte[LIVE_MB * BLOCKS_PER_MB][];
+    static volatile byte[] garbage;
+
+    public static void main(String[] args) throws IOException, InterruptedException {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        System.out.println("ready");
+        for (String command : args) {
+            answer(command);
+        }
+        for (String command; (command = input.readLine()) != null; ) {
+            answer(command);
+        }
+    }
+
+    private static void answer(String command) throws InterruptedException {
+        long result = obey(command.split(" "));
+        System.out.println("done ".concat(Long.toString(result)));
+    }
+
+    private static long obey(String[] words) throws InterruptedException {
+        int number = Integer.parseInt(words[1]);
+        switch (words[0]) {
+        case "gc":
+            return repeat(number, System::gc);
+        case "dump":
+            return repeat(number, Thread::getAllStackTraces);
+        case "safepoints":
+            return repeat(number, threads::findMonitorDeadlockedThreads);
+        case "churn":
+            return churn(number);
+        case "time":
+            return medianSafepointNanos(number, Integer.parseInt(words[2]));
+        case "exit":
+            System.exit(number);
+            return number;
+        default:
+            throw new IllegalArgumentException(words[0]);
+        }
+    }
+
+    private static long repeat(int times, Runnable action) {
+        for (int i = 0; i < times; i++) {
+            action.run();
+        }
+        return times;
+    }
+
+    private static long churn(int megabytes) {
+        Random random = new Random(1);
+        for (int i = 0; i < megabytes * BLOCKS_PER_MB; i++) {
+            garbage = new byte[BLOCK_BYTES];
+            if (i % ONE_SURVIVOR_IN == 0) {
+                live[random.nextInt(live.length)] = garbage;
+            }
+        }
+        return megabytes;
+    }
+
+    private static long medianSafepointNanos(int count, int gapMillis) throws InterruptedException {
+        long[] nanos = new long[count];
+        for (int i = 0; i < count; i++) {
+            if (gapMillis > 0) {
+                Thread.sleep(gapMillis);
+            }
+            long before = System.nanoTime();
+            threads.findMonitorDeadlockedThreads();
+            nanos[i] = System.nanoTime() - before;
+        }
+        Arrays.sort(nanos);
+        return nanos[count / 2];
+    }
+}
