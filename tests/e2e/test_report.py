@@ -1,0 +1,81 @@
+"""`report` replays a recording into the summary that the live run printed."""
+import json
+import re
+
+import pytest
+
+from harness import jdks
+from harness.stage import Stage
+
+
+def summary_in(tracer):
+    return tracer.stdout.text[tracer.stdout.text.index("Summary of"):]
+
+
+def report(stage, lines, **options):
+    recording = stage.new_path("recording")
+    recording.write_text("".join(f"{line}\n" for line in lines))
+    tracer = stage.tracer("report", recording, **options)
+    tracer.finish()
+    return summary_in(tracer)
+
+
+def without_time_traced(summary):
+    """Two tracers never attach at the same instant, so they differ in that time and in shares of it."""
+    return [re.sub(r"[\d.]+%|(?<=in )[\d.]+\w+|(?<=for )[\d.]+\w+", "", line).split()
+            for line in summary.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def live():
+    """A JSON tracer and a text tracer that watched the same pauses of two JVMs."""
+    with Stage() as stage:
+        flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
+        jvms = [stage.jvm(collector=collector, flags=flags, main=["-jar", stage.jar(f"{collector}.jar")])
+                for collector in (jdks.SERIAL, jdks.PARALLEL)]
+        pids = ",".join(str(jvm.pid) for jvm in jvms)
+        as_json, as_text = stage.tracer("--json", "-p", pids), stage.tracer("-p", pids)
+        as_json.wait_for("attach", nth=2)
+        as_text.expect(lambda line: ".jar" in line, "line about each JVM", nth=2)
+        for jvm in jvms:
+            jvm.do("safepoints 200", "dump 30", "churn 100", "gc 3")
+        for jvm in jvms:
+            jvm.finish()
+            as_json.wait_for("detach", pid=jvm.pid)
+        as_json.finish()
+        as_text.finish()
+        return as_json, as_text
+
+
+def test_replay_prints_the_live_summary(stage, live):
+    as_json, as_text = live
+    replayed = report(stage, as_json.stdout.lines)
+    assert replayed.count("Summary of") >= 2
+    assert without_time_traced(replayed) == without_time_traced(summary_in(as_text))
+
+
+def test_summary_is_rebuilt_from_the_pauses_alone(stage, live):
+    lines = live[0].stdout.lines
+    without_summaries = [line for line in lines if json.loads(line)["type"] != "summary"]
+    assert len(without_summaries) == len(lines) - 2
+    assert report(stage, without_summaries) == report(stage, lines)
+
+
+def test_unknown_types_and_fields_are_ignored(stage, live):
+    lines = live[0].stdout.lines
+    newer = [json.dumps({**json.loads(line), "novelty": {"a": [1]}}) for line in lines]
+    newer.insert(3, json.dumps({**json.loads(lines[1]), "type": "novelty"}))
+    assert report(stage, newer) == report(stage, lines)
+
+
+def test_dash_is_standard_input(stage, live):
+    lines = live[0].stdout.lines
+    tracer = stage.tracer("report", "-")
+    tracer.send("\n".join(lines))
+    tracer.finish()
+    assert summary_in(tracer) == report(stage, lines)
+
+
+def test_needs_no_privileges(stage, live):
+    lines = live[0].stdout.lines
+    assert report(stage, lines, **stage.as_nobody()) == report(stage, lines)

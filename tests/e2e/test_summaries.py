@@ -1,0 +1,113 @@
+"""Summaries and intervals agree with the pauses, whatever is printed or lost."""
+import math
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness import oracle
+from harness.process import wait_until
+
+# Then the JVM pauses only when it is told to.
+NO_PERIODIC_SAFEPOINTS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
+
+
+def assert_summarises(summary, durations):
+    durations = sorted(durations)
+    assert (summary["pauses"], summary["total_ns"]) == (len(durations), sum(durations))
+    assert summary["max_ns"] == durations[-1]
+    buckets = Counter(1 << (duration - 1).bit_length() for duration in durations)
+    assert summary["histogram"] == [{"le_ns": le, "count": count} for le, count in sorted(buckets.items())]
+    for field, per_mille in (("p50_ns", 500), ("p99_ns", 990), ("p999_ns", 999)):
+        nearest_rank = math.ceil(len(durations) * per_mille / 1000)
+        assert summary[field] == pytest.approx(durations[nearest_rank - 1], rel=0.02), field
+
+
+def logged_durations(jvm):
+    return [safepoint.total_ns for safepoint in oracle.since_mark(jvm.logged_safepoints())]
+
+
+@pytest.fixture
+def jvm(stage):
+    return stage.jvm(flags=NO_PERIODIC_SAFEPOINTS)
+
+
+def test_summary_agrees_with_the_log(stage, jvm):
+    tracer = stage.trace(jvm)
+    jvm.do("safepoints 2500", "dump 500", "gc 20", "churn 100")
+    jvm.finish()
+    tracer.finish()
+
+    summary = tracer.only("summary")
+    assert_summarises(summary, logged_durations(jvm))
+    assert summary["traced_ns"] > summary["total_ns"]
+
+
+def test_summary_of_no_pauses_leaves_out_what_is_unknown(stage, jvm):
+    tracer = stage.trace(jvm)
+    tracer.interrupt()
+    summary = tracer.only("summary")
+    assert (summary["pauses"], summary["total_ns"]) == (0, 0)
+    assert not {"p50_ns", "p99_ns", "p999_ns", "max_ns"} & summary.keys()
+
+
+def test_quiet_prints_no_pauses_and_counts_them_all(stage, jvm):
+    tracer = stage.trace(jvm, "-q")
+    oracle.exercise(jvm)
+    tracer.finish()
+    assert tracer.records("pause") == []
+    assert_summarises(tracer.only("summary"), logged_durations(jvm))
+
+
+def test_min_prints_long_pauses_and_counts_them_all(stage, jvm):
+    tracer = stage.trace(jvm, "--min", "0.5ms")
+    jvm.do("safepoints 50", "churn 60", "gc 3")
+    jvm.finish()
+    tracer.finish()
+
+    durations = logged_durations(jvm)
+    long_ones = [duration for duration in durations if duration >= 500_000]
+    assert 0 < len(long_ones) < len(durations)
+    assert [pause["total_ns"] for pause in tracer.records("pause")] == long_ones
+    assert_summarises(tracer.only("summary"), durations)
+
+
+def test_each_interval_covers_its_own_pauses(stage, jvm):
+    tracer = stage.trace(jvm, "-i", "200ms")
+    pauses = 0
+    for count in (3, 20, 7):
+        pauses += jvm.do(f"safepoints {count}")
+        tracer.wait_for("pause", nth=pauses)
+        tracer.wait_for("interval", nth=len(tracer.records("interval")) + 1)
+    tracer.interrupt()
+
+    durations = []
+    for record in tracer.records():
+        if record["type"] == "pause":
+            durations.append(record["total_ns"])
+        elif record["type"] == "interval":
+            if durations:
+                assert_summarises(record, durations)
+            assert record["pauses"] == len(durations)
+            durations = []
+    assert sum(interval["pauses"] for interval in tracer.records("interval")) == pauses
+    assert_summarises(tracer.only("summary"), logged_durations(jvm))
+
+
+def test_reported_plus_lost_is_the_truth(stage, jvm):
+    tracer = stage.trace(jvm)
+    tracer.send_signal(signal.SIGSTOP)
+    status = Path(f"/proc/{tracer.pid}/status")
+    wait_until(lambda: "(stopped)" in status.read_text(), "the tracer has stopped")
+    jvm.do("safepoints 40000")  # More than the ring buffer holds.
+    tracer.send_signal(signal.SIGCONT)
+    tracer.wait_for("lost")
+    jvm.do("dump 5")
+    jvm.finish()
+    tracer.finish()
+
+    lost = sum(record["count"] for record in tracer.records("lost", what="pauses", pid=jvm.pid))
+    assert lost > 0
+    assert len(tracer.records("pause")) + lost == len(logged_durations(jvm))
+    assert len(tracer.records("pause", op="ThreadDump")) == 5
