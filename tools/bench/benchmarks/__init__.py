@@ -1,0 +1,1 @@
+"""One module per benchmark: its docstring is the heading, and measure(rounds) yields its figures."""

@@ -1,0 +1,47 @@
+"""the tracer's own CPU (as a share of one core) and memory, while its JVMs are quiet"""
+import time
+from pathlib import Path
+from typing import Iterator
+
+from figures import Figure
+from harness import jdks
+from harness.process import Process
+from harness.stage import Stage
+
+JVM_COUNT = 10
+WINDOW_S = 3
+
+
+def cpu_ns(process: Process) -> int:
+    """From the clock that clock_getcpuclockid(3) gives: /proc counts in ticks, which are too coarse."""
+    return time.clock_gettime_ns(~process.pid << 3 | 2)
+
+
+def resident_mb(process: Process) -> float:
+    kilobytes = Path(f"/proc/{process.pid}/status").read_text().split("VmRSS:")[1].split()[0]
+    return int(kilobytes) * 1024 / 1e6
+
+
+def measure(rounds: int) -> Iterator[Figure]:
+    with Stage() as stage:
+        host = stage.namespace()
+        for _ in range(JVM_COUNT):
+            stage.jvm(collector=jdks.G1, log=None, inside=host)
+        # Both run through the same windows.
+        alone, busy = tracers = stage.trace_all(stage.namespace()), stage.trace_all(host)
+        busy.wait_for("attach", nth=JVM_COUNT)
+
+        cpu: dict[Process, list[float]] = {tracer: [] for tracer in tracers}
+        memory: dict[Process, list[float]] = {tracer: [] for tracer in tracers}
+        for _ in range(rounds):
+            began_ns, used_ns = time.monotonic_ns(), {tracer: cpu_ns(tracer) for tracer in tracers}
+            time.sleep(WINDOW_S)
+            window_ns = time.monotonic_ns() - began_ns
+            for tracer in tracers:
+                cpu[tracer].append(100 * (cpu_ns(tracer) - used_ns[tracer]) / window_ns)
+                memory[tracer].append(resident_mb(tracer))
+
+        yield Figure("CPU, no JVMs", "%", cpu[alone])
+        yield Figure(f"CPU, {JVM_COUNT} JVMs", "%", cpu[busy], at_most=0.1)
+        yield Figure("resident, no JVMs", "MB", memory[alone])
+        yield Figure(f"resident, {JVM_COUNT} JVMs", "MB", memory[busy], at_most=20)

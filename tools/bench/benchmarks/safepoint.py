@@ -1,0 +1,36 @@
+"""time added to a safepoint that does no work, as the application feels it"""
+import os
+from functools import partial
+from typing import Iterator
+
+from figures import Figure, differences, interleave
+from harness.jvm import Jvm
+from harness.stage import Stage
+
+# Label, safepoints per sample, sleep before each in ms, and target in us.
+CASES = [("warm", 3000, 0, 50), ("cold, 20 ms apart", 40, 20, None)]
+
+
+def untraced_us(jvm: Jvm, count: int, gap_ms: int) -> float:
+    return jvm.do(f"time {count} {gap_ms}") / 1e3
+
+
+def traced_us(stage: Stage, jvm: Jvm, count: int, gap_ms: int) -> float:
+    tracer = stage.trace(jvm, "--quiet")
+    median_us = untraced_us(jvm, count, gap_ms)
+    tracer.interrupt()
+    assert tracer.only("summary")["pauses"] >= count, "the tracer did not see what was timed"
+    return median_us
+
+
+def measure(rounds: int) -> Iterator[Figure]:
+    with Stage() as stage:
+        # On one CPU, waking a thread does not wait for an idle core, which varies by more than a probe costs.
+        jvm = stage.jvm(log=None, wrapper=["taskset", "--cpu-list", max(os.sched_getaffinity(0))])
+        jvm.do("time 20000 0")  # Gets the loop compiled.
+        for label, count, gap_ms, target_us in CASES:
+            untraced, traced = interleave(rounds, partial(untraced_us, jvm, count, gap_ms),
+                                          partial(traced_us, stage, jvm, count, gap_ms))
+            yield Figure(f"{label}: untraced", "us", untraced)
+            yield Figure(f"{label}: traced", "us", traced)
+            yield Figure(f"{label}: added", "us", differences(traced, untraced), at_most=target_us)

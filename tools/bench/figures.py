@@ -1,0 +1,43 @@
+"""How samples are taken, and how they are shown beside their baseline and target."""
+import statistics
+from dataclasses import dataclass
+from typing import Callable, Sequence
+
+
+class Unavailable(Exception):
+    """This machine lacks something that a benchmark needs."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    unit: str
+    samples: Sequence[float]
+    at_most: float | None = None
+
+    def __str__(self) -> str:
+        median = statistics.median(self.samples)
+        spread = f"({_rounded(min(self.samples))} to {_rounded(max(self.samples))})"
+        line = f"  {self.label:<40}{_rounded(median):>8} {self.unit:<3}{spread:<20}"
+        if self.at_most is not None:
+            line += f"target {self.at_most:g} {self.unit}: {'met' if median <= self.at_most else 'MISSED'}"
+        return line.rstrip()
+
+
+def interleave(rounds: int, *samplers: Callable[[], float]) -> list[list[float]]:
+    """The samples of each sampler. They take turns, in alternating order, so drift hits all alike."""
+    samples: list[list[float]] = [[] for _ in samplers]
+    turns = list(zip(samplers, samples))
+    for _ in range(rounds):
+        for sampler, taken in turns:
+            taken.append(sampler())
+        turns.reverse()
+    return samples
+
+
+def differences(samples: Sequence[float], baseline: Sequence[float]) -> list[float]:
+    return [sample - base for sample, base in zip(samples, baseline, strict=True)]
+
+
+def _rounded(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
