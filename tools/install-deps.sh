@@ -3,7 +3,7 @@
 set -eu
 
 BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev libdw-dev zlib1g-dev
-    libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev uthash-dev"
+    libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev"
 HARNESS_PACKAGES="python3 binutils mount util-linux"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy"
 JDK_MAJORS="8 11 17 21 25"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import jdks
+from harness.jvm import NO_PERIODIC_SAFEPOINTS
 from harness.stage import Stage
 
 
@@ -21,18 +21,16 @@ def report(stage, lines, **options):
 
 
 def without_time_traced(summary):
-    """Two tracers never attach at the same instant, so they differ in that time and in shares of it."""
-    return [re.sub(r"[\d.]+%|(?<=in )[\d.]+\w+|(?<=for )[\d.]+\w+", "", line).split()
-            for line in summary.splitlines()]
+    """Two tracers never attach at the same instant, so their time traced differs, and shares of it."""
+    return [re.sub(r"\S+ from [\d:.]+$|\S+%", "", line).split() for line in summary.splitlines()]
 
 
 @pytest.fixture(scope="module")
 def live():
     """A JSON tracer and a text tracer that watched the same pauses of two JVMs."""
     with Stage() as stage:
-        flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
-        jvms = [stage.jvm(collector=collector, flags=flags, main=["-jar", stage.jar(f"{collector}.jar")])
-                for collector in (jdks.SERIAL, jdks.PARALLEL)]
+        jvms = [stage.jvm(flags=NO_PERIODIC_SAFEPOINTS, main=["-jar", stage.jar(name)])
+                for name in ("orders.jar", "billing.jar")]
         pids = ",".join(str(jvm.pid) for jvm in jvms)
         as_json, as_text = stage.tracer("--json", "-p", pids), stage.tracer("-p", pids)
         as_json.wait_for("attach", nth=2)
@@ -42,6 +40,7 @@ def live():
         for jvm in jvms:
             jvm.finish()
             as_json.wait_for("detach", pid=jvm.pid)
+            as_text.expect(lambda line: line.startswith(f"Summary of {jvm.pid} "), "summary")
         as_json.finish()
         as_text.finish()
         return as_json, as_text
@@ -50,7 +49,7 @@ def live():
 def test_replay_prints_the_live_summary(stage, live):
     as_json, as_text = live
     replayed = report(stage, as_json.stdout.lines)
-    assert replayed.count("Summary of") >= 2
+    assert replayed.count("Summary of") == 2
     assert without_time_traced(replayed) == without_time_traced(summary_in(as_text))
 
 

@@ -7,10 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import oracle
+from harness.jvm import NO_PERIODIC_SAFEPOINTS
 from harness.process import wait_until
-
-# Then the JVM pauses only when it is told to.
-NO_PERIODIC_SAFEPOINTS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
 
 
 def assert_summarises(summary, durations):

@@ -5,6 +5,9 @@ from typing import Sequence
 from . import jdks, safepoint_log, workloads
 from .process import Argument, Place, Process
 
+# Then the JVM pauses only when it is told to.
+NO_PERIODIC_SAFEPOINTS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
+
 
 def java_command(jdk: jdks.Jdk = jdks.SYSTEM, collector: jdks.Collector = jdks.SERIAL, *,
                  log: Path | None = None, flags: Sequence[Argument] = (),
