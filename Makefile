@@ -1,0 +1,99 @@
+# `make help` lists the targets.
+
+VERSION := 0.1.0
+ARCH ?= $(shell uname -m)
+BUILD ?= build
+CLANG ?= clang
+PYTHON ?= /usr/bin/python3
+# Ubuntu's /usr/sbin/bpftool is a wrapper that fails unless the running kernel's own tools are installed.
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
+JOBS := -j$(shell nproc)
+
+PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_pthreads
+CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+C_OPTIONS := -std=gnu11 -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
+	-Iuser -I. -Iuser/arch/$(ARCH) -isystem $(BUILD)/include
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lunistring -liberty -lm -pthread
+STATIC_LIBS = $(shell pkg-config --static --libs $(PACKAGES)) -lunistring -liberty -lm -pthread
+BPF_OPTIONS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -I. -Ivmlinux -Ivmlinux/$(ARCH)
+
+SOURCES := $(filter-out user/arch/%,$(shell find user -name '*.c')) $(wildcard user/arch/$(ARCH)/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/include/gcpausesnoop.skel.h
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
+C_FILES = $(shell find bpf user vmlinux tests tools -name '*.[ch]')
+SCRIPTS = .ci/run $(shell find tests tools -name '*.sh')
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+.PHONY: all static demo test test-all unit bench lint tidy format clean help
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/gcpausesnoop ## Build build/gcpausesnoop
+
+static: $(BUILD)/gcpausesnoop-static ## Build one binary that needs no libraries
+
+demo: ## Install what is needed, then trace a bundled Java program (root)
+	tools/install-deps.sh demo
+	$(MAKE) $(JOBS) all
+	tools/demo/run.sh
+
+test test-all: ## Install what is needed, then lint and test (root); test-all pairs every JDK and collector
+	tools/install-deps.sh test
+	$(MAKE) $(JOBS) all static lint unit
+	$(PYTHON) -m pytest tests/e2e $(if $(filter test-all,$@),--all-pairs)
+
+unit: $(BUILD)/unit-tests ## Run the unit tests, which need no root
+	$<
+
+bench: ## Install what is needed, then measure costs (root); BENCH=name picks some
+	tools/install-deps.sh bench
+	$(MAKE) $(JOBS) all
+	$(PYTHON) tools/bench/run.py $(BENCH)
+
+lint: tidy ## Run the linters and type checks
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 --max-line-length 110 tests tools
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy tools
+
+tidy: $(TIDY_STAMPS)
+
+format: ## Format the C sources
+	clang-format -i $(C_FILES)
+
+clean: ## Remove build/
+	rm -rf $(BUILD)
+
+help: ## List these targets
+	@sed -n 's/^\([a-z -]*\):.*## /\1\t/p' Makefile | expand -t 16
+
+$(BUILD)/gcpausesnoop: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/gcpausesnoop-static: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(filter-out %/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/user/trace/kernel.o: $(SKELETON)
+
+# Linking the one object drops its DWARF and keeps its BTF.
+$(SKELETON): $(wildcard bpf/* vmlinux/*.h vmlinux/$(ARCH)/*) Makefile
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_OPTIONS) -c -o $(BUILD)/unlinked.bpf.o bpf/gcpausesnoop.bpf.c
+	$(BPFTOOL) gen object $(BUILD)/gcpausesnoop.bpf.o $(BUILD)/unlinked.bpf.o
+	$(BPFTOOL) gen skeleton $(BUILD)/gcpausesnoop.bpf.o > $@
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(SKELETON)
+	@mkdir -p $(@D)
+	@echo clang-tidy $<
+	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_OPTIONS),$(C_OPTIONS)) 2>$@.log || { cat $@.log; false; }
+	@touch $@
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)

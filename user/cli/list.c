@@ -1,0 +1,44 @@
+// `gcpausesnoop list`: examines processes as tracing would, and attaches nothing.
+#include <sys/utsname.h>
+
+#include "cli/commands.h"
+#include "cli/shared.h"
+#include "runtime/subject.h"
+#include "util/clock.h"
+
+static void print(void *context, const struct record *record)
+{
+    struct format *format = context;
+    format->write(format, stdout, record);
+    fflush(stdout);
+}
+
+static void describe(const struct scope *scope, struct subject *subject)
+{
+    if ((!scope->pids.count && !runtime_is_mapped(&subject->process)) ||
+        !scope_admits_process(scope, &subject->process))
+        return;
+    enum readiness readiness = subject_examine(subject);
+    if (scope_admits_name(scope, subject->name) && !process_has_exited(&subject->process))
+        subject_announce(subject, readiness == READY ? RECORD_ATTACH : RECORD_SKIP, clock_now_ns());
+}
+
+int command_list(struct options *options)
+{
+    if (!cli_prepare_scope(options))
+        return EXIT_FAILURE;
+    struct utsname system;
+    uname(&system);
+    const struct scope *scope = &options->settings.scope;
+    struct format *format = options->settings.json ? json_format_new() : list_format_new();
+    pid_list pids = scope->pids.count ? scope->pids : process_list_all(&options->arena);
+    list_for_each (pid, &pids) {
+        struct subject subject;
+        if (!subject_open(&subject, *pid, system.nodename, (struct record_sink){print, format}))
+            continue;
+        describe(scope, &subject);
+        subject_close(&subject);
+    }
+    format->finish(format, stdout);
+    return cli_flush_output() ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,224 @@
+// The command line.
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <math.h>
+
+#include "util/log.h"
+
+#define DIGITS "0123456789"
+#define MAX_TIME_NS (NS_PER_S * 3600 * 24 * 365 * 100)
+#define MIN_INTERVAL_NS (10 * NS_PER_MS)
+#define ANY_ACTION (ACTION_TRACE | ACTION_LIST | ACTION_REPORT)
+
+enum {
+    OPTION_MIN = UCHAR_MAX + 1,
+    OPTION_JSON,
+    OPTION_FORMAT,
+};
+
+static const struct option_row {
+    const char *name;
+    int key;
+    bool takes_value;
+    enum action actions;
+} option_rows[] = {
+    {"pid", 'p', true, ANY_ACTION},
+    {"cgroup", 'c', true, ACTION_TRACE | ACTION_LIST},
+    {"name", 'n', true, ANY_ACTION},
+    {"duration", 'd', true, ACTION_TRACE},
+    {"interval", 'i', true, ACTION_TRACE},
+    {"min", OPTION_MIN, true, ACTION_TRACE | ACTION_REPORT},
+    {"json", OPTION_JSON, false, ANY_ACTION},
+    {"format", OPTION_FORMAT, true, ACTION_REPORT},
+    {"quiet", 'q', false, ACTION_TRACE | ACTION_REPORT},
+    {"verbose", 'v', false, ANY_ACTION},
+    {"version", 'V', false, ANY_ACTION},
+    {"help", 'h', false, ANY_ACTION},
+};
+
+const char *options_parse_time(const char *text, int64_t bare_unit_ns, int64_t *ns)
+{
+    const struct {
+        const char *name;
+        int64_t ns;
+    } units[] = {{"us", NS_PER_US},    {"ms", NS_PER_MS},      {"s", NS_PER_S},
+                 {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}, {"", bare_unit_ns}};
+    char *unit;
+    double number = strtod(text, &unit);
+    if (unit == text || unit != text + strspn(text, DIGITS "."))
+        return "is not a time; give a number and a unit, such as 500us or 1.5s";
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (!text_equals(unit, units[i].name))
+            continue;
+        if (!units[i].ns)
+            return "needs a unit; add us, ms, s, m or h";
+        if (number * (double)units[i].ns > (double)MAX_TIME_NS)
+            return "is too long; the limit is 100 years";
+        *ns = llround(number * (double)units[i].ns);
+        return NULL;
+    }
+    return "has an unknown unit; use us, ms, s, m or h";
+}
+
+static bool take_time(const char *option, const char *text, int64_t bare_unit_ns, int64_t least_ns,
+                      int64_t *ns)
+{
+    const char *problem = options_parse_time(text, bare_unit_ns, ns);
+    if (problem)
+        return log_error("--%s: \"%s\" %s", option, text, problem);
+    return *ns >= least_ns || log_error("--%s: \"%s\" is too short; give at least %dms", option, text,
+                                        (int)(least_ns / NS_PER_MS));
+}
+
+static bool take_pids(struct options *options, const char *text)
+{
+    AUTO_FREE char *copy = must(strdup(text));
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        long pid = strtol(word, NULL, 10);
+        if (word[strspn(word, DIGITS)] || pid <= 0 || pid > INT_MAX)
+            return log_error("--pid: \"%s\" is not a pid; give positive numbers, separated by commas", word);
+        struct scope *scope = &options->settings.scope;
+        if (!scope->pids.count || !scope_admits_pid(scope, (pid_t)pid))
+            *list_append(&options->arena, &scope->pids) = (pid_t)pid;
+    }
+    return true;
+}
+
+static bool take_name(struct options *options, const char *pattern)
+{
+    regex_t *regex = arena_allocate(&options->arena, sizeof(*regex));
+    options->settings.scope.name = regex;
+    int error = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+    if (!error)
+        return true;
+    char cause[128];
+    regerror(error, regex, cause, sizeof(cause));
+    return log_error("--name: bad regex \"%s\": %s; use POSIX extended syntax", pattern, cause);
+}
+
+static bool take_option(struct options *options, const struct option_row *row, const char *value)
+{
+    struct trace_settings *settings = &options->settings;
+    switch (row->key) {
+    case 'p':
+        return take_pids(options, value);
+    case 'c':
+        options->cgroup = value;
+        return *value || log_error("--cgroup: the path is empty; give a cgroup's path");
+    case 'n':
+        return take_name(options, value);
+    case 'd':
+        return take_time(row->name, value, NS_PER_S, NS_PER_MS, &settings->duration_ns);
+    case 'i':
+        return take_time(row->name, value, NS_PER_S, MIN_INTERVAL_NS, &settings->interval_ns);
+    case OPTION_MIN:
+        return take_time(row->name, value, 0, 0, &settings->thinning.min_ns);
+    case OPTION_FORMAT:
+        settings->json = text_equals(value, "json");
+        return settings->json || text_equals(value, "text") ||
+               log_error("--format: unknown format \"%s\"; use text or json", value);
+    case OPTION_JSON:
+        settings->json = true;
+        break;
+    case 'q':
+        settings->thinning.quiet = true;
+        break;
+    case 'v':
+        options->verbose = true;
+        break;
+    default:
+        options->action = row->key == 'V' ? ACTION_VERSION : ACTION_HELP;
+    }
+    return true;
+}
+
+struct parser {
+    struct option long_options[COUNT_OF(option_rows) + 1];
+    char short_options[2 * COUNT_OF(option_rows) + 3];
+    LIST_OF(char *) words; // the arguments that are not options
+    bool given[COUNT_OF(option_rows)];
+};
+
+static void prepare(struct parser *parser)
+{
+    // '-' hands over the other words in order, and ':' tells a missing value from an unknown option.
+    char *next = stpcpy(parser->short_options, "-:");
+    for (size_t i = 0; i < COUNT_OF(option_rows); i++) {
+        const struct option_row *row = &option_rows[i];
+        parser->long_options[i] = (struct option){row->name, row->takes_value, NULL, row->key};
+        if (row->key > UCHAR_MAX)
+            continue;
+        *next++ = (char)row->key;
+        if (row->takes_value)
+            *next++ = ':';
+    }
+    optind = 0;
+}
+
+static bool take_options(struct parser *parser, struct options *options, int argc, char *argv[])
+{
+    for (int key; !options->action &&
+                  (key = getopt_long(argc, argv, parser->short_options, parser->long_options, NULL)) != -1;) {
+        if (key == ':')
+            return log_error("%s needs a value; see gcpausesnoop --help", argv[optind - 1]);
+        if (key == '?' && optopt && !text_starts_with(argv[optind - 1], "--"))
+            return log_error("unknown option -%c; see gcpausesnoop --help", optopt);
+        if (key == '?')
+            return log_error("unknown option %s; see gcpausesnoop --help", argv[optind - 1]);
+        if (key == 1)
+            *list_append(&options->arena, &parser->words) = optarg;
+        for (size_t i = 0; i < COUNT_OF(option_rows); i++) {
+            parser->given[i] |= option_rows[i].key == key;
+            if (option_rows[i].key == key && !take_option(options, &option_rows[i], optarg))
+                return false;
+        }
+    }
+    return true;
+}
+
+// `rest` is what follows "--", if that was given.
+static bool take_action(struct parser *parser, struct options *options, char *const *rest)
+{
+    const char *word = parser->words.count ? parser->words.items[0] : NULL;
+    if (text_equals(word, "report")) {
+        options->action = ACTION_REPORT;
+        for (; rest && *rest; rest++)
+            *list_append(&options->arena, &parser->words) = *rest;
+        *list_append(&options->arena, &parser->words) = NULL;
+        options->files = parser->words.items + 1;
+        return options->files[0] || log_error("report needs a file to read; \"-\" is standard input");
+    }
+    if (text_equals(word, "list")) {
+        options->action = ACTION_LIST;
+        return (parser->words.count == 1 && !rest) ||
+               log_error("list takes no arguments; choose with -p, -c or -n");
+    }
+    if (word)
+        return log_error(
+            "unknown command \"%s\"; use list or report, -p for a pid, or -- before a program to run", word);
+    options->action = ACTION_TRACE;
+    options->settings.command = rest;
+    options->settings.scope.only_descendants = rest;
+    if (rest && options->settings.scope.pids.count)
+        return log_error("-p cannot be used with a command to run; give one or the other");
+    return !rest || *rest || log_error("nothing follows \"--\"; give a command to run");
+}
+
+bool options_parse(struct options *options, int argc, char *argv[])
+{
+    struct parser parser = {0};
+    prepare(&parser);
+    if (!take_options(&parser, options, argc, argv))
+        return false;
+    if (options->action)
+        return true;
+    if (!take_action(&parser, options, text_equals(argv[optind - 1], "--") ? argv + optind : NULL))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(option_rows); i++)
+        if (parser.given[i] && !(option_rows[i].actions & options->action))
+            return log_error("--%s does not apply to %s; see gcpausesnoop --help", option_rows[i].name,
+                             parser.words.count ? parser.words.items[0] : "tracing");
+    return true;
+}

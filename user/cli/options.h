@@ -1,0 +1,29 @@
+// The command line.
+#pragma once
+
+#include "trace/tracer.h"
+
+#define EXIT_USAGE 2
+
+enum action {
+    ACTION_TRACE = 1 << 0,
+    ACTION_LIST = 1 << 1,
+    ACTION_REPORT = 1 << 2,
+    ACTION_HELP = 1 << 3,
+    ACTION_VERSION = 1 << 4,
+};
+
+struct options {
+    enum action action;
+    struct trace_settings settings;
+    const char *cgroup; // as given
+    char *const *files; // for `report`; ends with NULL
+    bool verbose;
+    struct arena arena;
+};
+
+// Reports wrong usage itself.
+bool options_parse(struct options *options, int argc, char *argv[]);
+
+// "500us", "1.5s". A bare number is in `bare_unit_ns`, or wrong if that is 0. Returns NULL, or what is wrong.
+const char *options_parse_time(const char *text, int64_t bare_unit_ns, int64_t *ns);

@@ -1,0 +1,13 @@
+// What several commands do first or last. Each function reports its own failure.
+#pragma once
+
+#include "cli/options.h"
+
+// Checks that we may inspect processes, and that those chosen exist. Resolves the scope's cgroup.
+bool cli_prepare_scope(struct options *options);
+
+// Text or JSON, as the options and the terminal ask.
+struct format *cli_output_format(const struct options *options, bool live);
+
+// Flushes standard output. A closed pipe is no failure.
+bool cli_flush_output(void);

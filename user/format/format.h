@@ -1,0 +1,21 @@
+// One way of writing records out.
+#pragma once
+
+#include "model/record.h"
+
+struct format {
+    void (*write)(struct format *format, FILE *out, const struct record *record);
+    // Writes whatever comes last, and frees the format.
+    void (*finish)(struct format *format, FILE *out);
+};
+
+struct text_style {
+    bool colour;
+    bool live; // says how to end the trace
+};
+
+struct format *json_format_new(void);
+struct format *text_format_new(struct text_style style);
+
+// The table of `gcpausesnoop list`.
+struct format *list_format_new(void);

@@ -1,0 +1,85 @@
+// The pieces of text that several layouts share.
+#include "format/text_parts.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "model/histogram.h"
+
+#define STARS 40
+
+// A class that does not fit loses its package first.
+static const char *shorten_name(const char *name, int width)
+{
+    const char *last_dot = strrchr(name, '.');
+    return unicode_width(name) > width && last_dot && isupper((unsigned char)last_dot[1]) ? last_dot + 1
+                                                                                          : name;
+}
+
+void text_print_process(FILE *out, const struct record *record, int name_width)
+{
+    fprintf(out, "%7s ", units_count(record->pid).text);
+    unicode_print_column(out, record->name ? shorten_name(record->name, name_width) : "-", name_width);
+    fputc(' ', out);
+}
+
+void text_print_runtime(FILE *out, const struct attach *process)
+{
+    AUTO_ARENA struct arena arena = {0};
+    unicode_print(out, process->runtime ? process->runtime : "-");
+    if (process->runtime_version)
+        unicode_print(out, arena_printf(&arena, " %s", process->runtime_version));
+    if (process->collector)
+        unicode_print(out, arena_printf(&arena, ", %s", process->collector));
+    if (process->container_id)
+        unicode_print(out, arena_printf(&arena, ", container %.12s", process->container_id));
+}
+
+void text_print_missing(FILE *out, const struct attach *process, int indent)
+{
+    AUTO_ARENA struct arena arena = {0};
+    list_for_each (missing, &process->missing) {
+        fprintf(out, "%*s", indent, "");
+        text_print_wrapped(out, arena_printf(&arena, "missing %s: %s", missing->feature, missing->reason),
+                           indent, indent + 2);
+    }
+}
+
+void text_print_wrapped(FILE *out, const char *text, int column, int indent)
+{
+    AUTO_FREE char *words = must(strdup(text));
+    char *rest = words;
+    for (char *word; (word = strsep(&rest, " "));) {
+        int width = unicode_width(word);
+        if (word != words && column + 1 + width > TEXT_WIDTH)
+            column = fprintf(out, "\n%*s", indent, "") - 1;
+        else if (word != words)
+            column += fprintf(out, " ");
+        unicode_print(out, word);
+        column += width;
+    }
+    fputc('\n', out);
+}
+
+void text_print_histogram(FILE *out, const bucket_list *buckets, int indent)
+{
+    int64_t counts[HISTOGRAM_POWERS] = {0}, largest = 1;
+    int first = HISTOGRAM_POWERS, last = -1;
+    list_for_each (bucket, buckets) {
+        int power = histogram_power(bucket->le_ns.value);
+        counts[power] = bucket->count.value;
+        largest = MAX(largest, counts[power]);
+        first = MIN(first, power);
+        last = MAX(last, power);
+    }
+    if (last >= 0)
+        fprintf(out, "%*s%16s : %-8s distribution\n", indent, "", "duration    ", "count");
+    for (int power = first; power <= last; power++) {
+        int64_t upper_ns = INT64_C(1) << power;
+        // The rare long pause is what people look for, so it always gets a star.
+        int stars = counts[power] ? MAX((int)(STARS * (double)counts[power] / (double)largest), 1) : 0;
+        fprintf(out, "%*s%6s -> %-6s : %-8" PRId64 " |%-*.*s|\n", indent, "",
+                units_duration(known(upper_ns / 2)).text, units_duration(known(upper_ns)).text, counts[power],
+                STARS, stars, "****************************************");
+    }
+}

@@ -1,0 +1,21 @@
+// The pieces of text that several layouts share.
+#pragma once
+
+#include "format/units.h"
+#include "util/unicode.h"
+
+#define TEXT_WIDTH 100
+#define TEXT_NAME_WIDTH 14
+
+// A process's pid and name as two columns, each followed by a space.
+void text_print_process(FILE *out, const struct record *record, int name_width);
+
+// "jvm 17.0.9+9, G1, container 0123456789ab".
+void text_print_runtime(FILE *out, const struct attach *process);
+
+void text_print_missing(FILE *out, const struct attach *process, int indent);
+
+// Continues a line that has reached `column`, and ends it. Further lines start at `indent`.
+void text_print_wrapped(FILE *out, const char *text, int column, int indent);
+
+void text_print_histogram(FILE *out, const bucket_list *buckets, int indent);

@@ -1,0 +1,156 @@
+// Keeps each process's totals, and adds summaries and intervals to the stream of records.
+#include "model/ledger.h"
+
+#include <inttypes.h>
+#include <uthash.h>
+
+#include "model/totals.h"
+
+#define KEY_BYTES 320
+
+struct account {
+    char key[KEY_BYTES];
+    char *host;
+    char *name;
+    int64_t pid;
+    bool summarized;
+    bool has_pauses; // a process with no known runtime has none to count
+    int64_t attached_us;
+    int64_t latest_us;
+    struct totals whole;
+    struct totals interval;
+    bool interval_has_records;
+    int64_t interval_began_us;
+    int64_t traced_before_interval_ns;
+    UT_hash_handle hh;
+};
+
+struct ledger {
+    struct record_sink next;
+    bool keeps_intervals;
+    struct account *accounts;
+};
+
+struct ledger *ledger_new(struct record_sink next, bool keeps_intervals)
+{
+    struct ledger *ledger = allocate_zeroed(sizeof(*ledger));
+    *ledger = (struct ledger){.next = next, .keeps_intervals = keeps_intervals};
+    return ledger;
+}
+
+static void make_key(char key[KEY_BYTES], const char *host, int64_t pid)
+{
+    snprintf(key, KEY_BYTES, "%" PRId64 " %s", pid, host);
+}
+
+static struct account *find_account(const struct ledger *ledger, const char *host, int64_t pid)
+{
+    char key[KEY_BYTES];
+    make_key(key, host, pid);
+    struct account *account;
+    HASH_FIND_STR(ledger->accounts, key, account);
+    return account;
+}
+
+static struct account *open_account(struct ledger *ledger, const struct record *first)
+{
+    struct account *account = allocate_zeroed(sizeof(*account));
+    make_key(account->key, first->host, first->pid.value);
+    account->host = must(strdup(first->host));
+    account->name = first->name ? must(strdup(first->name)) : NULL;
+    account->pid = first->pid.value;
+    account->has_pauses = first->type != RECORD_ATTACH || !text_equals(first->attach.runtime, "native");
+    account->attached_us = account->interval_began_us = first->time_us;
+    HASH_ADD_STR(ledger->accounts, key, account);
+    return account;
+}
+
+static void send_totals(const struct ledger *ledger, const struct account *account, enum record_type type,
+                        int64_t traced_ns)
+{
+    bool whole = type == RECORD_SUMMARY;
+    AUTO_RECORD struct record record = {
+        .type = type,
+        .time_us = whole ? account->attached_us : account->interval_began_us,
+        .host = account->host,
+        .pid = known(account->pid),
+        .name = account->name,
+        .summary.traced_ns = known(whole ? traced_ns : traced_ns - account->traced_before_interval_ns),
+    };
+    totals_summarize(whole ? &account->whole : &account->interval, &record.summary, &record.arena);
+    if (!account->has_pauses)
+        record.summary.pauses = record.summary.total_ns = (optional){0};
+    record_send(&ledger->next, &record);
+}
+
+static void close_account(struct ledger *ledger, struct account *account, optional traced_ns)
+{
+    if (!traced_ns.known)
+        traced_ns = known(MIN(account->latest_us - account->attached_us, INT64_MAX / NS_PER_US) * NS_PER_US);
+    // The last, partial interval makes the intervals add up to the summary.
+    if (account->interval_has_records)
+        send_totals(ledger, account, RECORD_INTERVAL, traced_ns.value);
+    if (!account->summarized)
+        send_totals(ledger, account, RECORD_SUMMARY, traced_ns.value);
+    HASH_DEL(ledger->accounts, account);
+    totals_clear(&account->whole);
+    totals_clear(&account->interval);
+    free(account->host);
+    free(account->name);
+    free(account);
+}
+
+static void post(struct ledger *ledger, const struct record *record)
+{
+    struct account *account = find_account(ledger, record->host, record->pid.value);
+    if (!account)
+        account = open_account(ledger, record);
+    int64_t length_us = record->type == RECORD_PAUSE ? record->pause.total_ns.value / NS_PER_US : 0;
+    account->latest_us = MAX(account->latest_us, record->time_us + length_us);
+    account->summarized |= record->type == RECORD_SUMMARY;
+    if (record->type == RECORD_DETACH) {
+        close_account(ledger, account, record->detach.traced_ns);
+    } else if (record->type != RECORD_ATTACH) {
+        totals_add(&account->whole, record);
+        if (ledger->keeps_intervals)
+            totals_add(&account->interval, record);
+        account->interval_has_records = ledger->keeps_intervals;
+    }
+}
+
+// A new trace of a host ends the one before it, which may have been cut short.
+static void close_accounts(struct ledger *ledger, const char *only_host)
+{
+    struct account *account, *following;
+    HASH_ITER (hh, ledger->accounts, account, following)
+        if (!only_host || text_equals(account->host, only_host))
+            close_account(ledger, account, (optional){0});
+}
+
+void ledger_add(struct ledger *ledger, const struct record *record)
+{
+    if (record->type == RECORD_START)
+        close_accounts(ledger, record->host);
+    else if (record->pid.known && record->type != RECORD_SKIP)
+        post(ledger, record);
+    record_send(&ledger->next, record);
+}
+
+void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid, int64_t traced_ns,
+                           int64_t now_us)
+{
+    struct account *account = find_account(ledger, host, pid);
+    if (!account)
+        return;
+    send_totals(ledger, account, RECORD_INTERVAL, traced_ns);
+    totals_clear(&account->interval);
+    account->interval_has_records = false;
+    account->interval_began_us = now_us;
+    account->traced_before_interval_ns = traced_ns;
+}
+
+void ledger_finish(struct ledger *ledger)
+{
+    close_accounts(ledger, NULL);
+    free(ledger);
+}

@@ -1,0 +1,17 @@
+// Keeps each process's totals. Records pass through it, and it adds the summaries and intervals.
+//
+// A `summary` in the input is kept in place of a computed one, because the input may have been thinned.
+// Not thread-safe.
+#pragma once
+
+#include "model/record.h"
+
+struct ledger *ledger_new(struct record_sink next, bool keeps_intervals);
+void ledger_add(struct ledger *ledger, const struct record *record);
+
+// Sends the `interval` that ends now, when the process has been traced for `traced_ns`.
+void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid, int64_t traced_ns,
+                           int64_t now_us);
+
+// Summarises the processes that never got a `detach`, and frees the ledger.
+void ledger_finish(struct ledger *ledger);

@@ -1,0 +1,17 @@
+// What one process's records add up to, over a whole trace or one interval. Zeroed totals are empty.
+#pragma once
+
+#include "model/histogram.h"
+
+struct totals {
+    struct histogram pauses;
+    int64_t lost_events;
+};
+
+void totals_add(struct totals *totals, const struct record *record);
+
+// Fills in all of a summary but `traced_ns`.
+void totals_summarize(const struct totals *totals, struct summary *summary, struct arena *arena);
+
+// Frees their memory and leaves them empty.
+void totals_clear(struct totals *totals);

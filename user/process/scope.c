@@ -1,0 +1,43 @@
+// Which processes the user asked for.
+#include "process/scope.h"
+
+#include <unistd.h>
+
+#define MAX_GENERATIONS 1024
+
+bool scope_admits_pid(const struct scope *scope, pid_t pid)
+{
+    list_for_each (wanted, &scope->pids)
+        if (*wanted == pid)
+            return true;
+    return !scope->pids.count;
+}
+
+static bool descends_from_us(const struct process *process)
+{
+    long parent = process_status_number(process, "PPid");
+    for (int generation = 0; generation < MAX_GENERATIONS && parent > 0 && parent != getpid(); generation++) {
+        // If an ancestor has just exited, its children have a new parent: start again.
+        struct process ancestor;
+        bool alive = process_open(&ancestor, (pid_t)parent);
+        parent = process_status_number(alive ? &ancestor : process, "PPid");
+        if (alive)
+            process_close(&ancestor);
+    }
+    return parent == getpid();
+}
+
+bool scope_admits_process(const struct scope *scope, const struct process *process)
+{
+    if (scope->only_descendants && !descends_from_us(process))
+        return false;
+    list_for_each (directory, &scope->cgroups)
+        if (cgroup_holds(*directory, process->pid))
+            return true;
+    return !scope->cgroups.count;
+}
+
+bool scope_admits_name(const struct scope *scope, const char *name)
+{
+    return !scope->name || (name && regexec(scope->name, name, 0, NULL, 0) == 0);
+}

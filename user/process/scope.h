@@ -1,0 +1,19 @@
+// Which processes the user asked for. The filters intersect, and a zeroed scope admits all.
+#pragma once
+
+#include <regex.h>
+
+#include "process/cgroup.h"
+
+struct scope {
+    pid_list pids;
+    cgroup_directories cgroups;
+    const regex_t *name;
+    bool only_descendants; // of this program
+};
+
+bool scope_admits_pid(const struct scope *scope, pid_t pid);
+
+// By cgroup and ancestry.
+bool scope_admits_process(const struct scope *scope, const struct process *process);
+bool scope_admits_name(const struct scope *scope, const char *name);

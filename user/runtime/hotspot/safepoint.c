@@ -1,0 +1,64 @@
+// Safepoints: their probes, and the names of their operations.
+#include "runtime/hotspot/safepoint.h"
+
+#include "arch.h"
+
+#define MAX_OPERATIONS 256
+#define MAX_VTABLE_BYTES 512
+
+static void read_operation_names(struct jvm *jvm)
+{
+    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    struct arena *arena = &jvm->subject->arena;
+    size_t count = MIN(jvm->symbols.found[SYM_OPERATION_NAMES].size / sizeof(uint64_t), MAX_OPERATIONS);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t name =
+            memory_u64(&cache->memory, jvm_address(jvm, SYM_OPERATION_NAMES) + i * sizeof(uint64_t));
+        *list_append(arena, &jvm->operation_names) = memory_text(&cache->memory, name, 64, arena);
+    }
+}
+
+// Before JDK 13 only an operation's virtual type() says what it is. One known class shows where that is.
+static bool find_type_method(const struct jvm *jvm, struct hotspot_config *config)
+{
+    uint64_t entries = jvm_address(jvm, SYM_THREAD_DUMP_VTABLE) + VTABLE_HEADER_BYTES;
+    uint64_t method = jvm_address(jvm, SYM_THREAD_DUMP_TYPE);
+    for (uint64_t offset = 0; method && offset < MAX_VTABLE_BYTES; offset += sizeof(uint64_t)) {
+        if (memory_u64(jvm->memory, entries + offset) == method) {
+            config->operation_object = jvm_address(jvm, SYM_OPERATION_OBJECT);
+            config->operation_type_method_offset = offset;
+            return config->operation_object;
+        }
+    }
+    return false;
+}
+
+bool safepoint_prepare(struct jvm *jvm)
+{
+    if (!jvm_add_probe(jvm, PROBE_SAFEPOINT_BEGIN, SYM_SAFEPOINT_BEGIN) ||
+        !jvm_add_probe(jvm, PROBE_SAFEPOINT_SYNCHRONIZED, SYM_SAFEPOINT_SYNCHRONIZED) ||
+        !jvm_add_probe(jvm, PROBE_SAFEPOINT_END, SYM_SAFEPOINT_END))
+        return false;
+    struct hotspot_config *config = &jvm->subject->config.hotspot;
+    config->begin_time = jvm_address(jvm, SYM_BEGIN_TIME);
+    config->sync_time = jvm_address(jvm, SYM_SYNC_TIME);
+    config->end_time = jvm_address(jvm, SYM_END_TIME);
+    config->operation_type = jvm_address(jvm, SYM_OPERATION_TYPE);
+    read_operation_names(jvm);
+    if (!jvm->operation_names.count || !(config->operation_type || find_type_method(jvm, config)))
+        subject_lacks(jvm->subject, "op", "this build has no symbols for the VM operation");
+    return true;
+}
+
+const char *safepoint_operation_name(const struct jvm *jvm, uint64_t operation)
+{
+    // Before JDK 13 the periodic clean-up is a safepoint with no operation. This is its later name.
+    if (operation == OPERATION_NONE)
+        return "Cleanup";
+    // The file is read, not the process, which may have exited by now.
+    const struct subject *subject = jvm->subject;
+    if (!subject->config.hotspot.operation_type &&
+        !arch_evaluate_lookup(&subject->library.memory, operation - subject->bias, 0, &operation))
+        return NULL;
+    return operation < jvm->operation_names.count ? jvm->operation_names.items[operation] : NULL;
+}

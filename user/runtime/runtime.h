@@ -1,0 +1,35 @@
+// What a language runtime supplies: which library is its own, where the probes go, and what their events
+// mean. To add one, implement this and add it to the table in runtime.c.
+#pragma once
+
+#include "bpf/shared.h"
+#include "process/maps.h"
+
+struct subject;
+
+enum readiness {
+    READY,
+    NOT_YET, // it is still starting, and examine() will be called again
+    UNTRACEABLE,
+};
+
+// Each subject's calls come from one thread, which may block on that subject.
+struct runtime {
+    const char *name;
+    bool (*owns_library)(const char *path);
+    // Fills in the subject's name, facts, probes and config. Short of READY, it sets the skip reason.
+    enum readiness (*examine)(struct subject *subject);
+    // Turns an event into records, now or later.
+    void (*decode)(struct subject *subject, const struct event_header *event, size_t size);
+    // Frees subject->runtime_state, which may be NULL.
+    void (*release)(struct subject *subject);
+};
+
+// NULL for a file that is no runtime's.
+const struct runtime *runtime_of_library(const char *path);
+
+// The runtime that a process maps, or NULL. The mapping's path is put in the arena.
+const struct runtime *runtime_of_process(const struct process *process, struct mapping *mapping,
+                                         struct arena *arena);
+
+bool runtime_is_mapped(const struct process *process);

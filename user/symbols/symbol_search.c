@@ -1,0 +1,153 @@
+// Finds a fixed set of names in a file's symbol tables.
+#include "symbols/symbol_search.h"
+
+#include <pthread.h>
+#include <sys/stat.h>
+
+#define CACHED_FILES 64
+
+struct pattern {
+    const char *text;
+    size_t length; // without the '*'
+    bool is_prefix;
+    bool ambiguous;
+    struct symbol *found;
+};
+
+struct search {
+    struct pattern *patterns;
+    size_t count;
+};
+
+// One file seen through two overlays has two keys, which costs a second read and nothing else.
+struct cache_key {
+    const char *const *names;
+    dev_t device;
+    ino_t inode;
+    off_t size;
+    struct timespec changed;
+    char build_id[136];
+};
+
+static struct cache_entry {
+    struct cache_key key;
+    bool being_read;
+    uint64_t last_use;
+    struct symbol *found;
+} cache[CACHED_FILES];
+
+static uint64_t uses;
+static pthread_mutex_t cache_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t cache_changed = PTHREAD_COND_INITIALIZER;
+
+void symbol_for_each(const struct elf_image *file, void (*visit)(const char *name, const GElf_Sym *, void *),
+                     void *context)
+{
+    Elf *elf = elf_image_begin(file);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        if (header.sh_type != (file->has_symtab ? SHT_SYMTAB : SHT_DYNSYM))
+            continue;
+        Elf_Data *symbols = elf_section_data(section),
+                 *names = elf_section_data(elf_getscn(elf, header.sh_link));
+        if (!symbols || !names || !names->d_size || ((const char *)names->d_buf)[names->d_size - 1])
+            break;
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
+            if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < names->d_size)
+                visit((const char *)names->d_buf + symbol.st_name, &symbol, context);
+        break;
+    }
+    elf_end(elf);
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(((const struct pattern *)left)->text, ((const struct pattern *)right)->text);
+}
+
+static int compare_with_pattern(const void *name, const void *item)
+{
+    const struct pattern *pattern = item;
+    int order = strncmp(name, pattern->text, pattern->length);
+    if (order || pattern->is_prefix)
+        return order;
+    char next = ((const char *)name)[pattern->length];
+    return next && next != '.';
+}
+
+static void match(const char *name, const GElf_Sym *symbol, void *context)
+{
+    const struct search *search = context;
+    struct pattern *pattern =
+        bsearch(name, search->patterns, search->count, sizeof(*pattern), compare_with_pattern);
+    if (!pattern)
+        return;
+    // Link-time optimisation renames a whole function. Any other suffix marks a piece or a changed signature.
+    const char *suffix = memchr(name, '.', strnlen(name, MEMORY_MAX_TEXT_BYTES));
+    if (suffix && !(text_starts_with(suffix, ".lto_priv.") && strnlen(suffix, 16) <= strlen(".lto_priv.99")))
+        return;
+    pattern->ambiguous |= pattern->found->address && pattern->found->address != symbol->st_value;
+    *pattern->found =
+        pattern->ambiguous ? (struct symbol){0} : (struct symbol){symbol->st_value, symbol->st_size};
+}
+
+static void read_file(const struct elf_image *file, const char *const names[], size_t count,
+                      struct symbol found[])
+{
+    AUTO_FREE struct pattern *patterns = allocate_zeroed(count * sizeof(*patterns));
+    for (size_t i = 0; i < count; i++) {
+        found[i] = (struct symbol){0};
+        patterns[i] = (struct pattern){names[i], strcspn(names[i], "*"), text_ends_with(names[i], "*"), false,
+                                       &found[i]};
+    }
+    qsort(patterns, count, sizeof(*patterns), by_text);
+    symbol_for_each(file, match, &(struct search){patterns, count});
+}
+
+static bool same_key(const struct cache_key *a, const struct cache_key *b)
+{
+    return a->names == b->names && a->device == b->device && a->inode == b->inode && a->size == b->size &&
+           a->changed.tv_sec == b->changed.tv_sec && a->changed.tv_nsec == b->changed.tv_nsec &&
+           text_equals(a->build_id, b->build_id);
+}
+
+// The entry with this key, or else the one to give up for it, or NULL if every one is being read.
+static struct cache_entry *entry_for(const struct cache_key *key)
+{
+    struct cache_entry *oldest = NULL;
+    for (struct cache_entry *entry = cache; entry < cache + CACHED_FILES; entry++) {
+        if (same_key(&entry->key, key))
+            return entry;
+        if (!entry->being_read && (!oldest || entry->last_use < oldest->last_use))
+            oldest = entry;
+    }
+    return oldest;
+}
+
+void symbol_search(const struct elf_image *file, const char *const names[], size_t count,
+                   struct symbol found[])
+{
+    struct stat status = {0};
+    fstat(file->fd, &status);
+    struct cache_key key = {names, status.st_dev, status.st_ino, status.st_size, status.st_ctim, ""};
+    memcpy(key.build_id, file->build_id, sizeof(file->build_id));
+
+    pthread_mutex_lock(&cache_mutex);
+    struct cache_entry *entry;
+    while (!(entry = entry_for(&key)) || entry->being_read)
+        pthread_cond_wait(&cache_changed, &cache_mutex);
+    if (!same_key(&entry->key, &key)) {
+        entry->key = key;
+        entry->found = must(realloc(entry->found, count * sizeof(*found)));
+        entry->being_read = true;
+        pthread_mutex_unlock(&cache_mutex);
+        read_file(file, names, count, entry->found);
+        pthread_mutex_lock(&cache_mutex);
+        entry->being_read = false;
+        pthread_cond_broadcast(&cache_changed);
+    }
+    entry->last_use = ++uses;
+    memcpy(found, entry->found, count * sizeof(*found));
+    pthread_mutex_unlock(&cache_mutex);
+}

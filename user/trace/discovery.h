@@ -1,0 +1,13 @@
+// Finds the processes that map a runtime, those running now and those to come, and offers them to the roster.
+#pragma once
+
+#include "trace/roster.h"
+
+// It lasts until we exit. Reports its own failure.
+struct discovery *discovery_new(struct event_base *loop, const struct scope *scope, struct roster *roster);
+
+// Looks at the processes that are already running.
+void discovery_begin(struct discovery *discovery);
+
+// Call it at each tick.
+void discovery_poll(struct discovery *discovery);

@@ -1,0 +1,283 @@
+// The targets, as the main thread sees them.
+#include "trace/roster.h"
+
+#include <errno.h>
+#include <utlist.h>
+
+#include "util/clock.h"
+
+#define MAX_INBOX_BYTES (4 * RING_BYTES)
+
+static const char *const lost_names[EVENT_TYPE_COUNT] = {[EVENT_PAUSE] = "pauses"};
+
+struct entry {
+    struct roster *roster;
+    struct target *target;
+    pid_t pid;
+    uint32_t owner;
+    struct event *exit_watch;
+    bool has_new_events;
+    uint64_t reported_lost[EVENT_TYPE_COUNT];
+    const char *end_reason; // set when it is to end
+    int64_t ended_ns;       // set once its last events have been passed on
+    bool retired;           // its `detach` is sent, and its pid is free for another target
+    bool look_again;        // at its pid, once it has retired
+    struct entry *next, *prev;
+};
+
+struct roster {
+    struct target_context context;
+    struct pipeline *pipeline;
+    struct event_base *loop;
+    struct event *stage_change;
+    struct entry *entries; // by pid
+    struct entry *by_slot[MAX_TARGETS];
+    bool ending;
+    void (*emptied)(void *);
+    void *listener;
+};
+
+static void pass_on_event(void *context, const struct event_header *event, size_t size)
+{
+    const struct roster *roster = context;
+    struct entry *entry = roster->by_slot[event->slot];
+    if (!entry || entry->owner != event->owner || entry->ended_ns || event->type == EVENT_EXEC)
+        return;
+    entry->has_new_events = true;
+    if (!queue_add(&entry->target->inbox, event, size, MAX_INBOX_BYTES))
+        __atomic_fetch_add(&entry->target->slot->lost[event->type], 1, __ATOMIC_RELAXED);
+}
+
+static void report_lost(struct entry *entry)
+{
+    const struct target *target = entry->target;
+    for (int type = 0; type < EVENT_TYPE_COUNT && target->attached_ns; type++) {
+        uint64_t lost = __atomic_load_n(&target->slot->lost[type], __ATOMIC_RELAXED);
+        if (lost == entry->reported_lost[type] || !lost_names[type])
+            continue;
+        struct record record = subject_record(&target->subject, RECORD_LOST, clock_now_ns());
+        record.lost = (struct lost){known((int64_t)(lost - entry->reported_lost[type])), lost_names[type]};
+        record_send(&target->subject.sink, &record);
+        entry->reported_lost[type] = lost;
+    }
+}
+
+static void mark_ending(struct entry *entry, const char *reason, bool look_again)
+{
+    if (entry->end_reason)
+        return;
+    entry->end_reason = reason;
+    entry->look_again |= look_again;
+    entry->target->slot->armed = 0;
+}
+
+void roster_poll(struct roster *roster)
+{
+    struct entry *entry;
+    // Who is ending is settled first, so that the drain holds their last events.
+    DL_FOREACH (roster->entries, entry) {
+        if (!__atomic_load_n(&entry->target->slot->owner, __ATOMIC_ACQUIRE))
+            mark_ending(entry, "exec", true);
+        else if (entry->look_again && entry->target->lacks_runtime)
+            mark_ending(entry, "runtime loaded", true);
+    }
+    kernel_drain_events(roster->context.kernel);
+    DL_FOREACH (roster->entries, entry) {
+        if (entry->end_reason && !entry->ended_ns) {
+            entry->ended_ns = clock_now_ns();
+            queue_close(&entry->target->inbox);
+        } else if (entry->has_new_events) {
+            queue_wake(&entry->target->inbox);
+        }
+        entry->has_new_events = false;
+        if (!entry->retired)
+            report_lost(entry);
+    }
+}
+
+static void on_urgent_events(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    roster_poll(context);
+}
+
+static void on_process_exit(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct entry *entry = context;
+    mark_ending(entry, "exited", false);
+    roster_poll(entry->roster);
+}
+
+static void report_failure(const struct roster *roster, pid_t pid, const char *cause)
+{
+    AUTO_RECORD struct record record = record_of_type(RECORD_SKIP);
+    record.host = roster->context.host;
+    record.time_us = clock_wall_us(clock_now_ns());
+    record.pid = known(pid);
+    record.skip.reason = arena_printf(&record.arena, "%s; choose fewer processes with -p", cause);
+    record_send(&roster->context.sink, &record);
+}
+
+static int by_pid(const struct entry *left, const struct entry *right)
+{
+    return left->pid - right->pid;
+}
+
+static void start(struct roster *roster, pid_t pid)
+{
+    unsigned index = 0;
+    while (index < MAX_TARGETS && roster->by_slot[index])
+        index++;
+    if (index == MAX_TARGETS) {
+        report_failure(roster, pid, "the limit of 1024 processes has been reached");
+        return;
+    }
+    struct target *target = target_start(&roster->context, pid, index);
+    if (!target) {
+        if (errno != ESRCH && errno != ENOENT)
+            report_failure(roster, pid, strerror(errno));
+        return;
+    }
+    struct entry *entry = roster->by_slot[index] = allocate_zeroed(sizeof(*entry));
+    *entry = (struct entry){.roster = roster, .target = target, .pid = pid, .owner = target->slot->owner};
+    entry->exit_watch =
+        must(event_new(roster->loop, target->subject.process.pidfd, EV_READ, on_process_exit, entry));
+    event_add(entry->exit_watch, NULL);
+    DL_INSERT_INORDER(roster->entries, entry, by_pid);
+}
+
+static struct entry *entry_of(const struct roster *roster, pid_t pid)
+{
+    struct entry *entry;
+    DL_FOREACH (roster->entries, entry)
+        if (entry->pid == pid && !entry->retired)
+            break;
+    return entry;
+}
+
+bool roster_has(const struct roster *roster, pid_t pid)
+{
+    return entry_of(roster, pid);
+}
+
+void roster_consider(struct roster *roster, pid_t pid, bool maps_runtime)
+{
+    struct entry *entry = entry_of(roster, pid);
+    // This may be the target's own library, or that of a successor whose turn has not come yet.
+    if (entry)
+        entry->look_again |= maps_runtime;
+    else if (!roster->ending)
+        start(roster, pid);
+}
+
+static void retire(struct entry *entry)
+{
+    const struct target *target = entry->target;
+    entry->retired = true;
+    if (!target->attached_ns)
+        return;
+    report_lost(entry);
+    struct record record = subject_record(&target->subject, RECORD_DETACH, entry->ended_ns);
+    record.detach = (struct detach){entry->end_reason, known(MAX(entry->ended_ns - target->attached_ns, 0))};
+    record_send(&target->subject.sink, &record);
+}
+
+static void remove_entry(struct roster *roster, struct entry *entry)
+{
+    roster->by_slot[entry->target->slot->index] = NULL;
+    DL_DELETE(roster->entries, entry);
+    event_free(entry->exit_watch);
+    target_free(entry->target);
+    free(entry);
+}
+
+static void on_stage_change(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct roster *roster = context;
+    struct entry *entry, *following;
+    DL_FOREACH_SAFE (roster->entries, entry, following) {
+        enum target_stage stage = entry->target->stage;
+        // At the end, the summaries come in the order of their pids.
+        if (stage == TARGET_WORKING && roster->ending)
+            return;
+        if (stage != TARGET_WORKING && !entry->retired) {
+            retire(entry);
+            // With -p, whoever gets the pid next was not asked for.
+            bool pid_still_wanted =
+                !roster->context.scope->pids.count || !process_has_exited(&entry->target->subject.process);
+            if (entry->look_again && pid_still_wanted)
+                roster_consider(roster, entry->pid, false);
+        }
+        if (stage == TARGET_FINISHED)
+            remove_entry(roster, entry);
+    }
+    if (!roster->entries)
+        roster->emptied(roster->listener);
+}
+
+static void signal_stage_change(void *context)
+{
+    event_active(((struct roster *)context)->stage_change, 0, 0);
+}
+
+struct roster *roster_new(struct event_base *loop, const char *host, const struct scope *scope,
+                          struct pipeline *pipeline, void (*emptied)(void *), void *listener)
+{
+    struct roster *roster = allocate_zeroed(sizeof(*roster));
+    struct kernel *kernel = kernel_load((struct kernel_listener){pass_on_event, roster});
+    if (!kernel) {
+        free(roster);
+        return NULL;
+    }
+    roster->context =
+        (struct target_context){host, scope, pipeline_sink(pipeline), kernel, signal_stage_change, roster};
+    roster->pipeline = pipeline;
+    roster->loop = loop;
+    roster->emptied = emptied;
+    roster->listener = listener;
+    roster->stage_change = must(event_new(loop, -1, 0, on_stage_change, roster));
+    // Edge-triggered, because the ring also reads as ready for events that were sent without a wake-up.
+    event_add(must(event_new(loop, kernel_events_fd(kernel), EV_READ | EV_PERSIST | EV_ET, on_urgent_events,
+                             roster)),
+              NULL);
+    return roster;
+}
+
+bool roster_is_empty(const struct roster *roster)
+{
+    return !roster->entries;
+}
+
+void roster_close_interval(struct roster *roster)
+{
+    int64_t now_ns = clock_now_ns();
+    const struct entry *entry;
+    DL_FOREACH (roster->entries, entry) {
+        int64_t attached_ns = entry->target->attached_ns;
+        if (attached_ns && !entry->end_reason)
+            pipeline_close_interval(roster->pipeline, roster->context.host, entry->pid,
+                                    MAX(now_ns - attached_ns, 0), clock_wall_us(now_ns));
+    }
+}
+
+void roster_end_all(struct roster *roster)
+{
+    roster->ending = true;
+    struct entry *entry;
+    DL_FOREACH (roster->entries, entry)
+        mark_ending(entry,
+                    process_has_exited(&entry->target->subject.process) ? "exited" : DETACH_TRACING_ENDED,
+                    false);
+    roster_poll(roster);
+    signal_stage_change(roster);
+}
+
+void roster_abandon(struct roster *roster)
+{
+    struct entry *entry;
+    DL_FOREACH (roster->entries, entry)
+        if (!entry->retired)
+            retire(entry);
+}

@@ -1,0 +1,132 @@
+// The life of one traced process, on a thread of its own.
+#include "trace/target.h"
+
+#include <errno.h>
+
+#include "trace/uprobes.h"
+#include "util/clock.h"
+#include "util/thread.h"
+
+// A runtime that is starting is asked often at first, so that its first pause is not missed.
+#define EAGER_FOR_NS (200 * NS_PER_MS)
+#define EAGER_RETRY_NS NS_PER_MS
+#define PATIENT_RETRY_NS (50 * NS_PER_MS)
+#define SILENT_FOR_NS (3 * NS_PER_S)
+
+static void announce_skip(struct target *target)
+{
+    // Whatever fails because the process has just exited or run another program is not worth a record.
+    const struct subject *subject = &target->subject;
+    if (!process_has_exited(&subject->process) && target->slot->owner &&
+        scope_admits_name(target->context->scope, subject->name))
+        subject_announce(subject, RECORD_SKIP, clock_now_ns());
+}
+
+static bool examine(struct target *target)
+{
+    int64_t began_ns = clock_now_ns();
+    bool announced = false;
+    enum readiness readiness;
+    while ((readiness = subject_examine(&target->subject)) == NOT_YET) {
+        int64_t now_ns = clock_now_ns();
+        if (!announced && now_ns - began_ns > SILENT_FOR_NS) {
+            announce_skip(target);
+            announced = true;
+        }
+        if (!queue_wait(&target->inbox,
+                        now_ns + (now_ns - began_ns < EAGER_FOR_NS ? EAGER_RETRY_NS : PATIENT_RETRY_NS)))
+            return false;
+    }
+    target->lacks_runtime = !target->subject.runtime;
+    if (target->lacks_runtime && !target->context->scope->pids.count)
+        return false;
+    if (readiness == UNTRACEABLE)
+        announce_skip(target);
+    return readiness == READY && scope_admits_name(target->context->scope, target->subject.name);
+}
+
+static bool attach(struct target *target, struct uprobes *uprobes)
+{
+    struct subject *subject = &target->subject;
+    target->slot->config = subject->config;
+    if (!uprobes_attach(uprobes, kernel_uprobe_program(target->context->kernel), subject,
+                        target->slot->index)) {
+        subject_skip(subject,
+                     "cannot attach uprobes: %s; check the open-file limit and that the kernel has "
+                     "CONFIG_UPROBE_EVENTS",
+                     strerror(errno));
+    } else if (!subject_has_breakpoints(subject)) {
+        subject_skip(subject,
+                     "probes on %s do not reach the process, as when an overlay has copied the file up "
+                     "since it was loaded; restart the process",
+                     subject->mapping.path);
+    } else {
+        int64_t now_ns = clock_now_ns();
+        __atomic_store_n(&target->slot->armed, 1, __ATOMIC_SEQ_CST);
+        subject_announce(subject, RECORD_ATTACH, now_ns);
+        target->attached_ns = now_ns;
+        return true;
+    }
+    announce_skip(target);
+    return false;
+}
+
+static void decode_until_closed(struct target *target)
+{
+    struct subject *subject = &target->subject;
+    while (queue_wait(&target->inbox, QUEUE_FOREVER)) {
+        for (struct message *message; (message = queue_take(&target->inbox)); free(message))
+            if (subject->runtime_state)
+                subject->runtime->decode(subject, (const struct event_header *)message->bytes, message->size);
+    }
+}
+
+static void enter_stage(struct target *target, enum target_stage stage)
+{
+    const struct target_context *context = target->context;
+    target->stage = stage;
+    context->stage_changed(context->listener);
+}
+
+static void *run(void *argument)
+{
+    struct target *target = argument;
+    struct uprobes uprobes = {0};
+    // One that is not traced still waits here, so that it is examined again only after an exec.
+    if (!scope_admits_process(target->context->scope, &target->subject.process) || !examine(target) ||
+        !attach(target, &uprobes)) {
+        uprobes_detach(&uprobes);
+        subject_release_runtime(&target->subject);
+    }
+    decode_until_closed(target);
+    enter_stage(target, TARGET_FLUSHED);
+    uprobes_detach(&uprobes);
+    subject_release_runtime(&target->subject);
+    enter_stage(target, TARGET_FINISHED);
+    return NULL;
+}
+
+struct target *target_start(const struct target_context *context, pid_t pid, unsigned slot_index)
+{
+    struct target *target = allocate_zeroed(sizeof(*target));
+    target->context = context;
+    queue_init(&target->inbox);
+    // Enrolling comes before the first look at its memory, so that no exec can go unnoticed.
+    if (subject_open(&target->subject, pid, context->host, context->sink) &&
+        (target->slot = kernel_enrol(context->kernel, target->subject.process.pidfd, slot_index)) &&
+        thread_start(run, target))
+        return target;
+    int error = errno;
+    target_free(target);
+    errno = error;
+    return NULL;
+}
+
+void target_free(struct target *target)
+{
+    if (target->slot)
+        target->slot->owner = 0;
+    subject_close(&target->subject);
+    queue_destroy(&target->inbox);
+    free(target);
+}

@@ -1,0 +1,194 @@
+// The main loop of a live trace: its timers and signals, and how it ends.
+#include "trace/tracer.h"
+
+#include <errno.h>
+#include <event2/thread.h>
+#include <sys/signalfd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "format/units.h"
+#include "process/command.h"
+#include "trace/discovery.h"
+#include "util/clock.h"
+#include "util/log.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+// How long the end waits for a target's thread, which may be stuck on its process.
+#define PATIENCE_NS (2 * NS_PER_S)
+
+struct tracer {
+    const struct trace_settings *settings;
+    struct utsname system;
+    struct event_base *loop;
+    struct pipeline *pipeline;
+    struct roster *roster;
+    struct discovery *discovery;
+    struct command command;
+    int stop_requests;
+    bool ending;
+};
+
+static struct timeval timeval_of(int64_t ns)
+{
+    return (struct timeval){.tv_sec = ns / NS_PER_S, .tv_usec = ns % NS_PER_S / NS_PER_US};
+}
+
+static void end(struct tracer *tracer)
+{
+    if (tracer->ending)
+        return;
+    tracer->ending = true;
+    roster_end_all(tracer->roster);
+    struct timeval patience = timeval_of(PATIENCE_NS);
+    event_base_loopexit(tracer->loop, &patience);
+}
+
+// A command is traced until it has gone, and a second request does not leave that up to it.
+static void stop(struct tracer *tracer, int signal_for_command)
+{
+    if (!tracer->command.pid)
+        end(tracer);
+    else if (tracer->stop_requests++)
+        command_signal(&tracer->command, SIGKILL);
+    else if (signal_for_command)
+        command_signal(&tracer->command, signal_for_command);
+}
+
+static void on_roster_emptied(void *context)
+{
+    struct tracer *tracer = context;
+    if (tracer->ending)
+        event_base_loopbreak(tracer->loop);
+    else if (tracer->settings->scope.pids.count)
+        end(tracer);
+}
+
+static void on_signal(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct tracer *tracer = context;
+    for (struct signalfd_siginfo signal; read(fd, &signal, sizeof(signal)) == sizeof(signal);) {
+        if (signal.ssi_signo != SIGCHLD) // the terminal sends its Ctrl-C to the command too
+            stop(tracer, signal.ssi_code == SI_KERNEL ? 0 : (int)signal.ssi_signo);
+        else if (command_reap(&tracer->command))
+            end(tracer);
+    }
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct tracer *tracer = context;
+    discovery_poll(tracer->discovery);
+    roster_poll(tracer->roster);
+    if (!tracer->stop_requests && pipeline_is_broken(tracer->pipeline))
+        stop(tracer, SIGTERM);
+}
+
+static void on_interval(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    roster_close_interval(((struct tracer *)context)->roster);
+}
+
+static void on_duration(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct tracer *tracer = context;
+    if (!tracer->stop_requests)
+        stop(tracer, SIGTERM);
+}
+
+static void add_timer(struct tracer *tracer, int64_t period_ns, event_callback_fn callback)
+{
+    struct timeval period = timeval_of(period_ns);
+    if (period_ns)
+        event_add(must(event_new(tracer->loop, -1, EV_PERSIST, callback, tracer)), &period);
+}
+
+// This must come before any thread starts, since threads inherit the signal mask.
+static bool take_over_process(struct tracer *tracer, struct inheritance *inheritance)
+{
+    getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){inheritance->open_files.rlim_max, inheritance->open_files.rlim_max});
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL); // if it were ignored, the command's status would be thrown away
+    sigprocmask(SIG_BLOCK, &signals, &inheritance->signal_mask);
+    evthread_use_pthreads();
+    int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    tracer->loop = event_base_new();
+    if (fd < 0 || !tracer->loop)
+        return log_error("cannot set up the event loop: %s", strerror(errno));
+    return event_add(must(event_new(tracer->loop, fd, EV_READ | EV_PERSIST, on_signal, tracer)), NULL) == 0;
+}
+
+static void send_start(const struct tracer *tracer)
+{
+    struct record record = record_of_type(RECORD_START);
+    record.host = tracer->system.nodename;
+    record.time_us = clock_wall_us(clock_now_ns());
+    record.start = (struct start){known(RECORD_SCHEMA), tracer->system.release, VERSION};
+    struct record_sink sink = pipeline_sink(tracer->pipeline);
+    record_send(&sink, &record);
+}
+
+static bool begin(struct tracer *tracer, struct format *format, const struct inheritance *inheritance)
+{
+    const struct trace_settings *settings = tracer->settings;
+    struct outlet *outlet = outlet_new(STDOUT_FILENO, format);
+    if (!outlet)
+        return false;
+    tracer->pipeline = pipeline_new(outlet, settings->thinning, settings->interval_ns);
+    tracer->roster = roster_new(tracer->loop, tracer->system.nodename, &settings->scope, tracer->pipeline,
+                                on_roster_emptied, tracer);
+    if (!tracer->roster ||
+        !(tracer->discovery = discovery_new(tracer->loop, &settings->scope, tracer->roster)))
+        return false;
+    if (settings->command && !command_start(&tracer->command, settings->command, settings->json, inheritance))
+        return false;
+    send_start(tracer);
+    discovery_begin(tracer->discovery);
+    if (roster_is_empty(tracer->roster))
+        on_roster_emptied(tracer);
+    add_timer(tracer, TICK_NS, on_tick);
+    add_timer(tracer, settings->interval_ns, on_interval);
+    add_timer(tracer, settings->duration_ns, on_duration);
+    return true;
+}
+
+static int64_t own_cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+int tracer_run(const struct trace_settings *settings, struct format *format)
+{
+    // Static, because a stuck thread may outlast this function.
+    static struct tracer tracer;
+    tracer.settings = settings;
+    uname(&tracer.system);
+    struct inheritance inheritance;
+    if (!take_over_process(&tracer, &inheritance) || !begin(&tracer, format, &inheritance))
+        return EXIT_FAILURE;
+    int64_t began_ns = clock_now_ns(), began_cpu_ns = own_cpu_ns();
+    event_base_dispatch(tracer.loop);
+    roster_abandon(tracer.roster);
+
+    // From here only a stuck reader can hold us up, so let another signal end that.
+    sigprocmask(SIG_SETMASK, &inheritance.signal_mask, NULL);
+    bool show_cost = !settings->json && !pipeline_is_broken(tracer.pipeline);
+    if (!pipeline_finish(tracer.pipeline))
+        return EXIT_FAILURE;
+    if (show_cost && isatty(STDERR_FILENO))
+        fprintf(stderr, "The tracer used %s of a core.\n",
+                units_share(known(own_cpu_ns() - began_cpu_ns), known(clock_now_ns() - began_ns)).text);
+    return tracer.command.status;
+}

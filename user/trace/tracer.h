@@ -1,0 +1,18 @@
+// A live trace, from loading the kernel side to the last summary.
+#pragma once
+
+#include "format/format.h"
+#include "model/thinning.h"
+#include "process/scope.h"
+
+struct trace_settings {
+    struct scope scope;
+    struct thinning thinning;
+    int64_t duration_ns;  // 0 for no limit
+    int64_t interval_ns;  // 0 for none
+    char *const *command; // or NULL
+    bool json;
+};
+
+// Takes over the format. The settings must last until we exit. Returns the exit status.
+int tracer_run(const struct trace_settings *settings, struct format *format);

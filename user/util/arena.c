@@ -1,0 +1,64 @@
+// Memory that is freed all at once. Not an obstack, because libiberty's clashes with glibc's.
+#include "util/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+
+#define BLOCK_BYTES 4000
+
+struct arena_block {
+    struct arena_block *previous;
+    size_t free_bytes; // the block is used from its end
+    alignas(8) char bytes[];
+};
+
+void arena_free(struct arena *arena)
+{
+    while (arena->newest) {
+        struct arena_block *block = arena->newest;
+        arena->newest = block->previous;
+        free(block);
+    }
+}
+
+void *arena_allocate(struct arena *arena, size_t size)
+{
+    size = roundup(size, 8);
+    if (!arena->newest || arena->newest->free_bytes < size) {
+        struct arena_block *block = must(malloc(sizeof(*block) + MAX(size, BLOCK_BYTES)));
+        block->previous = arena->newest;
+        block->free_bytes = MAX(size, BLOCK_BYTES);
+        arena->newest = block;
+    }
+    arena->newest->free_bytes -= size;
+    return memset(arena->newest->bytes + arena->newest->free_bytes, 0, size);
+}
+
+const char *arena_text(struct arena *arena, const char *text)
+{
+    return text ? memcpy(arena_allocate(arena, strlen(text) + 1), text, strlen(text) + 1) : NULL;
+}
+
+const char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = arena_allocate(arena, size);
+    va_start(arguments, format);
+    vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+// A list's capacity is its count rounded up to a power of two, so it need not be stored.
+void *arena_make_room(struct arena *arena, void *items, size_t count, size_t item_size)
+{
+    if (count & (count - 1)) {
+        memset((char *)items + count * item_size, 0, item_size);
+        return items;
+    }
+    void *grown = arena_allocate(arena, MAX(2 * count, 1) * item_size);
+    return count ? memcpy(grown, items, count * item_size) : grown;
+}

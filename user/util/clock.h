@@ -1,0 +1,13 @@
+// Durations come from the monotonic clock. The wall clock only says when something began.
+#pragma once
+
+#include <time.h>
+
+#include "util/base.h"
+
+int64_t clock_now_ns(void);
+
+// Microseconds since 1970 at a moment on the monotonic clock.
+int64_t clock_wall_us(int64_t monotonic_ns);
+
+struct timespec clock_timespec(int64_t ns);

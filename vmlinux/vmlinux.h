@@ -1,0 +1,49 @@
+// The kernel types that we read. CO-RE finds each field's real offset at load time, so only names matter.
+#pragma once
+
+typedef signed char __s8;
+typedef unsigned char __u8;
+typedef short __s16;
+typedef unsigned short __u16;
+typedef int __s32;
+typedef unsigned int __u32;
+typedef long long __s64;
+typedef unsigned long long __u64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+typedef _Bool bool;
+
+enum {
+    false,
+    true,
+};
+
+enum bpf_map_type {
+    BPF_MAP_TYPE_HASH = 1,
+    BPF_MAP_TYPE_ARRAY = 2,
+    BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+    BPF_MAP_TYPE_RINGBUF = 27,
+    BPF_MAP_TYPE_TASK_STORAGE = 29,
+};
+
+enum {
+    BPF_F_NO_PREALLOC = 1,
+    BPF_F_MMAPABLE = 1 << 10,
+    BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
+    BPF_RB_AVAIL_DATA = 0,
+    BPF_RB_NO_WAKEUP = 1,
+    BPF_RB_FORCE_WAKEUP = 2,
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+#include "arch.h"
+
+struct task_struct {
+    int pid;
+    int tgid;
+    struct task_struct *group_leader;
+};
+
+#pragma clang attribute pop
