@@ -88,7 +88,7 @@ $(SKELETON): $(wildcard bpf/* vmlinux/*.h vmlinux/$(ARCH)/*) Makefile
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_OPTIONS) -c -o $(BUILD)/unlinked.bpf.o bpf/gcpausesnoop.bpf.c
 	$(BPFTOOL) gen object $(BUILD)/gcpausesnoop.bpf.o $(BUILD)/unlinked.bpf.o
-	$(BPFTOOL) gen skeleton $(BUILD)/gcpausesnoop.bpf.o > $@
+	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(BUILD)/gcpausesnoop.bpf.o && echo '// NOLINTEND'; } > $@
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(SKELETON)
 	@mkdir -p $(@D)

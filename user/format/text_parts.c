@@ -74,7 +74,9 @@ void text_print_histogram(FILE *out, const bucket_list *buckets, int indent)
     }
     if (last >= 0)
         fprintf(out, "%*s%16s : %-8s distribution\n", indent, "", "duration    ", "count");
-    for (int power = first; power <= last; power++) {
+    for (int power = 0; power < HISTOGRAM_POWERS; power++) {
+        if (power < first || power > last)
+            continue;
         int64_t upper_ns = INT64_C(1) << power;
         // The rare long pause is what people look for, so it always gets a star.
         int stars = counts[power] ? MAX((int)(STARS * (double)counts[power] / (double)largest), 1) : 0;

@@ -92,7 +92,7 @@ static void close_account(struct ledger *ledger, struct account *account, option
         send_totals(ledger, account, RECORD_INTERVAL, traced_ns.value);
     if (!account->summarized)
         send_totals(ledger, account, RECORD_SUMMARY, traced_ns.value);
-    HASH_DEL(ledger->accounts, account);
+    HASH_DEL(ledger->accounts, account); // NOLINT(clang-analyzer-unix.Malloc): misreads uthash
     totals_clear(&account->whole);
     totals_clear(&account->interval);
     free(account->host);

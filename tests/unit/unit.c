@@ -1,0 +1,73 @@
+// Runs the unit tests.
+#include "unit.h"
+
+#include "format/json_read.h"
+
+static struct arena arena;
+static LIST_OF(struct CMUnitTest) tests;
+
+void unit_register(const char *name, CMUnitTestFunction test)
+{
+    *list_append(&arena, &tests) = (struct CMUnitTest){.name = name, .test_func = test};
+}
+
+uint64_t unit_random(uint64_t *seed)
+{
+    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
+    return *seed ^ *seed >> 32;
+}
+
+static void write_to_capture(void *context, const struct record *record)
+{
+    struct capture *capture = context;
+    capture->format->write(capture->format, capture->out, record);
+}
+
+struct record_sink capture_begin(struct capture *capture, struct format *format)
+{
+    *capture = (struct capture){.format = format};
+    capture->out = open_memstream(&capture->text, &capture->size);
+    return (struct record_sink){write_to_capture, capture};
+}
+
+char *capture_end(struct capture *capture)
+{
+    capture->format->finish(capture->format, capture->out);
+    fclose(capture->out);
+    return capture->text;
+}
+
+void unit_send(const struct record_sink *sink, const char *fields)
+{
+    AUTO_RECORD struct record record = record_of_type(RECORD_START);
+    char *line =
+        (char *)arena_printf(&record.arena, "{'host':'h','time':'2026-01-02T03:04:05.000006Z',%s}", fields);
+    for (char *quote; (quote = strchr(line, '\''));)
+        *quote = '"';
+    const char *problem = NULL;
+    if (json_read_record(line, strlen(line), &record, &problem) != JSON_READ_OK)
+        fail_msg("%s: %s", line, problem);
+    record_send(sink, &record);
+}
+
+static size_t read_fake(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    const struct fake_memory *fake = (const struct fake_memory *)memory;
+    if (address < fake->base || address - fake->base >= fake->size)
+        return 0;
+    size = MIN(size, fake->size - (address - fake->base));
+    memcpy(buffer, (const char *)fake->bytes + (address - fake->base), size);
+    return size;
+}
+
+struct fake_memory fake_memory_at(uint64_t base, const void *bytes, size_t size)
+{
+    return (struct fake_memory){{read_fake}, base, bytes, size};
+}
+
+int main(int argc, char *argv[])
+{
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return _cmocka_run_group_tests("unit", tests.items, tests.count, NULL, NULL) != 0;
+}

@@ -1,0 +1,57 @@
+// cmocka, with tests that register themselves, and what several of them need.
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "format/format.h"
+#include "util/memory.h"
+
+void unit_register(const char *name, CMUnitTestFunction test);
+
+#define TEST(name)                                                                                           \
+    static void name(void **state);                                                                          \
+    __attribute__((constructor)) static void register_##name(void)                                           \
+    {                                                                                                        \
+        unit_register(#name, name);                                                                          \
+    }                                                                                                        \
+    static void name(__attribute__((unused)) void **state)
+
+#define assert_contains(text, part)                                                                          \
+    do {                                                                                                     \
+        if (!strstr(text, part))                                                                             \
+            fail_msg("\"%s\" is not in:\n%s", part, text);                                                   \
+    } while (0)
+
+// The same numbers for the same seed, on any machine.
+uint64_t unit_random(uint64_t *seed);
+
+// Collects what a format writes.
+struct capture {
+    struct format *format;
+    FILE *out;
+    char *text;
+    size_t size;
+};
+
+struct record_sink capture_begin(struct capture *capture, struct format *format);
+
+// For the caller to free.
+char *capture_end(struct capture *capture);
+
+// Parses a record, and sends it. Single quotes stand for double ones; `host` and `time` are added.
+void unit_send(const struct record_sink *sink, const char *fields);
+
+// Bytes that pose as an address space.
+struct fake_memory {
+    struct memory memory;
+    uint64_t base;
+    const void *bytes;
+    size_t size;
+};
+
+struct fake_memory fake_memory_at(uint64_t base, const void *bytes, size_t size);
