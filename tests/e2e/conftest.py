@@ -1,5 +1,6 @@
 """Fixtures and options for the end-to-end tests."""
 import os
+import signal
 
 import pytest
 
@@ -23,6 +24,7 @@ def pytest_addoption(parser):
 
 
 def pytest_sessionstart():
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled run cleans up too.
     if os.geteuid() != 0:
         raise pytest.UsageError("the end-to-end tests load BPF programs: run them with sudo")
     if not paths.TRACER.exists():

@@ -3,17 +3,19 @@ import os
 import re
 import signal
 import socket
+import subprocess
 import time
 
 import pytest
 
 from harness import oracle
+from harness.process import PATIENCE_S
 from harness.workloads import PUPPET
 
 
 def trace_as_text(stage, jvm, *arguments):
     tracer = stage.tracer("-p", jvm.pid, *arguments)
-    tracer.expect(lambda line: PUPPET in line, "line about the JVM")
+    tracer.expect(lambda line: str(jvm.pid) in line.split(), "line about the JVM")
     return tracer
 
 
@@ -103,8 +105,8 @@ def test_closed_pipe_ends_the_run_quietly(stage, format):
     reader, writer = os.pipe()
     tracer = stage.tracer("-p", jvm.pid, *format, stdout=writer)
     os.close(writer)
-    with open(reader) as pipe:
-        assert any(PUPPET in line for line in pipe)
+    with open(reader, "rb") as pipe:
+        subprocess.run(["grep", "--quiet", "Puppet"], stdin=pipe, timeout=PATIENCE_S, check=True)
     jvm.do("dump 3")
 
     assert tracer.wait() == 0

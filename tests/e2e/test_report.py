@@ -36,7 +36,9 @@ def live():
         as_json.wait_for("attach", nth=2)
         as_text.expect(lambda line: ".jar" in line, "line about each JVM", nth=2)
         for jvm in jvms:
-            jvm.do("safepoints 200", "dump 30", "churn 100", "gc 3")
+            jvm.do("safepoints 200", "churn 100", "gc 3", "dump 30")
+        for tracer in (as_json, as_text):  # Or one JVM's last pauses could follow the other's summary.
+            tracer.expect(lambda line: "ThreadDump" in line, "last pause", nth=30 * len(jvms))
         for jvm in jvms:
             jvm.finish()
             as_json.wait_for("detach", pid=jvm.pid)

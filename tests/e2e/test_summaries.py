@@ -1,5 +1,7 @@
 """Summaries and intervals agree with the pauses, whatever is printed or lost."""
+import json
 import math
+import os
 import signal
 from collections import Counter
 from pathlib import Path
@@ -8,7 +10,7 @@ import pytest
 
 from harness import oracle
 from harness.jvm import NO_PERIODIC_SAFEPOINTS
-from harness.process import wait_until
+from harness.process import Output, wait_until
 
 
 def assert_summarises(summary, durations):
@@ -98,14 +100,35 @@ def test_reported_plus_lost_is_the_truth(stage, jvm):
     tracer.send_signal(signal.SIGSTOP)
     status = Path(f"/proc/{tracer.pid}/status")
     wait_until(lambda: "(stopped)" in status.read_text(), "the tracer has stopped")
-    jvm.do("safepoints 40000")  # More than the ring buffer holds.
+    jvm.do("safepoints 60000")  # More than the ring buffer holds.
     tracer.send_signal(signal.SIGCONT)
-    tracer.wait_for("lost")
-    jvm.do("dump 5")
+    tracer.wait_for("lost", what="pauses", pid=jvm.pid)
+    wait_until(lambda: jvm.do("dump 1") and "ThreadDump" in tracer.stdout.text, "pauses are reported again")
     jvm.finish()
     tracer.finish()
 
-    lost = sum(record["count"] for record in tracer.records("lost", what="pauses", pid=jvm.pid))
-    assert lost > 0
-    assert len(tracer.records("pause")) + lost == len(logged_durations(jvm))
-    assert len(tracer.records("pause", op="ThreadDump")) == 5
+    def lost(**fields):
+        return sum(record["count"] for record in tracer.records("lost", **fields))
+
+    truth = len(logged_durations(jvm))
+    assert tracer.only("summary")["pauses"] + lost(what="pauses") == truth
+    # The backlog may also outrun this test's reading, and then some pauses are counted but not printed.
+    assert len(tracer.records("pause")) + lost() == truth
+
+
+def test_slow_reader_loses_lines_but_no_counts(stage, jvm):
+    reader, writer = os.pipe()
+    tracer = stage.tracer("--json", "-p", jvm.pid, stdout=writer)
+    os.close(writer)
+    pipe = open(reader, "rb")
+    assert [json.loads(pipe.readline())["type"] for _ in range(2)] == ["start", "attach"]
+    jvm.do("safepoints 40000")  # More than the output queue holds.
+    jvm.finish()
+    tracer.stdout = Output(pipe)
+    tracer.finish()
+
+    durations = logged_durations(jvm)
+    dropped = sum(record["count"] for record in tracer.records("lost", what="output"))
+    assert dropped > 0
+    assert len(tracer.records("pause")) + dropped == len(durations)
+    assert_summarises(tracer.only("summary"), durations)

@@ -69,7 +69,7 @@ def test_stripped_library_is_skipped_with_the_cure(stage, host, stripped):
     as_json.finish()
     as_text.finish()
     assert as_json.only("skip", pid=pid)["reason"] == reason
-    assert reason in as_text.stdout.text
+    assert reason in " ".join(as_text.stdout.text.split())
 
 
 @pytest.mark.parametrize("directory", [".", ".debug"])
