@@ -58,14 +58,82 @@ static __always_inline __u32 user_u32(__u64 address)
     return value;
 }
 
-// Waking the tracer would lengthen the pause being measured, so it polls unless the ring is filling up.
-static __always_inline void emit(struct slot *slot, enum event_type type, void *event, __u64 size)
+static __always_inline bool runs_the_pause(const struct slot *slot)
 {
-    struct event_header *header = event;
+    return slot->pause.begin_ns && slot->pause.task_id == (__u32)bpf_get_current_pid_tgid();
+}
+
+// Waking the tracer would lengthen the pause being measured, so it polls unless the ring is filling up. A
+// stalled thread's name is best read at once, while the thread is still there.
+static __always_inline __u64 wakeup_for(enum event_type type)
+{
+    bool urgent = type == EVENT_EXEC || type == EVENT_ALLOC_STALL ||
+                  bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
+    return urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+// A pause counts its details whether or not they fit, so that user space can tell when it has them all.
+static __always_inline void stamp(struct slot *slot, enum event_type type, struct event_header *header)
+{
     header->type = type;
     header->slot = slot->index;
     header->owner = slot->owner;
-    bool urgent = type == EVENT_EXEC || bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
-    if (bpf_ringbuf_output(&events, event, size, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+    header->pause_serial = 0;
+    if (runs_the_pause(slot)) {
+        header->pause_serial = slot->pause.serial;
+        slot->pause.details += type >= EVENT_GC;
+    }
+}
+
+static __always_inline void emit(struct slot *slot, enum event_type type, void *event, __u64 size)
+{
+    stamp(slot, type, event);
+    if (bpf_ringbuf_output(&events, event, size, wakeup_for(type)))
         __sync_fetch_and_add(&slot->lost[type], 1);
+}
+
+struct copy_request {
+    __u64 address;
+    __u64 size;
+    __u64 titles[2];
+};
+
+// A reservation's size must be a constant, so there are a few to choose from.
+static __always_inline void emit_copy_within(struct slot *slot, enum event_type type,
+                                             const struct copy_request *request, __u64 capacity)
+{
+    struct event_header header = {0};
+    stamp(slot, type, &header);
+    struct copy_event *event = bpf_ringbuf_reserve(&events, sizeof(*event) + capacity, 0);
+    if (!event) {
+        __sync_fetch_and_add(&slot->lost[EVENT_GC], 1);
+        return;
+    }
+    __u64 size = request->size;
+    asm volatile("" : "+r"(size)); // or the compiler drops the check that the verifier needs
+    if (size > capacity || bpf_probe_read_user(event->bytes, size, (void *)request->address))
+        size = 0;
+    event->header = header;
+    event->titles[0] = request->titles[0];
+    event->titles[1] = request->titles[1];
+    event->size = size;
+    bpf_ringbuf_submit(event, wakeup_for(type));
+}
+
+// Sends a piece of the current process's memory. It arrives empty if that is unreadable or too large. The
+// function is global so that it is verified once, and not at each turn of its callers' loops.
+__noinline int emit_copy(__u32 slot_index, enum event_type type, const struct copy_request *request)
+{
+    struct slot *slot = slot_at(slot_index);
+    if (!slot || !request)
+        return 0;
+    if (request->size <= 128)
+        emit_copy_within(slot, type, request, 128);
+    else if (request->size <= 640)
+        emit_copy_within(slot, type, request, 640);
+    else if (request->size <= 2048)
+        emit_copy_within(slot, type, request, 2048);
+    else
+        emit_copy_within(slot, type, request, MAX_COPY_BYTES);
+    return 0;
 }

@@ -1,5 +1,5 @@
 // The kernel side's entry points. Each concern is in a header of its own.
-#include "bpf/common.bpf.h"
+#include "bpf/alloc_stall.bpf.h"
 #include "bpf/safepoint.bpf.h"
 
 // The kernel lets only GPL-compatible programs read a process's memory.
@@ -23,7 +23,58 @@ int on_uprobe(struct pt_regs *regs)
     case PROBE_SAFEPOINT_END:
         on_safepoint_end(slot, now_ns);
         break;
+    case PROBE_TIMER_START:
+        on_timer_start(slot, regs);
+        break;
+    case PROBE_G1_TIMES:
+        slot->pause.g1_times = CALL_ARG0(regs);
+        break;
+    case PROBE_Z_STALL_END:
+        on_z_stall_end(slot, CALL_ARG0(regs), CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
+        break;
+    case PROBE_Z_GENERATIONAL_STALL_END:
+        on_z_stall_end(slot, CALL_ARG0(regs), CALL_ARG2(regs), CALL_ARG3(regs), now_ns);
+        break;
+    case PROBE_ALLOCATION_FAILURE:
+        on_allocation_failure(slot, regs, now_ns);
+        break;
+    default:
+        on_gc_report(slot, COOKIE_KIND(cookie), regs, now_ns);
     }
+    return 0;
+}
+
+static __always_inline void on_switch_out(struct task_struct *task)
+{
+    struct slot *slot;
+    struct thread *thread = traced_thread(task, &slot);
+    if (!thread)
+        return;
+    __u64 now_ns = bpf_ktime_get_ns();
+    if (!thread->runtime_thread)
+        learn_role(slot, thread, task);
+    cpu_flush(slot, thread, task, now_ns);
+    if (thread->allocation.began_ns)
+        alloc_stall_check(slot, thread, task);
+}
+
+static __always_inline void on_switch_in(struct task_struct *task)
+{
+    struct slot *slot;
+    struct thread *thread = traced_thread(task, &slot);
+    if (!thread)
+        return;
+    __u64 now_ns = bpf_ktime_get_ns();
+    cpu_restart(thread, task, now_ns);
+    if (thread->allocation.began_ns)
+        thread->allocation.resumed_ns = now_ns;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    on_switch_out((struct task_struct *)arguments[1]);
+    on_switch_in((struct task_struct *)arguments[2]);
     return 0;
 }
 

@@ -12,6 +12,21 @@ enum probe_kind {
     PROBE_SAFEPOINT_BEGIN,
     PROBE_SAFEPOINT_SYNCHRONIZED,
     PROBE_SAFEPOINT_END,
+    PROBE_GC_START,
+    PROBE_GC_END,
+    PROBE_HEAP_SUMMARY,
+    PROBE_TIMER_START,
+    PROBE_G1_TIMES,
+    PROBE_G1_PAUSE_TYPE,
+    PROBE_EVACUATION_FAILED,
+    PROBE_PROMOTION_FAILED,
+    PROBE_CONCURRENT_MODE_FAILURE,
+    PROBE_CYCLE_SUCCEEDED,
+    PROBE_CMS_PHASE_START,
+    PROBE_CMS_PHASE_END,
+    PROBE_Z_STALL_END,
+    PROBE_Z_GENERATIONAL_STALL_END,
+    PROBE_ALLOCATION_FAILURE,
 };
 
 // A uprobe's cookie names its target's slot and what it is a probe for.
@@ -22,19 +37,64 @@ enum probe_kind {
 enum event_type {
     EVENT_EXEC,
     EVENT_PAUSE,
+    EVENT_ALLOC_STALL,
+    EVENT_GC,
+    // These are copies of a JVM's memory.
+    EVENT_TIMER_PHASES,
+    EVENT_CYCLE_PAUSE_PHASES,
+    EVENT_G1_FIELDS,
+    EVENT_G1_WORKER_TIMES,
+    EVENT_G1_WORK_COUNTS,
     EVENT_TYPE_COUNT,
 };
 
-// Addresses in one JVM. 0 stands for something that this build lacks.
+enum thread_role {
+    ROLE_OTHER,
+    ROLE_APPLICATION,
+    ROLE_VM, // runs the pauses
+    ROLE_GC,
+};
+
+#define MAX_THREAD_CLASSES 16
+#define MAX_G1_WORKERS 256
+#define MAX_COPY_BYTES 16384
+
+// Where things are in one JVM: addresses, unless the name says offset. 0 stands for what this build lacks.
 struct hotspot_config {
     // The JVM's own clock readings for the latest safepoint, from JDK 13.
     __u64 begin_time;
     __u64 sync_time;
     __u64 end_time;
-    // The current operation: a number from JDK 13, an object before.
-    __u64 operation_type;
+    // The current operation. From JDK 13 there is a number for it too.
     __u64 operation_object;
+    __u64 operation_type;
     __u64 operation_type_method_offset;
+
+    __u64 thread_offset; // of the JVM's Thread pointer, from the thread pointer
+    struct {
+        __u64 vtable;
+        __u64 role;
+    } thread_classes[MAX_THREAD_CLASSES];
+
+    __u64 next_gc_id;
+    __u32 thread_gc_id_offset;
+    __u32 ticks_bytes;
+    __u32 timer_phase_bytes;
+    __u32 array_data_offset; // in a GrowableArray
+    __u64 concurrent_timer_vtable;
+
+    // Where a heap summary has the bytes in eden and in the survivors.
+    __u32 summary_eden_offset;
+    __u32 summary_survivor_offset;
+    // For the heaps whose summary lacks them: the addresses of the pointers to those spaces.
+    __u64 eden_space;
+    __u64 survivor_space;
+    __u32 space_bottom_offset;
+    __u32 space_top_offset;
+
+    __u32 g1_arrays_offset; // in G1GCPhaseTimes
+    __u32 g1_fields_bytes;
+    __u32 allocation_failure_may_not_wait; // its third argument says
 };
 
 // Written by user space before the probes go in.
@@ -42,11 +102,34 @@ struct target_config {
     struct hotspot_config hotspot;
 };
 
+// What the VM thread and the GC threads used during a pause.
+struct pause_cpu {
+    __u64 vm_ns;
+    __u64 gc_ns;
+    // The kernel samples these at its ticks, so they give only a ratio.
+    __u64 sampled_user_ns;
+    __u64 sampled_system_ns;
+};
+
 // The pause in progress. A time is 0 until its probe has fired.
 struct pause_state {
     __u64 begin_ns;
     __u64 synchronized_ns;
     __u64 operation;
+    __u32 task_id; // the kernel's own, of the thread that runs it
+    __u32 requester_gc_id;
+    __u32 details;      // how many events it has sent
+    __u32 cycle_phases; // how many the cycle's timer had at its start
+    __u64 g1_times;
+    struct pause_cpu cpu;
+    __u8 serial;
+};
+
+// Generational ZGC has a second set of threads for the old generation.
+enum gc_pool {
+    POOL_MAIN,
+    POOL_OLD,
+    POOL_COUNT,
 };
 
 // One per traced process, in an array that user space maps.
@@ -56,11 +139,14 @@ struct slot {
     __u16 armed; // set once every probe is in, so that no pause is seen by only some of them
     struct target_config config;
     struct pause_state pause;
+    __u64 cycle_timer;
+    __u64 gc_cpu_ns[POOL_COUNT];
     __u64 lost[EVENT_TYPE_COUNT];
 };
 
 struct event_header {
-    __u16 type;
+    __u8 type;
+    __u8 pause_serial; // the same for a pause and its details; 0 outside one, or if its start was missed
     __u16 slot;
     __u32 owner;
     __u64 time_ns; // CLOCK_MONOTONIC
@@ -75,4 +161,49 @@ struct pause_event {
     __s64 total_ns;
     __s64 ttsp_ns;   // negative if unknown
     __u64 operation; // its number, or the address of its type() method, or one of the two above
+    __u32 requester_gc_id;
+    __u32 details;
+    struct pause_cpu cpu;
+};
+
+#define GC_ID_UNKNOWN (~0U)
+#define SIZE_UNKNOWN (~0ULL)
+
+// One of the collector's own reports.
+struct gc_event {
+    struct event_header header;
+    __u32 probe;
+    __u32 thread_gc_id;
+    __u32 next_gc_id;
+    __u64 object; // `this`
+    __u64 vtable;
+    __u64 argument;
+    // On the JVM's clock, in nanoseconds. The end is for PROBE_GC_END alone.
+    __s64 start_ticks;
+    __s64 end_ticks;
+    __u64 gc_cpu_ns[POOL_COUNT];
+    // For PROBE_HEAP_SUMMARY.
+    __u64 heap_bytes;
+    __u64 eden_bytes;
+    __u64 survivor_bytes;
+};
+
+struct copy_event {
+    struct event_header header;
+    __u64 titles[2]; // of a G1 worker array: one of them points to its name
+    __u64 size;
+    __u8 bytes[];
+};
+
+struct thread_identity {
+    __u32 tid; // in the tracer's PID namespace
+    char comm[16];
+    __u64 runtime_thread; // the JVM's Thread, or 0
+};
+
+struct alloc_stall_event {
+    struct event_header header;
+    __s64 total_ns;
+    __u64 name; // ZGC's, for what kind of stall it was
+    struct thread_identity thread;
 };

@@ -40,10 +40,33 @@ enum {
 
 #include "arch.h"
 
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
 struct task_struct {
     int pid;
-    int tgid;
     struct task_struct *group_leader;
+    struct pid *thread_pid;
+    __u64 utime;
+    __u64 stime;
+    char comm[16];
+    void *bpf_storage;
+    struct thread_struct thread;
 };
 
 #pragma clang attribute pop

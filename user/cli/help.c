@@ -22,6 +22,7 @@ static const char help[] =
     "\n"
     "Output:\n"
     "      --min TIME         print only pauses at least this long; histograms still count all\n"
+    "      --phases           print the phases, and G1's workers, under each pause and cycle\n"
     "  -q, --quiet            no line per event; summaries only\n"
     "      --json             JSON Lines instead of text\n"
     "      --format FORMAT    for report: text or json\n"
@@ -34,6 +35,7 @@ static const char help[] =
     "Examples:\n"
     "  sudo gcpausesnoop                      # every pause of every JVM, until Ctrl-C\n"
     "  sudo gcpausesnoop --min 50ms           # only the long ones\n"
+    "  sudo gcpausesnoop -p 4120 --phases     # where each pause's time went\n"
     "  sudo gcpausesnoop -n kafka -q -i 10    # a histogram of Kafka's pauses every 10 seconds\n"
     "  sudo gcpausesnoop -- java -jar app.jar # one program, from its start\n"
     "  sudo gcpausesnoop --json -d 5m > run.jsonl && gcpausesnoop report run.jsonl\n";

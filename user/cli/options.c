@@ -14,6 +14,7 @@
 
 enum {
     OPTION_MIN = UCHAR_MAX + 1,
+    OPTION_PHASES,
     OPTION_JSON,
     OPTION_FORMAT,
 };
@@ -30,6 +31,7 @@ static const struct option_row {
     {"duration", 'd', true, ACTION_TRACE},
     {"interval", 'i', true, ACTION_TRACE},
     {"min", OPTION_MIN, true, ACTION_TRACE | ACTION_REPORT},
+    {"phases", OPTION_PHASES, false, ACTION_TRACE | ACTION_REPORT},
     {"json", OPTION_JSON, false, ANY_ACTION},
     {"format", OPTION_FORMAT, true, ACTION_REPORT},
     {"quiet", 'q', false, ACTION_TRACE | ACTION_REPORT},
@@ -119,6 +121,9 @@ static bool take_option(struct options *options, const struct option_row *row, c
         settings->json = text_equals(value, "json");
         return settings->json || text_equals(value, "text") ||
                log_error("--format: unknown format \"%s\"; use text or json", value);
+    case OPTION_PHASES:
+        options->phases = true;
+        break;
     case OPTION_JSON:
         settings->json = true;
         break;

@@ -18,6 +18,7 @@ struct options {
     struct trace_settings settings;
     const char *cgroup; // as given
     char *const *files; // for `report`; ends with NULL
+    bool phases;
     bool verbose;
     struct arena arena;
 };

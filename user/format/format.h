@@ -11,6 +11,7 @@ struct format {
 
 struct text_style {
     bool colour;
+    bool phases;
     bool live; // says how to end the trace
 };
 

@@ -48,6 +48,19 @@ static bool decode_list(struct decoder *decoder, const struct shape *element, co
     return true;
 }
 
+static bool decode_map(struct decoder *decoder, const json_t *object, number_map *map)
+{
+    const char *name;
+    const json_t *number;
+    json_object_foreach ((json_t *)object, name, number) {
+        if (!json_is_integer(number) || json_integer_value(number) < 0)
+            return false;
+        *list_append(decoder->arena, map) =
+            (struct named_number){arena_text(decoder->arena, name), known(json_integer_value(number))};
+    }
+    return true;
+}
+
 static bool decode(struct decoder *decoder, const struct shape *shape, const json_t *json, void *value)
 {
     switch (shape->kind) {
@@ -67,6 +80,8 @@ static bool decode(struct decoder *decoder, const struct shape *shape, const jso
         return decode(decoder, shape->element, json, *(void **)value);
     case SHAPE_LIST:
         return json_is_array(json) && decode_list(decoder, shape->element, json, value);
+    case SHAPE_MAP:
+        return json_is_object(json) && decode_map(decoder, json, value);
     }
     return false;
 }

@@ -39,6 +39,15 @@ static json_t *encode_list(const struct shape *element, const void *value)
     return array;
 }
 
+static json_t *encode_map(const number_map *map)
+{
+    AUTO_ARENA struct arena arena = {0};
+    json_t *object = map->count ? json_object() : NULL;
+    list_for_each (item, map)
+        json_object_set_new(object, unicode_repair(&arena, item->name), json_integer(item->number.value));
+    return object;
+}
+
 // NULL for what is unknown.
 static json_t *encode(const struct shape *shape, const void *value)
 {
@@ -57,6 +66,8 @@ static json_t *encode(const struct shape *shape, const void *value)
         return *pointer ? encode(shape->element, *pointer) : NULL;
     case SHAPE_LIST:
         return encode_list(shape->element, value);
+    case SHAPE_MAP:
+        return encode_map(value);
     }
     return NULL;
 }

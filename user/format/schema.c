@@ -26,7 +26,39 @@
 static const struct shape integer = {.kind = SHAPE_INTEGER, .size = sizeof(optional)};
 static const struct shape text = {.kind = SHAPE_TEXT, .size = sizeof(const char *)};
 
+static const struct shape boolean = {.kind = SHAPE_BOOLEAN, .size = sizeof(optional)};
+static const struct shape numbers = {.kind = SHAPE_MAP, .size = sizeof(number_map)};
+
 // clang-format off
+static const struct shape phase = OBJECT(struct phase,
+    MEMBER(phase, name, &text, true),
+    MEMBER(phase, ns, &integer, true),
+    MEMBER(phase, offset_ns, &integer, false),
+    MEMBER(phase, workers_ns, LIST(&integer), false),
+    MEMBER(phase, min_ns, &integer, false),
+    MEMBER(phase, avg_ns, &integer, false),
+    MEMBER(phase, max_ns, &integer, false),
+    MEMBER(phase, diff_ns, &integer, false),
+    MEMBER(phase, counts, &numbers, false),
+    MEMBER(phase, phases, LIST(&phase), false));
+
+static const struct shape thread = OBJECT(struct thread,
+    MEMBER(thread, tid, &integer, false),
+    MEMBER(thread, name, &text, false));
+
+#define TALLY_LABEL(json_name, member) {json_name, offsetof(struct tally, member), &text, false}
+#define TALLY_FIGURES \
+    MEMBER(tally, count, &integer, true), \
+    MEMBER(tally, total_ns, &integer, true), \
+    MEMBER(tally, max_ns, &integer, false)
+
+static const struct shape tally = OBJECT(struct tally, TALLY_FIGURES);
+static const struct shape cause_tally =
+    OBJECT(struct tally, TALLY_LABEL("kind", group), TALLY_LABEL("cause", name), TALLY_FIGURES);
+static const struct shape flag_tally = OBJECT(struct tally, TALLY_LABEL("flag", name), TALLY_FIGURES);
+static const struct shape phase_tally =
+    OBJECT(struct tally, TALLY_LABEL("phase", name), TALLY_LABEL("within", group), TALLY_FIGURES);
+
 static const struct shape missing_feature = OBJECT(struct missing_feature,
     MEMBER(missing_feature, feature, &text, true),
     MEMBER(missing_feature, reason, &text, true));
@@ -48,6 +80,14 @@ const struct field process_fields[] = {
     IN(part, cgroup, &text), \
     IN(part, container_id, &text)
 
+#define COLLECTION(part) \
+    IN(part, gc_id, &integer), \
+    IN(part, cause, &text), \
+    IN(part, generation, &text), \
+    IN(part, heap_before_bytes, &integer), \
+    IN(part, heap_after_bytes, &integer), \
+    IN(part, allocated_bytes, &integer)
+
 static const struct field summary_fields[] = {
     IN(summary, traced_ns, &integer),
     IN(summary, pauses, &integer),
@@ -58,6 +98,15 @@ static const struct field summary_fields[] = {
     IN(summary, max_ns, &integer),
     REQUIRED_IN(summary, histogram, LIST(&bucket)),
     IN(summary, lost_events, &integer),
+    IN(summary, allocated_bytes, &integer),
+    IN(summary, allocated_old_bytes, &integer),
+    IN(summary, promoted_bytes, &integer),
+    IN(summary, by_cause, LIST(&cause_tally)),
+    IN(summary, by_flag, LIST(&flag_tally)),
+    IN(summary, by_phase, LIST(&phase_tally)),
+    IN(summary, cycles, POINTER(&tally)),
+    IN(summary, aborted_cycles, POINTER(&tally)),
+    IN(summary, alloc_stalls, POINTER(&tally)),
     {0},
 };
 
@@ -75,7 +124,33 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
     [RECORD_PAUSE] = {"pause", true, FIELDS(
         REQUIRED_IN(pause, total_ns, &integer),
         IN(pause, ttsp_ns, &integer),
-        IN(pause, op, &text))},
+        IN(pause, op, &text),
+        IN(pause, kind, &text),
+        COLLECTION(pause.gc),
+        IN(pause, compacting, &boolean),
+        IN(pause, eden_before_bytes, &integer),
+        IN(pause, eden_after_bytes, &integer),
+        IN(pause, survivor_before_bytes, &integer),
+        IN(pause, survivor_after_bytes, &integer),
+        IN(pause, allocated_old_bytes, &integer),
+        IN(pause, promoted_bytes, &integer),
+        IN(pause, user_ns, &integer),
+        IN(pause, sys_ns, &integer),
+        IN(pause, flags, LIST(&text)),
+        IN(pause.gc, phases, LIST(&phase)))},
+    [RECORD_CYCLE] = {"cycle", true, FIELDS(
+        REQUIRED_IN(cycle, total_ns, &integer),
+        IN(cycle, op, &text),
+        COLLECTION(cycle.gc),
+        IN(cycle, pauses, &integer),
+        IN(cycle, pause_total_ns, &integer),
+        IN(cycle, pause_max_ns, &integer),
+        IN(cycle, cpu_ns, &integer),
+        IN(cycle, outcome, &text),
+        IN(cycle.gc, phases, LIST(&phase)))},
+    [RECORD_ALLOC_STALL] = {"alloc_stall", true, FIELDS(
+        REQUIRED_IN(alloc_stall, total_ns, &integer),
+        IN(alloc_stall, thread, POINTER(&thread)))},
     [RECORD_LOST] = {"lost", false, FIELDS(
         REQUIRED_IN(lost, count, &integer),
         IN(lost, what, &text))},

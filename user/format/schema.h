@@ -10,6 +10,7 @@ enum shape_kind {
     SHAPE_OBJECT,  // a struct with `fields`
     SHAPE_POINTER, // to an `element`
     SHAPE_LIST,    // LIST_OF(element)
+    SHAPE_MAP,     // number_map, as an object
 };
 
 struct shape {

@@ -2,10 +2,9 @@
 #include <inttypes.h>
 
 #include "format/format.h"
+#include "format/text_events.h"
 #include "format/text_parts.h"
 #include "format/text_summary.h"
-
-#define DETAIL_INDENT 13
 
 struct text_format {
     struct format format;
@@ -16,14 +15,6 @@ struct text_format {
     struct overview overview;
 };
 
-// Returns the column reached.
-static int begin_line(FILE *out, const struct record *record)
-{
-    int column = fprintf(out, "%s ", units_time_of_day(record->time_us).text);
-    text_print_process(out, record, TEXT_NAME_WIDTH);
-    return column + 8 + TEXT_NAME_WIDTH + 1;
-}
-
 static void print_start(const struct text_format *text, FILE *out, const struct record *record)
 {
     fputs(text->style.live ? "Tracing pauses on " : "Recorded on ", out);
@@ -33,46 +24,32 @@ static void print_start(const struct text_format *text, FILE *out, const struct 
 
 static void print_attach(FILE *out, const struct record *record)
 {
-    begin_line(out, record);
+    text_begin_line(out, record);
     fputs("attached: ", out);
     text_print_runtime(out, &record->attach);
     fputc('\n', out);
-    text_print_missing(out, &record->attach, DETAIL_INDENT);
+    text_print_missing(out, &record->attach, TEXT_DETAIL_INDENT);
 }
 
 static void print_skip(FILE *out, const struct record *record)
 {
-    int column = begin_line(out, record);
+    int column = text_begin_line(out, record);
     column += fprintf(out, "skipped: ");
-    text_print_wrapped(out, record->skip.reason, column, DETAIL_INDENT);
+    text_print_wrapped(out, record->skip.reason, column, TEXT_DETAIL_INDENT);
 }
 
-static void print_length(const struct text_format *text, FILE *out, optional ns)
-{
-    const char *colour = ns.value >= NS_PER_S          ? "\033[1;31m"
-                         : ns.value >= 100 * NS_PER_MS ? "\033[33m"
-                                                       : NULL;
-    bool coloured = colour && text->style.colour;
-    fprintf(out, "%s%6s%s ", coloured ? colour : "", units_duration(ns).text, coloured ? "\033[0m" : "");
-}
-
-static void print_pause(struct text_format *text, FILE *out, const struct record *record)
+static void print_event(struct text_format *text, FILE *out, const struct record *record)
 {
     if (!text->columns_named)
-        fprintf(out, "\n%-12s %7s %-*s %6s %6s  %s\n", "TIME", "PID", TEXT_NAME_WIDTH, "NAME", "PAUSE",
-                "TTSP", "WHAT");
+        text_print_event_columns(out);
     text->columns_named = true;
-    begin_line(out, record);
-    print_length(text, out, record->pause.total_ns);
-    fprintf(out, "%6s  ", units_duration(record->pause.ttsp_ns).text);
-    unicode_print(out, record->pause.op ? record->pause.op : "-");
-    fputc('\n', out);
+    text_print_event(out, record, &text->style);
 }
 
 static void print_lost(struct text_format *text, FILE *out, const struct record *record)
 {
     text->lost_events = add_saturating(text->lost_events, record->lost.count.value);
-    begin_line(out, record);
+    text_begin_line(out, record);
     fprintf(out, "LOST %" PRId64 " ", record->lost.count.value);
     unicode_print(out, record->lost.what ? record->lost.what : "events");
     fputc('\n', out);
@@ -102,7 +79,9 @@ static void write_record(struct format *format, FILE *out, const struct record *
         print_skip(out, record);
         break;
     case RECORD_PAUSE:
-        print_pause(text, out, record);
+    case RECORD_CYCLE:
+    case RECORD_ALLOC_STALL:
+        print_event(text, out, record);
         break;
     case RECORD_LOST:
         print_lost(text, out, record);

@@ -23,6 +23,13 @@ void text_print_process(FILE *out, const struct record *record, int name_width)
     fputc(' ', out);
 }
 
+int text_begin_line(FILE *out, const struct record *record)
+{
+    int column = fprintf(out, "%s ", units_time_of_day(record->time_us).text);
+    text_print_process(out, record, TEXT_NAME_WIDTH);
+    return column + 8 + TEXT_NAME_WIDTH + 1;
+}
+
 void text_print_runtime(FILE *out, const struct attach *process)
 {
     AUTO_ARENA struct arena arena = {0};

@@ -6,9 +6,13 @@
 
 #define TEXT_WIDTH 100
 #define TEXT_NAME_WIDTH 14
+#define TEXT_DETAIL_INDENT 13
 
 // A process's pid and name as two columns, each followed by a space.
 void text_print_process(FILE *out, const struct record *record, int name_width);
+
+// The time, pid and name that start an event's line. Returns the column reached.
+int text_begin_line(FILE *out, const struct record *record);
 
 // "jvm 17.0.9+9, G1, container 0123456789ab".
 void text_print_runtime(FILE *out, const struct attach *process);

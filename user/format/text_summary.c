@@ -4,8 +4,13 @@
 #include <inttypes.h>
 
 #include "format/text_parts.h"
+#include "model/phases.h"
+#include "model/tallies.h"
 
 #define OVERVIEW_NAME_WIDTH 20
+#define LABEL_WIDTH 46
+// Shorter phases are in the JSON only.
+#define LEAST_PHASE_SHARE 100
 
 static void print_pauses(FILE *out, const struct summary *summary)
 {
@@ -16,10 +21,80 @@ static void print_pauses(FILE *out, const struct summary *summary)
     fprintf(out, "  %" PRId64 " pause%s, %s in all, stopped %s of the time\n", summary->pauses.value,
             units_plural(summary->pauses.value), units_duration(summary->total_ns).text,
             units_share(summary->total_ns, summary->traced_ns).text);
-    fprintf(out, "  p50 %s, p99 %s, p99.9 %s, max %s\n\n", units_duration(summary->p50_ns).text,
+    fprintf(out, "  p50 %s, p99 %s, p99.9 %s, max %s\n", units_duration(summary->p50_ns).text,
             units_duration(summary->p99_ns).text, units_duration(summary->p999_ns).text,
             units_duration(summary->max_ns).text);
-    text_print_histogram(out, &summary->histogram, 4);
+}
+
+static void print_tally_line(FILE *out, const char *what, const struct tally *tally)
+{
+    fprintf(out, "  %" PRId64 " %s%s, %s in all, longest %s", tally->count.value, what,
+            units_plural(tally->count.value), units_duration(tally->total_ns).text,
+            units_duration(tally->max_ns).text);
+}
+
+static void print_collector(FILE *out, const struct summary *summary)
+{
+    if (summary->alloc_stalls) {
+        print_tally_line(out, "allocation stall", summary->alloc_stalls);
+        fputs(": threads waited for memory\n", out);
+    }
+    if (summary->cycles) {
+        print_tally_line(out, "concurrent cycle", summary->cycles);
+        if (summary->aborted_cycles)
+            fprintf(out, ", %" PRId64 " aborted", summary->aborted_cycles->count.value);
+        fputc('\n', out);
+    }
+    if (summary->allocated_bytes.known) {
+        fprintf(out, "  %s allocated", units_size(summary->allocated_bytes).text);
+        if (summary->promoted_bytes.known)
+            fprintf(out, ", %s promoted", units_size(summary->promoted_bytes).text);
+        fputc('\n', out);
+    }
+}
+
+static void print_heading(FILE *out, const char *title)
+{
+    fprintf(out, "\n    %-*s %7s %7s %7s\n", LABEL_WIDTH, title, "COUNT", "TOTAL", "MAX");
+}
+
+static void print_row(FILE *out, const char *prefix, const struct tally *tally)
+{
+    AUTO_ARENA struct arena arena = {0};
+    fputs("    ", out);
+    unicode_print_column(out, arena_printf(&arena, "%s%s", prefix, tally->name ? tally->name : "-"),
+                         LABEL_WIDTH);
+    fprintf(out, " %7s %7s %7s\n", units_count(tally->count).text, units_duration(tally->total_ns).text,
+            units_duration(tally->max_ns).text);
+}
+
+static void print_causes(FILE *out, const struct summary *summary)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (summary->by_cause.count)
+        print_heading(out, "KIND  CAUSE");
+    list_for_each (tally, &summary->by_cause)
+        print_row(out, arena_printf(&arena, "%-5s ", tally->group ? tally->group : "-"), tally);
+    list_for_each (tally, &summary->by_flag)
+        print_row(out, "with  ", tally);
+}
+
+static void print_phases(FILE *out, const struct summary *summary, const char *within, const char *title,
+                         int64_t whole_ns)
+{
+    int64_t least_ns = whole_ns / LEAST_PHASE_SHARE;
+    size_t rows = 0;
+    list_for_each (phase, &summary->by_phase) {
+        if (!text_equals(phase->group, within) || phase->total_ns.value < least_ns ||
+            rows >= TALLIES_MAX_ROWS)
+            continue;
+        if (!rows++)
+            print_heading(out, title);
+        print_row(out, "", phase);
+        list_for_each (inner, &summary->by_phase)
+            if (text_equals(inner->group, phase->name) && inner->total_ns.value >= least_ns)
+                print_row(out, "  ", inner);
+    }
 }
 
 void text_print_summary(FILE *out, const struct record *record)
@@ -35,6 +110,19 @@ void text_print_summary(FILE *out, const struct record *record)
                 summary->lost_events.value);
     if (summary->pauses.known)
         print_pauses(out, summary);
+    print_collector(out, summary);
+    if (summary->histogram.count)
+        fputc('\n', out);
+    text_print_histogram(out, &summary->histogram, 4);
+    print_causes(out, summary);
+    print_phases(out, summary, WITHIN_PAUSE, "PHASE OF A PAUSE", summary->total_ns.value);
+    if (summary->cycles)
+        print_phases(out, summary, WITHIN_CYCLE, "PHASE OF A CYCLE", summary->cycles->total_ns.value);
+}
+
+static optional stalled_ns(const struct summary *summary)
+{
+    return summary->alloc_stalls ? summary->alloc_stalls->total_ns : (optional){0};
 }
 
 static char *render_row(const struct record *record)
@@ -44,10 +132,10 @@ static char *render_row(const struct record *record)
     size_t size;
     FILE *out = must(open_memstream(&line, &size));
     text_print_process(out, record, OVERVIEW_NAME_WIDTH);
-    fprintf(out, "%7s %7s %7s %7s %7s %7s\n", units_share(summary->total_ns, summary->traced_ns).text,
+    fprintf(out, "%7s %7s %7s %7s %7s %7s %12s\n", units_share(summary->total_ns, summary->traced_ns).text,
             units_count(summary->pauses).text, units_duration(summary->p50_ns).text,
             units_duration(summary->p99_ns).text, units_duration(summary->p999_ns).text,
-            units_duration(summary->max_ns).text);
+            units_duration(summary->max_ns).text, units_duration(stalled_ns(summary)).text);
     fclose(out);
     return line;
 }
@@ -62,7 +150,9 @@ static int worst_first(const void *left, const void *right)
 
 void overview_add(struct overview *overview, const struct record *record)
 {
-    struct overview_row row = {record->summary.total_ns.value, record->pid.value, NULL};
+    struct overview_row row = {
+        add_saturating(record->summary.total_ns.value, stalled_ns(&record->summary).value), record->pid.value,
+        NULL};
     if (overview->count == OVERVIEW_MAX_ROWS) {
         overview->left_out++;
         if (worst_first(&row, &overview->rows[overview->count - 1]) >= 0)
@@ -77,8 +167,8 @@ void overview_add(struct overview *overview, const struct record *record)
 void overview_finish(struct overview *overview, FILE *out)
 {
     if (overview->count)
-        fprintf(out, "\n%7s %-*s %7s %7s %7s %7s %7s %7s\n", "PID", OVERVIEW_NAME_WIDTH, "NAME", "STOPPED",
-                "PAUSES", "P50", "P99", "P99.9", "MAX");
+        fprintf(out, "\n%7s %-*s %7s %7s %7s %7s %7s %7s %12s\n", "PID", OVERVIEW_NAME_WIDTH, "NAME",
+                "STOPPED", "PAUSES", "P50", "P99", "P99.9", "MAX", "ALLOC STALLS");
     for (size_t i = 0; i < overview->count; i++) {
         fputs(overview->rows[i].line, out);
         free(overview->rows[i].line);

@@ -5,7 +5,7 @@
 
 #define OVERVIEW_MAX_ROWS 200
 
-// Keeps the processes that were stopped for longest. A zeroed overview is empty.
+// Keeps the processes that were stopped or stalled for longest. A zeroed overview is empty.
 struct overview {
     struct overview_row {
         int64_t stopped_ns;

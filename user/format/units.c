@@ -33,6 +33,18 @@ struct label units_duration(optional ns)
     return label;
 }
 
+struct label units_size(optional bytes)
+{
+    static const char *const units[] = {"K", "M", "G", "T", "P", "E"};
+    if (!bytes.known || !bytes.value)
+        return units_count(bytes);
+    double value = (double)bytes.value / 1024;
+    size_t unit = 0;
+    for (; value >= 999.5; unit++)
+        value /= 1024;
+    return three_digits(value, units[unit]);
+}
+
 struct label units_count(optional count)
 {
     struct label label = unknown;

@@ -9,6 +9,7 @@ struct label {
 
 // Three significant digits: "41.0us", "30.1ms", "2.20s".
 struct label units_duration(optional ns);
+struct label units_size(optional bytes);
 struct label units_count(optional count);
 struct label units_share(optional part, optional whole);
 

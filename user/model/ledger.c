@@ -105,7 +105,7 @@ static void post(struct ledger *ledger, const struct record *record)
     struct account *account = find_account(ledger, record->host, record->pid.value);
     if (!account)
         account = open_account(ledger, record);
-    int64_t length_us = record->type == RECORD_PAUSE ? record->pause.total_ns.value / NS_PER_US : 0;
+    int64_t length_us = record_length_ns(record).value / NS_PER_US;
     account->latest_us = MAX(account->latest_us, record->time_us + length_us);
     account->summarized |= record->type == RECORD_SUMMARY;
     if (record->type == RECORD_DETACH) {

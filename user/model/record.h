@@ -22,6 +22,8 @@ enum record_type {
     RECORD_ATTACH,
     RECORD_SKIP,
     RECORD_PAUSE,
+    RECORD_CYCLE,
+    RECORD_ALLOC_STALL,
     RECORD_LOST,
     RECORD_INTERVAL,
     RECORD_SUMMARY,
@@ -54,10 +56,86 @@ struct skip {
     const char *reason;
 };
 
+typedef LIST_OF(const char *) text_list;
+
+struct named_number {
+    const char *name;
+    optional number;
+};
+
+typedef LIST_OF(struct named_number) number_map;
+typedef LIST_OF(struct phase) phase_list;
+
+struct phase {
+    const char *name;
+    optional ns; // with workers, their average
+    optional offset_ns;
+    LIST_OF(optional) workers_ns;
+    optional min_ns;
+    optional avg_ns;
+    optional max_ns;
+    optional diff_ns;
+    number_map counts;
+    phase_list phases;
+};
+
+struct thread {
+    optional tid;
+    const char *name;
+};
+
+#define KIND_YOUNG "young"
+#define KIND_MIXED "mixed"
+#define KIND_FULL "full"
+#define KIND_CYCLE "cycle"
+#define KIND_VM "vm"
+
+// What pauses and cycles have in common.
+struct collection {
+    optional gc_id;
+    const char *cause;
+    const char *generation;
+    optional heap_before_bytes;
+    optional heap_after_bytes;
+    optional allocated_bytes; // since the collection before
+    phase_list phases;
+};
+
 struct pause {
     optional total_ns;
     optional ttsp_ns;
     const char *op;
+    const char *kind;
+    struct collection gc;
+    optional compacting;
+    optional eden_before_bytes;
+    optional eden_after_bytes;
+    optional survivor_before_bytes;
+    optional survivor_after_bytes;
+    optional allocated_old_bytes;
+    optional promoted_bytes;
+    optional user_ns;
+    optional sys_ns;
+    text_list flags;
+};
+
+#define OUTCOME_DONE "done"
+#define OUTCOME_ABORTED "aborted"
+
+struct cycle {
+    optional total_ns;
+    const char *op;
+    struct collection gc;
+    optional pauses;
+    optional pause_total_ns;
+    optional pause_max_ns;
+    optional cpu_ns;
+    const char *outcome;
+};
+
+struct alloc_stall {
+    optional total_ns;
+    struct thread *thread;
 };
 
 struct lost {
@@ -72,6 +150,17 @@ struct bucket {
 
 typedef LIST_OF(struct bucket) bucket_list;
 
+// The durations of one sort of thing, added up.
+struct tally {
+    const char *group;
+    const char *name;
+    optional count;
+    optional total_ns;
+    optional max_ns;
+};
+
+typedef LIST_OF(struct tally) tally_list;
+
 // Of a `summary` or an `interval`.
 struct summary {
     optional traced_ns;
@@ -83,6 +172,15 @@ struct summary {
     optional max_ns;
     optional lost_events;
     bucket_list histogram;
+    optional allocated_bytes;
+    optional allocated_old_bytes;
+    optional promoted_bytes;
+    tally_list by_cause; // grouped by kind
+    tally_list by_flag;
+    tally_list by_phase; // grouped by what the phase is within
+    struct tally *cycles;
+    struct tally *aborted_cycles;
+    struct tally *alloc_stalls;
 };
 
 #define DETACH_TRACING_ENDED "tracing ended"
@@ -103,6 +201,8 @@ struct record {
         struct attach attach;
         struct skip skip;
         struct pause pause;
+        struct cycle cycle;
+        struct alloc_stall alloc_stall;
         struct lost lost;
         struct summary summary;
         struct detach detach;
@@ -118,6 +218,21 @@ static inline struct record record_of_type(enum record_type type)
     memset(&record, 0, sizeof(record));
     record.type = type;
     return record;
+}
+
+// The length of a pause, cycle or allocation stall. Other records have none.
+static inline optional record_length_ns(const struct record *record)
+{
+    switch (record->type) {
+    case RECORD_PAUSE:
+        return record->pause.total_ns;
+    case RECORD_CYCLE:
+        return record->cycle.total_ns;
+    case RECORD_ALLOC_STALL:
+        return record->alloc_stall.total_ns;
+    default:
+        return (optional){0};
+    }
 }
 
 static inline void record_free(struct record *record)

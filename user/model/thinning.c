@@ -3,12 +3,13 @@
 
 bool record_is_event(const struct record *record)
 {
-    return record->type == RECORD_PAUSE;
+    return record_length_ns(record).known;
 }
 
 bool thinning_keeps(const struct thinning *thinning, const struct record *record)
 {
     if (thinning->quiet && record_is_event(record))
         return false;
-    return record->type != RECORD_PAUSE || record->pause.total_ns.value >= thinning->min_ns;
+    optional length_ns = record_length_ns(record);
+    return !length_ns.known || length_ns.value >= thinning->min_ns;
 }

@@ -1,12 +1,64 @@
 // What one process's records add up to.
 #include "model/totals.h"
 
+#include "model/labels.h"
+#include "model/phases.h"
+
+static void add_if_known(optional *sum, optional part)
+{
+    if (part.known)
+        *sum = known(add_saturating(sum->value, part.value));
+}
+
+// Two levels: enough for G1's workers, and for reference processing inside a marking phase.
+static void add_phases(struct totals *totals, const char *within, const phase_list *phases)
+{
+    list_for_each (phase, phases) {
+        tallies_add(&totals->by_phase, within, phase->name, phase->ns.value);
+        list_for_each (inner, &phase->phases)
+            if (!phase_is_moment(inner))
+                tallies_add(&totals->by_phase, phase->name, inner->name, inner->ns.value);
+    }
+}
+
+static void add_pause(struct totals *totals, const struct pause *pause)
+{
+    int64_t ns = pause->total_ns.value;
+    histogram_add(&totals->pauses, ns);
+    tallies_add(&totals->by_cause, pause->kind, pause_title(pause), ns);
+    list_for_each (flag, &pause->flags)
+        tallies_add(&totals->by_flag, NULL, *flag, ns);
+    add_phases(totals, WITHIN_PAUSE, &pause->gc.phases);
+    add_if_known(&totals->allocated_bytes, pause->gc.allocated_bytes);
+    add_if_known(&totals->allocated_bytes, pause->allocated_old_bytes);
+    add_if_known(&totals->allocated_old_bytes, pause->allocated_old_bytes);
+    add_if_known(&totals->promoted_bytes, pause->promoted_bytes);
+}
+
+static void add_cycle(struct totals *totals, const struct cycle *cycle)
+{
+    tally_add(&totals->cycles, cycle->total_ns.value);
+    if (text_equals(cycle->outcome, OUTCOME_ABORTED))
+        tally_add(&totals->aborted_cycles, cycle->total_ns.value);
+    add_phases(totals, WITHIN_CYCLE, &cycle->gc.phases);
+    add_if_known(&totals->allocated_bytes, cycle->gc.allocated_bytes);
+}
+
 void totals_add(struct totals *totals, const struct record *record)
 {
     if (record->type == RECORD_PAUSE)
-        histogram_add(&totals->pauses, record->pause.total_ns.value);
+        add_pause(totals, &record->pause);
+    else if (record->type == RECORD_CYCLE)
+        add_cycle(totals, &record->cycle);
+    else if (record->type == RECORD_ALLOC_STALL)
+        tally_add(&totals->alloc_stalls, record->alloc_stall.total_ns.value);
     else if (record->type == RECORD_LOST)
         totals->lost_events = add_saturating(totals->lost_events, record->lost.count.value);
+}
+
+static struct tally *copy_if_any(const struct tally *tally, struct arena *arena)
+{
+    return tally->count.value ? memcpy(arena_allocate(arena, sizeof(*tally)), tally, sizeof(*tally)) : NULL;
 }
 
 void totals_summarize(const struct totals *totals, struct summary *summary, struct arena *arena)
@@ -20,10 +72,22 @@ void totals_summarize(const struct totals *totals, struct summary *summary, stru
     summary->max_ns = histogram_percentile(pauses, 1000);
     summary->histogram = histogram_buckets(pauses, arena);
     summary->lost_events = known(totals->lost_events);
+    summary->allocated_bytes = totals->allocated_bytes;
+    summary->allocated_old_bytes = totals->allocated_old_bytes;
+    summary->promoted_bytes = totals->promoted_bytes;
+    summary->by_cause = tallies_longest_first(&totals->by_cause, arena);
+    summary->by_flag = tallies_longest_first(&totals->by_flag, arena);
+    summary->by_phase = tallies_longest_first(&totals->by_phase, arena);
+    summary->cycles = copy_if_any(&totals->cycles, arena);
+    summary->aborted_cycles = copy_if_any(&totals->aborted_cycles, arena);
+    summary->alloc_stalls = copy_if_any(&totals->alloc_stalls, arena);
 }
 
 void totals_clear(struct totals *totals)
 {
     histogram_clear(&totals->pauses);
+    arena_free(&totals->by_cause.arena);
+    arena_free(&totals->by_flag.arena);
+    arena_free(&totals->by_phase.arena);
     *totals = (struct totals){0};
 }

@@ -2,10 +2,20 @@
 #pragma once
 
 #include "model/histogram.h"
+#include "model/tallies.h"
 
 struct totals {
     struct histogram pauses;
     int64_t lost_events;
+    optional allocated_bytes;
+    optional allocated_old_bytes;
+    optional promoted_bytes;
+    struct tallies by_cause;
+    struct tallies by_flag;
+    struct tallies by_phase;
+    struct tally cycles;
+    struct tally aborted_cycles;
+    struct tally alloc_stalls;
 };
 
 void totals_add(struct totals *totals, const struct record *record);

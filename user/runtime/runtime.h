@@ -20,7 +20,9 @@ struct runtime {
     // Fills in the subject's name, facts, probes and config. Short of READY, it sets the skip reason.
     enum readiness (*examine)(struct subject *subject);
     // Turns an event into records, now or later.
-    void (*decode)(struct subject *subject, const struct event_header *event, size_t size);
+    void (*decode)(struct subject *subject, const struct event_header *event);
+    // Sends the records that it was holding for a later event.
+    void (*flush)(struct subject *subject);
     // Frees subject->runtime_state, which may be NULL.
     void (*release)(struct subject *subject);
 };

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "gcpausesnoop.skel.h"
@@ -48,6 +49,10 @@ static bool load(struct kernel *kernel)
     struct gcpausesnoop_bpf *skeleton = kernel->skeleton = gcpausesnoop_bpf__open();
     if (!skeleton)
         return false;
+    struct stat namespace;
+    if (stat("/proc/self/ns/pid", &namespace) != 0)
+        return false;
+    skeleton->rodata->pid_namespace_inode = namespace.st_ino;
     uprobes_prepare_program(skeleton->progs.on_uprobe);
     if (gcpausesnoop_bpf__load(skeleton) != 0 || gcpausesnoop_bpf__attach(skeleton) != 0)
         return false;

@@ -8,7 +8,11 @@
 
 #define MAX_INBOX_BYTES (4 * RING_BYTES)
 
-static const char *const lost_names[EVENT_TYPE_COUNT] = {[EVENT_PAUSE] = "pauses"};
+static const char *const lost_names[EVENT_TYPE_COUNT] = {
+    [EVENT_PAUSE] = "pauses",
+    [EVENT_ALLOC_STALL] = "alloc_stalls",
+    [EVENT_GC] = "gc_details",
+};
 
 struct entry {
     struct roster *roster;
@@ -45,7 +49,7 @@ static void pass_on_event(void *context, const struct event_header *event, size_
         return;
     entry->has_new_events = true;
     if (!queue_add(&entry->target->inbox, event, size, MAX_INBOX_BYTES))
-        __atomic_fetch_add(&entry->target->slot->lost[event->type], 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&entry->target->slot->lost[MIN(event->type, EVENT_GC)], 1, __ATOMIC_RELAXED);
 }
 
 static void report_lost(struct entry *entry)

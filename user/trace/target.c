@@ -77,8 +77,10 @@ static void decode_until_closed(struct target *target)
     while (queue_wait(&target->inbox, QUEUE_FOREVER)) {
         for (struct message *message; (message = queue_take(&target->inbox)); free(message))
             if (subject->runtime_state)
-                subject->runtime->decode(subject, (const struct event_header *)message->bytes, message->size);
+                subject->runtime->decode(subject, (const struct event_header *)message->bytes);
     }
+    if (subject->runtime_state)
+        subject->runtime->flush(subject);
 }
 
 static void enter_stage(struct target *target, enum target_stage stage)

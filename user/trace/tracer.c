@@ -162,13 +162,6 @@ static bool begin(struct tracer *tracer, struct format *format, const struct inh
     return true;
 }
 
-static int64_t own_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 int tracer_run(const struct trace_settings *settings, struct format *format)
 {
     // Static, because a stuck thread may outlast this function.
@@ -178,7 +171,7 @@ int tracer_run(const struct trace_settings *settings, struct format *format)
     struct inheritance inheritance;
     if (!take_over_process(&tracer, &inheritance) || !begin(&tracer, format, &inheritance))
         return EXIT_FAILURE;
-    int64_t began_ns = clock_now_ns(), began_cpu_ns = own_cpu_ns();
+    int64_t began_ns = clock_now_ns(), began_cpu_ns = clock_process_cpu_ns();
     event_base_dispatch(tracer.loop);
     roster_abandon(tracer.roster);
 
@@ -188,7 +181,8 @@ int tracer_run(const struct trace_settings *settings, struct format *format)
     if (!pipeline_finish(tracer.pipeline))
         return EXIT_FAILURE;
     if (show_cost && isatty(STDERR_FILENO))
-        fprintf(stderr, "The tracer used %s of a core.\n",
-                units_share(known(own_cpu_ns() - began_cpu_ns), known(clock_now_ns() - began_ns)).text);
+        fprintf(
+            stderr, "The tracer used %s of a core.\n",
+            units_share(known(clock_process_cpu_ns() - began_cpu_ns), known(clock_now_ns() - began_ns)).text);
     return tracer.command.status;
 }

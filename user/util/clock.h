@@ -7,6 +7,10 @@
 
 int64_t clock_now_ns(void);
 
+// The CPU time that this thread, and this process, have used.
+int64_t clock_thread_cpu_ns(void);
+int64_t clock_process_cpu_ns(void);
+
 // Microseconds since 1970 at a moment on the monotonic clock.
 int64_t clock_wall_us(int64_t monotonic_ns);
 

@@ -12,6 +12,17 @@ struct pt_regs {
     unsigned long sp;
 };
 
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+// Where the C library keeps the thread's own data.
+#define THREAD_POINTER(task) ((task)->thread.fsbase)
+#define STACK_POINTER(regs) ((regs)->sp)
+
+// At a function's entry, where on the stack its return address is.
+#define RETURN_ADDRESS_SLOT(regs) ((regs)->sp)
+
 // A function's arguments at its entry. For a method, the first is `this`.
 #define CALL_ARG0(regs) ((regs)->di)
 #define CALL_ARG1(regs) ((regs)->si)

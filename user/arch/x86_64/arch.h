@@ -12,6 +12,29 @@
 typedef uint8_t arch_opcode;
 #define ARCH_BREAKPOINT 0xcc
 
+// glibc's thread descriptor, which holds the values of pthread keys, starts at the thread pointer.
+#define ARCH_THREAD_BLOCK_BYTES 2048
+
+#define ARCH_MAX_TERMS 3
+
+// A name that some code logs, with the sum of an object's double fields at these offsets.
+struct logged_field {
+    uint64_t name; // its address
+    uint32_t offsets[ARCH_MAX_TERMS];
+    int terms;
+};
+
+struct logged_field_search {
+    bool (*is_function)(uint64_t address, void *context);
+    bool (*is_name)(uint64_t address, void *context);
+    void (*found)(const struct logged_field *field, void *context);
+    void *context;
+};
+
+// Finds the calls in a method of the form log("name", this->a + this->b).
+void arch_find_logged_fields(const uint8_t *code, size_t size, uint64_t address,
+                             const struct logged_field_search *search);
+
 // Works out, without running it, what a function returns that only picks a constant by its one argument.
 // False if it does anything else.
 bool arch_evaluate_lookup(const struct memory *memory, uint64_t function, uint32_t argument,

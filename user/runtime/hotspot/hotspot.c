@@ -1,10 +1,13 @@
 // Examines a JVM once it has started, and hands its events to the file that knows them.
 #include "runtime/hotspot/hotspot.h"
 
+#include "runtime/hotspot/alloc_stall.h"
+#include "runtime/hotspot/gc.h"
 #include "runtime/hotspot/identity.h"
 #include "runtime/hotspot/safepoint.h"
+#include "runtime/hotspot/threads.h"
 
-#define MAX_FAILED_TABLE_READS 250
+#define MAX_FAILED_STARTS 250
 
 static const char *const collector_names[] = {
     [COLLECTOR_SERIAL] = "Serial",   [COLLECTOR_PARALLEL] = "Parallel",     [COLLECTOR_CMS] = "CMS",
@@ -39,65 +42,73 @@ static enum collector find_collector(const struct jvm *jvm)
     // On JDK 8, CMS and Serial share a class.
     if (memory_u8(jvm->memory, jvm_address(jvm, SYM_USE_CMS)))
         return COLLECTOR_CMS;
-    uint64_t vtable = memory_u64(jvm->memory, memory_u64(jvm->memory, jvm->heap_variable));
+    uint64_t vtable = jvm_heap_vtable(jvm);
     for (size_t i = 0; i < COUNT_OF(heap_classes); i++)
         if (hotspot_is_vtable(&jvm->symbols, heap_classes[i].vtable, vtable))
             return heap_classes[i].collector;
     return COLLECTOR_UNKNOWN;
 }
 
-static const char *static_text(const struct jvm *jvm, const struct vmstructs *table, const char *type,
-                               const char *field, struct arena *arena)
+static const char *static_text(const struct jvm *jvm, uint64_t variable, struct arena *arena)
 {
-    uint64_t text = memory_u64(jvm->memory, vmstructs_static(table, type, field));
-    return memory_text(jvm->memory, text, MEMORY_MAX_TEXT_BYTES, arena);
+    return memory_text(jvm->memory, memory_u64(jvm->memory, variable), MEMORY_MAX_TEXT_BYTES, arena);
 }
 
-static void identify(struct jvm *jvm, const struct vmstructs *table)
+static void identify(struct jvm *jvm)
 {
     AUTO_ARENA struct arena scratch = {0};
     struct subject *subject = jvm->subject;
     size_t size = 0;
     const char *arguments = process_read_file(&subject->process, "cmdline", 1 << 18, &size, &scratch);
-    const char *command = static_text(jvm, table, "Arguments", "_java_command", &scratch);
+    const char *command = static_text(jvm, jvm->layout.java_command, &scratch);
     const char *name = hotspot_name(command, arguments ? arguments : "", size, &subject->arena);
     if (name)
         subject->name = name;
-    const char *info = static_text(jvm, table, "Abstract_VM_Version", "_s_internal_vm_info_string", &scratch);
-    subject->facts.runtime_version = hotspot_version(info, &subject->arena);
+    subject->facts.runtime_version =
+        hotspot_version(static_text(jvm, jvm->layout.vm_info, &scratch), &subject->arena);
     jvm->collector = find_collector(jvm);
+    jvm->generational_zgc = hotspot_is_vtable(&jvm->symbols, SYM_Z_HEAP, jvm_heap_vtable(jvm)) &&
+                            jvm_has(jvm, SYM_Z_MINOR_TRACER);
     subject->facts.collector = collector_names[jvm->collector];
 }
 
-// The heap is made after the arguments are parsed and well before the first safepoint. A child between fork
-// and exec has the heap too, but only one thread.
-static bool has_started(const struct jvm *jvm)
+// The VM thread starts after the heap is made, and there is no safepoint without it. A child between fork and
+// exec has both in its memory, but only one thread.
+static bool has_started(struct jvm *jvm)
 {
-    return memory_u64(jvm->memory, jvm->heap_variable) &&
-           process_status_number(&jvm->subject->process, "Threads") > 1;
+    bool vm_thread_exists = memory_u64(jvm->memory, jvm_address(jvm, SYM_VM_THREAD));
+    if (!jvm_heap_vtable(jvm) || (jvm_has(jvm, SYM_VM_THREAD) && !vm_thread_exists) ||
+        process_status_number(&jvm->subject->process, "Threads") < 2)
+        return false;
+    return !vm_thread_exists || threads_find_pointer(jvm) || ++jvm->failed_starts > MAX_FAILED_STARTS;
 }
 
-static enum readiness await_start(struct jvm *jvm, struct vmstructs *table)
+static enum readiness await_start(struct jvm *jvm)
 {
     struct subject *subject = jvm->subject;
-    if (!jvm->heap_variable || has_started(jvm)) {
-        vmstructs_read(table, jvm->memory, &jvm->symbols);
-        jvm->heap_variable = vmstructs_static(table, "Universe", "_collectedHeap");
-        jvm->failed_table_reads += !jvm->heap_variable;
-        if (has_started(jvm))
-            return READY;
+    // The tables are incomplete until the library's initialisers have run, which they have once there is a
+    // heap.
+    if (!jvm->layout.heap || !layout_has(jvm->layout.heap)) {
+        layout_read(&jvm->layout, jvm->memory, &jvm->symbols);
+        jvm->failed_starts += !jvm->layout.heap || !layout_has(jvm->layout.heap);
     }
-    if (!jvm_address(jvm, SYM_FIELDS) || jvm->failed_table_reads > MAX_FAILED_TABLE_READS)
+    if (!jvm->layout_is_final && jvm_heap_vtable(jvm)) {
+        layout_read(&jvm->layout, jvm->memory, &jvm->symbols);
+        jvm->layout_is_final = true;
+    }
+    if (jvm->layout_is_final && has_started(jvm))
+        return READY;
+    if (!jvm_has(jvm, SYM_FIELDS) || jvm->failed_starts > MAX_FAILED_STARTS)
         return subject_skip(subject, "%s is damaged or is not HotSpot; use an OpenJDK build with HotSpot",
                             subject->mapping.path);
     subject_skip(subject, "it has loaded libjvm but not started a VM; it will be traced when it does");
     return NOT_YET;
 }
 
-static enum readiness prepare(struct jvm *jvm, const struct vmstructs *table)
+static enum readiness prepare(struct jvm *jvm)
 {
     struct subject *subject = jvm->subject;
-    identify(jvm, table);
+    identify(jvm);
     if (jvm->symbols.stripped)
         return subject_skip(subject,
                             "%s is stripped of its symbols; install this JDK's debug package (such as "
@@ -109,6 +120,10 @@ static enum readiness prepare(struct jvm *jvm, const struct vmstructs *table)
             subject->mapping.path);
     if (!subject->facts.collector)
         subject_lacks(subject, "collector", "its heap is of a class that this version does not know");
+    objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
+    threads_prepare(jvm);
+    gc_prepare(jvm);
+    alloc_stall_prepare(jvm);
     return READY;
 }
 
@@ -121,29 +136,32 @@ static enum readiness examine(struct subject *subject)
         jvm->memory = &subject->process.memory;
         hotspot_symbols_load(&jvm->symbols, subject);
     }
-    struct vmstructs table = {0};
-    enum readiness readiness = await_start(jvm, &table);
-    if (readiness == READY)
-        readiness = prepare(jvm, &table);
-    vmstructs_free(&table);
-    return readiness;
+    enum readiness readiness = await_start(jvm);
+    return readiness == READY ? prepare(jvm) : readiness;
 }
 
-static void decode(struct subject *subject, const struct event_header *header, size_t size)
+static void decode(struct subject *subject, const struct event_header *event)
 {
-    const struct pause_event *event = (const struct pause_event *)header;
-    if (header->type != EVENT_PAUSE || size < sizeof(*event) || event->total_ns < 0)
-        return;
-    AUTO_RECORD struct record record = subject_record(subject, RECORD_PAUSE, (int64_t)header->time_ns);
-    record.pause.total_ns = known(event->total_ns);
-    record.pause.ttsp_ns = (optional){event->ttsp_ns, event->ttsp_ns >= 0};
-    record.pause.op = safepoint_operation_name(subject->runtime_state, event->operation);
-    record_send(&subject->sink, &record);
+    if (event->type == EVENT_ALLOC_STALL)
+        alloc_stall_decode(subject->runtime_state, (const struct alloc_stall_event *)event);
+    else
+        gc_decode(subject->runtime_state, event);
+}
+
+static void flush(struct subject *subject)
+{
+    gc_flush(subject->runtime_state);
 }
 
 static void release(struct subject *subject)
 {
-    free(subject->runtime_state);
+    struct jvm *jvm = subject->runtime_state;
+    if (!jvm)
+        return;
+    gc_release(jvm);
+    threads_release(jvm);
+    string_cache_free(&jvm->strings);
+    free(jvm);
 }
 
-const struct runtime hotspot_runtime = {"jvm", owns_library, examine, decode, release};
+const struct runtime hotspot_runtime = {"jvm", owns_library, examine, decode, flush, release};

@@ -1,7 +1,8 @@
 // All that we know of one JVM, shared by the files of this folder.
 #pragma once
 
-#include "runtime/hotspot/vmstructs.h"
+#include "runtime/hotspot/objects.h"
+#include "symbols/string_cache.h"
 
 enum collector {
     COLLECTOR_UNKNOWN,
@@ -18,15 +19,43 @@ struct jvm {
     struct subject *subject;
     const struct memory *memory;
     struct hotspot_symbols symbols;
-    int failed_table_reads;
-    uint64_t heap_variable; // the address of Universe::_collectedHeap
+    struct layout layout;
+    bool layout_is_final;
+    int failed_starts; // looks at a JVM that seemed ready and was not
     enum collector collector;
-    LIST_OF(const char *) operation_names;
+    bool generational_zgc;
+    struct objects objects;
+    struct string_cache strings; // libjvm's literals
+    text_list operation_names;
+    struct gc *gc;
+    struct thread_names *thread_names;
 };
 
 static inline uint64_t jvm_address(const struct jvm *jvm, enum hotspot_symbol symbol)
 {
     return hotspot_address(&jvm->symbols, symbol);
+}
+
+static inline bool jvm_has(const struct jvm *jvm, enum hotspot_symbol symbol)
+{
+    return jvm->symbols.found[symbol].address;
+}
+
+static inline struct hotspot_config *jvm_config(const struct jvm *jvm)
+{
+    return &jvm->subject->config.hotspot;
+}
+
+// 0 until the JVM has made its heap.
+static inline uint64_t jvm_heap_vtable(const struct jvm *jvm)
+{
+    return memory_u64(jvm->memory, memory_u64(jvm->memory, jvm->layout.heap));
+}
+
+// A string constant of libjvm, by its address in the process; NULL for any other address.
+static inline const char *jvm_literal(struct jvm *jvm, uint64_t address)
+{
+    return string_cache_get(&jvm->strings, &jvm->subject->library.memory, address - jvm->subject->bias);
 }
 
 // False if this build lacks the function.

@@ -25,7 +25,6 @@ static bool find_type_method(const struct jvm *jvm, struct hotspot_config *confi
     uint64_t method = jvm_address(jvm, SYM_THREAD_DUMP_TYPE);
     for (uint64_t offset = 0; method && offset < MAX_VTABLE_BYTES; offset += sizeof(uint64_t)) {
         if (memory_u64(jvm->memory, entries + offset) == method) {
-            config->operation_object = jvm_address(jvm, SYM_OPERATION_OBJECT);
             config->operation_type_method_offset = offset;
             return config->operation_object;
         }
@@ -39,7 +38,8 @@ bool safepoint_prepare(struct jvm *jvm)
         !jvm_add_probe(jvm, PROBE_SAFEPOINT_SYNCHRONIZED, SYM_SAFEPOINT_SYNCHRONIZED) ||
         !jvm_add_probe(jvm, PROBE_SAFEPOINT_END, SYM_SAFEPOINT_END))
         return false;
-    struct hotspot_config *config = &jvm->subject->config.hotspot;
+    struct hotspot_config *config = jvm_config(jvm);
+    config->operation_object = jvm_address(jvm, SYM_OPERATION_OBJECT);
     config->begin_time = jvm_address(jvm, SYM_BEGIN_TIME);
     config->sync_time = jvm_address(jvm, SYM_SYNC_TIME);
     config->end_time = jvm_address(jvm, SYM_END_TIME);

@@ -1,0 +1,117 @@
+// What is kept for each thread of a traced process.
+#pragma once
+
+#include "bpf/common.bpf.h"
+
+#define MAX_PID_NAMESPACE_LEVELS 32
+
+const volatile __u32 pid_namespace_inode;
+
+// A call that a thread has made. Return probes are unsafe in a runtime that walks its own stacks, but a call
+// is still going for as long as its return address lies on the stack.
+struct call {
+    __u64 return_slot;
+    __u64 return_address;
+};
+
+struct thread {
+    __u32 owner;
+    __u32 tid;
+    __u32 role;
+    __u64 runtime_thread;
+    // Since when its CPU time has not been counted.
+    __u64 running_since_ns;
+    __u64 user_ns;
+    __u64 system_ns;
+    struct {
+        struct call call;
+        __u64 began_ns;
+        __u64 resumed_ns;
+    } allocation;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread);
+} threads SEC(".maps");
+
+// The helper for this fails when the task is in a namespace below ours.
+static __noinline __u32 tid_in_our_namespace(struct pid *pid)
+{
+    __u32 levels = BPF_CORE_READ(pid, level);
+    for (__u32 level = 0; level <= levels && level < MAX_PID_NAMESPACE_LEVELS; level++) {
+        struct upid *number =
+            (void *)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid);
+        if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace_inode)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+static __always_inline struct thread *thread_of(const struct slot *slot, struct task_struct *task)
+{
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (thread && thread->owner != slot->owner) {
+        __builtin_memset(thread, 0, sizeof(*thread));
+        thread->owner = slot->owner;
+        thread->tid = tid_in_our_namespace(task->thread_pid);
+    }
+    return thread;
+}
+
+// This runs for every task on the host, and most leave at the first test.
+static __always_inline struct thread *traced_thread(struct task_struct *task, struct slot **slot)
+{
+    if (!task->group_leader->bpf_storage)
+        return NULL;
+    *slot = slot_of(task);
+    return *slot && (*slot)->armed ? thread_of(*slot, task) : NULL;
+}
+
+// A thread's class says what it is for; its name could be anything. Only the current task can be read.
+static __always_inline void learn_role(const struct slot *slot, struct thread *thread,
+                                       struct task_struct *task)
+{
+    const struct hotspot_config *jvm = &slot->config.hotspot;
+    __u64 runtime_thread = jvm->thread_offset ? user_u64(THREAD_POINTER(task) + jvm->thread_offset) : 0;
+    if (runtime_thread == thread->runtime_thread)
+        return;
+    __u64 vtable = runtime_thread ? user_u64(runtime_thread) : 0;
+    thread->runtime_thread = vtable ? runtime_thread : 0;
+    thread->role = ROLE_OTHER;
+    for (int i = 0; i < MAX_THREAD_CLASSES; i++) {
+        if (jvm->thread_classes[i].vtable == vtable) {
+            thread->role = jvm->thread_classes[i].role;
+            break;
+        }
+    }
+}
+
+static __always_inline struct thread *current_thread(const struct slot *slot)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(slot, task);
+    if (thread)
+        learn_role(slot, thread, task);
+    return thread;
+}
+
+static __always_inline void identify_current(const struct thread *thread, struct thread_identity *identity)
+{
+    identity->tid = thread->tid;
+    identity->runtime_thread = thread->runtime_thread;
+    bpf_get_current_comm(identity->comm, sizeof(identity->comm));
+}
+
+static __always_inline struct call call_at_entry(const struct pt_regs *regs)
+{
+    return (struct call){RETURN_ADDRESS_SLOT(regs), user_u64(RETURN_ADDRESS_SLOT(regs))};
+}
+
+static __always_inline bool call_is_going(const struct call *call, struct task_struct *task)
+{
+    const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
+    return STACK_POINTER(regs) <= call->return_slot && user_u64(call->return_slot) == call->return_address;
+}

@@ -1,0 +1,130 @@
+// The line for each pause, cycle and allocation stall.
+#include "format/text_events.h"
+
+#include "format/text_parts.h"
+#include "format/text_phases.h"
+#include "model/labels.h"
+
+#define KIND_WIDTH 5
+
+// Builds a sentence of clauses that are separated by commas.
+struct clauses {
+    struct arena arena;
+    const char *text;
+};
+
+static void add_clause(struct clauses *clauses, const char *clause)
+{
+    if (clause)
+        clauses->text =
+            clauses->text ? arena_printf(&clauses->arena, "%s, %s", clauses->text, clause) : clause;
+}
+
+static void add_sizes(struct clauses *clauses, const char *label, optional before, optional after)
+{
+    if (before.known && after.known)
+        add_clause(clauses, arena_printf(&clauses->arena, "%s%s->%s", label, units_size(before).text,
+                                         units_size(after).text));
+}
+
+static void add_number(struct clauses *clauses, const char *label, optional number,
+                       struct label (*unit)(optional))
+{
+    if (number.known)
+        add_clause(clauses, arena_printf(&clauses->arena, "%s%s", label, unit(number).text));
+}
+
+// Ends the line with the clauses, and frees them.
+static void print_clauses(FILE *out, struct clauses *clauses, int column, int indent)
+{
+    text_print_wrapped(out, clauses->text ? clauses->text : "-", column, indent);
+    arena_free(&clauses->arena);
+}
+
+// Returns the columns used.
+static int print_length(FILE *out, optional ns, const struct text_style *style)
+{
+    const char *colour = ns.value >= NS_PER_S          ? "\033[1;31m"
+                         : ns.value >= 100 * NS_PER_MS ? "\033[33m"
+                                                       : NULL;
+    bool coloured = colour && style->colour;
+    fputs(coloured ? colour : "", out);
+    int width = fprintf(out, "%6s", units_duration(ns).text);
+    fputs(coloured ? "\033[0m" : "", out);
+    return width;
+}
+
+void text_print_event_columns(FILE *out)
+{
+    fprintf(out, "\n%-12s %7s %-*s %-*s %6s %6s  %s\n", "TIME", "PID", TEXT_NAME_WIDTH, "NAME", KIND_WIDTH,
+            "KIND", "PAUSE", "TTSP", "WHAT");
+}
+
+static void print_pause_details(FILE *out, const struct pause *pause)
+{
+    struct clauses details = {0};
+    add_clause(&details, pause->op);
+    add_number(&details, "GC #", pause->gc.gc_id, units_count);
+    add_sizes(&details, "eden ", pause->eden_before_bytes, pause->eden_after_bytes);
+    add_sizes(&details, "survivors ", pause->survivor_before_bytes, pause->survivor_after_bytes);
+    add_number(&details, "user ", pause->user_ns, units_duration);
+    add_number(&details, "sys ", pause->sys_ns, units_duration);
+    print_clauses(out, &details, fprintf(out, "%*s", TEXT_PHASES_INDENT, ""), TEXT_PHASES_INDENT + 2);
+    text_print_phases(out, &pause->gc.phases);
+}
+
+static void print_pause(FILE *out, const struct pause *pause, int column, const struct text_style *style)
+{
+    unicode_print_column(out, pause->kind ? pause->kind : "-", KIND_WIDTH);
+    column += KIND_WIDTH + fprintf(out, " ");
+    column += print_length(out, pause->total_ns, style);
+    column += fprintf(out, " %6s  ", units_duration(pause->ttsp_ns).text);
+    struct clauses what = {0};
+    add_clause(&what, pause_title(pause));
+    add_sizes(&what, "", pause->gc.heap_before_bytes, pause->gc.heap_after_bytes);
+    list_for_each (flag, &pause->flags)
+        add_clause(&what, *flag);
+    print_clauses(out, &what, column, column);
+    if (style->phases)
+        print_pause_details(out, pause);
+}
+
+// It is in words, so that nobody takes its length for a pause.
+static void print_cycle(FILE *out, const struct cycle *cycle, int column, const struct text_style *style)
+{
+    struct clauses what = {0};
+    add_clause(&what, arena_printf(&what.arena, "concurrent%s%s cycle of %s", cycle->gc.generation ? " " : "",
+                                   cycle->gc.generation ? cycle->gc.generation : "",
+                                   units_duration(cycle->total_ns).text));
+    if (text_equals(cycle->outcome, OUTCOME_ABORTED))
+        add_clause(&what, "ABORTED");
+    add_number(&what, "paused ", cycle->pause_total_ns, units_duration);
+    add_number(&what, "CPU ", cycle->cpu_ns, units_duration);
+    add_clause(&what, cycle->gc.cause);
+    add_sizes(&what, "", cycle->gc.heap_before_bytes, cycle->gc.heap_after_bytes);
+    print_clauses(out, &what, column, column + 2);
+    if (style->phases)
+        text_print_phases(out, &cycle->gc.phases);
+}
+
+static void print_alloc_stall(FILE *out, const struct alloc_stall *stall, int column,
+                              const struct text_style *style)
+{
+    AUTO_ARENA struct arena arena = {0};
+    column += fprintf(out, "%-*s ", KIND_WIDTH, "alloc");
+    column += print_length(out, stall->total_ns, style);
+    column += fprintf(out, " %6s  ", "");
+    text_print_wrapped(out, arena_printf(&arena, "%s waited for memory", thread_label(stall->thread, &arena)),
+                       column, column);
+}
+
+void text_print_event(FILE *out, const struct record *record, const struct text_style *style)
+{
+    int column = text_begin_line(out, record);
+    if (record->type == RECORD_PAUSE)
+        print_pause(out, &record->pause, column, style);
+    else if (record->type == RECORD_CYCLE)
+        print_cycle(out, &record->cycle, column, style);
+    else
+        print_alloc_stall(out, &record->alloc_stall, column, style);
+}

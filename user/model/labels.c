@@ -1,0 +1,17 @@
+// What to call things in a table or a sentence.
+#include "model/labels.h"
+
+#include <inttypes.h>
+
+const char *pause_title(const struct pause *pause)
+{
+    return pause->gc.cause && !text_equals(pause->kind, KIND_CYCLE) ? pause->gc.cause : pause->op;
+}
+
+const char *thread_label(const struct thread *thread, struct arena *arena)
+{
+    if (thread && thread->name)
+        return arena_printf(arena, "\"%s\"", thread->name);
+    return thread && thread->tid.known ? arena_printf(arena, "thread %" PRId64, thread->tid.value)
+                                       : "a thread";
+}

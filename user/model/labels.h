@@ -1,0 +1,10 @@
+// What to call things in a table or a sentence.
+#pragma once
+
+#include "model/record.h"
+
+// Its cause, or else its operation. The steps of a cycle share a cause, so they go by operation. May be NULL.
+const char *pause_title(const struct pause *pause);
+
+// "\"main\"", or "thread 12", or "a thread". `thread` may be NULL.
+const char *thread_label(const struct thread *thread, struct arena *arena);

@@ -1,0 +1,35 @@
+// One thread's wait for memory, under ZGC and Shenandoah.
+#include "runtime/hotspot/alloc_stall.h"
+
+#include "runtime/hotspot/threads.h"
+
+static bool add_probe(struct jvm *jvm)
+{
+    if (jvm->generational_zgc)
+        return jvm_add_probe(jvm, PROBE_Z_GENERATIONAL_STALL_END, SYM_Z_GEN_STALL_END);
+    if (jvm->collector == COLLECTOR_ZGC)
+        return jvm_add_probe(jvm, PROBE_Z_STALL_END, SYM_X_STALL_END) ||
+               jvm_add_probe(jvm, PROBE_Z_STALL_END, SYM_Z_STALL_END);
+    jvm_config(jvm)->allocation_failure_may_not_wait = jvm_has(jvm, SYM_ALLOC_FAILURE_MAY_WAIT);
+    return jvm_add_probe(jvm, PROBE_ALLOCATION_FAILURE, SYM_ALLOC_FAILURE_MAY_WAIT) ||
+           jvm_add_probe(jvm, PROBE_ALLOCATION_FAILURE, SYM_ALLOC_FAILURE);
+}
+
+void alloc_stall_prepare(struct jvm *jvm)
+{
+    if ((jvm->collector == COLLECTOR_ZGC || jvm->collector == COLLECTOR_SHENANDOAH) && !add_probe(jvm))
+        subject_lacks(jvm->subject, "alloc_stall", "this build has no symbol for the function that stalls");
+}
+
+void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event)
+{
+    // ZGC reports its relocation stalls and waits for JNI through the same function.
+    if (event->total_ns < 0 ||
+        (jvm->collector == COLLECTOR_ZGC && !text_equals(jvm_literal(jvm, event->name), "Allocation Stall")))
+        return;
+    AUTO_RECORD struct record record =
+        subject_record(jvm->subject, RECORD_ALLOC_STALL, (int64_t)event->header.time_ns);
+    record.alloc_stall.total_ns = known(event->total_ns);
+    record.alloc_stall.thread = threads_describe(jvm, &event->thread, &record.arena);
+    record_send(&jvm->subject->sink, &record);
+}

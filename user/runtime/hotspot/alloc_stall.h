@@ -1,0 +1,7 @@
+// One thread's wait for memory, under ZGC and Shenandoah.
+#pragma once
+
+#include "runtime/hotspot/jvm.h"
+
+void alloc_stall_prepare(struct jvm *jvm);
+void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event);

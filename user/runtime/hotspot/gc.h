@@ -1,0 +1,11 @@
+// What the collector did: turns safepoints and the collector's own reports into pauses and cycles.
+#pragma once
+
+#include "runtime/hotspot/jvm.h"
+
+void gc_prepare(struct jvm *jvm);
+void gc_decode(struct jvm *jvm, const struct event_header *event);
+
+// Sends the records that were waiting for a later report.
+void gc_flush(struct jvm *jvm);
+void gc_release(struct jvm *jvm);

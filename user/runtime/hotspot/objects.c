@@ -1,0 +1,198 @@
+// Reads Java objects and classes from outside.
+#include "runtime/hotspot/objects.h"
+
+#include <unistr.h>
+
+#include "runtime/hotspot/varint.h"
+
+#define MAX_SYMBOL_BYTES 512
+#define MAX_ANCESTORS 32
+#define MAX_FIELDS 256
+#define MAX_STRING_CHARACTERS 256
+#define COMPACT_CLASS_SHIFT 42
+#define Z_REMAPPED_BITS 0xf000
+#define ARRAY_U1_U2_DATA 4
+
+void objects_prepare(struct objects *objects, const struct memory *memory, const struct layout *layout,
+                     const struct hotspot_symbols *symbols, bool generational_zgc)
+{
+    *objects = (struct objects){
+        .memory = memory,
+        .layout = layout,
+        .compressed_references = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_OOPS)),
+        .compressed_classes = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_CLASSES)),
+        .compact_headers = memory_u8(memory, hotspot_address(symbols, SYM_COMPACT_HEADERS)),
+        .shifted_references = generational_zgc,
+        .reference_base = memory_u64(memory, layout->oop_base),
+        .class_base = memory_u64(memory, layout->class_base),
+        .reference_shift = memory_u8(memory, layout->oop_shift) & 31,
+        .class_shift = memory_u8(memory, layout->class_shift) & 31,
+    };
+}
+
+uint64_t objects_root(const struct objects *objects, uint64_t address)
+{
+    uint64_t reference = memory_u64(objects->memory, address);
+    if (!objects->shifted_references)
+        return reference;
+    return reference & Z_REMAPPED_BITS ? reference >> (__builtin_ctzll(reference & Z_REMAPPED_BITS) + 1) : 0;
+}
+
+uint64_t objects_field(const struct objects *objects, uint64_t object, uint32_t offset)
+{
+    if (!object || !offset)
+        return 0;
+    if (!objects->compressed_references)
+        return objects_root(objects, object + offset);
+    uint64_t narrow = memory_u32(objects->memory, object + offset);
+    return narrow ? objects->reference_base + (narrow << objects->reference_shift) : 0;
+}
+
+uint64_t objects_class_of(const struct objects *objects, uint64_t object)
+{
+    if (!object)
+        return 0;
+    if (!objects->compressed_classes)
+        return memory_u64(objects->memory, object + sizeof(uint64_t));
+    uint64_t narrow = objects->compact_headers ? memory_u64(objects->memory, object) >> COMPACT_CLASS_SHIFT
+                                               : memory_u32(objects->memory, object + sizeof(uint64_t));
+    return narrow ? objects->class_base + (narrow << objects->class_shift) : 0;
+}
+
+static char *symbol_text(const struct objects *objects, uint64_t symbol, struct arena *arena)
+{
+    size_t length = memory_u16(objects->memory, symbol + objects->layout->symbol_length);
+    length = MIN(length, MAX_SYMBOL_BYTES);
+    char *text = arena_allocate(arena, length + 1);
+    if (!length || !memory_read(objects->memory, symbol + objects->layout->symbol_body, text, length))
+        return NULL;
+    // No name holds a NUL, and freed memory usually does.
+    return strlen(text) == length ? text : NULL;
+}
+
+const char *objects_class_name(const struct objects *objects, uint64_t class, struct arena *arena)
+{
+    char *name =
+        symbol_text(objects, memory_u64(objects->memory, class + objects->layout->class_name), arena);
+    for (char *slash = name; slash && (slash = strchr(slash, '/'));)
+        *slash = '.';
+    return name;
+}
+
+const char *objects_pool_text(const struct objects *objects, uint64_t pool, uint32_t index,
+                              struct arena *arena)
+{
+    uint64_t entry = pool + objects->layout->constant_pool_size + index * sizeof(uint64_t);
+    // Before JDK 11 the lowest bit is a tag.
+    return symbol_text(objects, memory_u64(objects->memory, entry) & ~UINT64_C(1), arena);
+}
+
+uint64_t objects_find_ancestor(const struct objects *objects, uint64_t class, const char *name)
+{
+    AUTO_ARENA struct arena arena = {0};
+    for (int i = 0; class && i < MAX_ANCESTORS; i++) {
+        if (text_equals(objects_class_name(objects, class, &arena), name))
+            return class;
+        class = memory_u64(objects->memory, class + objects->layout->class_super);
+    }
+    return 0;
+}
+
+static uint32_t find_in_field_array(const struct objects *objects, uint64_t class, uint64_t pool,
+                                    const char *name)
+{
+    AUTO_ARENA struct arena arena = {0};
+    uint64_t fields = memory_u64(objects->memory, class + objects->layout->class_fields) + ARRAY_U1_U2_DATA;
+    size_t count = memory_u16(objects->memory, class + objects->layout->class_field_count);
+    for (size_t i = 0; i < MIN(count, MAX_FIELDS); i++) {
+        struct {
+            uint16_t access, name, signature, initial_value;
+            uint32_t tagged_offset;
+        } field;
+        if (!memory_read(objects->memory, fields + i * sizeof(field), &field, sizeof(field)))
+            break;
+        if (text_equals(objects_pool_text(objects, pool, field.name, &arena), name))
+            return field.tagged_offset >> 2;
+    }
+    return 0;
+}
+
+// From JDK 21.
+static uint32_t find_in_field_stream(const struct objects *objects, uint64_t class, uint64_t pool,
+                                     const char *name)
+{
+    enum {
+        HAS_INITIALISER = 1 << 0,
+        IS_GENERIC = 1 << 2,
+        IS_CONTENDED = 1 << 4,
+    };
+    AUTO_ARENA struct arena arena = {0};
+    uint64_t array = memory_u64(objects->memory, class + objects->layout->class_field_stream);
+    struct varint_stream stream = {objects->memory, array + ARRAY_U1_U2_DATA, .skips_zero = true};
+    uint32_t count = varint_next(&stream);
+    varint_next(&stream); // the number of injected fields, which come last
+    for (uint32_t i = 0; i < MIN(count, MAX_FIELDS) && !stream.failed; i++) {
+        uint32_t name_index = varint_next(&stream);
+        varint_next(&stream); // signature
+        uint32_t offset = varint_next(&stream);
+        varint_next(&stream); // access
+        uint32_t flags = varint_next(&stream);
+        for (int extra = __builtin_popcount(flags & (HAS_INITIALISER | IS_GENERIC | IS_CONTENDED)); extra;
+             extra--)
+            varint_next(&stream);
+        if (text_equals(objects_pool_text(objects, pool, name_index, &arena), name))
+            return offset;
+    }
+    return 0;
+}
+
+uint32_t objects_field_offset(const struct objects *objects, uint64_t class, const char *name)
+{
+    AUTO_FREE struct memory_cache *cache = memory_cache_new(objects->memory);
+    struct objects cached = *objects;
+    cached.memory = &cache->memory;
+    uint64_t pool = memory_u64(cached.memory, class + objects->layout->class_constants);
+    return layout_has(objects->layout->class_field_stream) ? find_in_field_stream(&cached, class, pool, name)
+                                                           : find_in_field_array(&cached, class, pool, name);
+}
+
+static const char *array_text(const struct objects *objects, uint64_t array, bool bytes_are_utf16,
+                              struct arena *arena)
+{
+    uint64_t class = objects_class_of(objects, array);
+    const char *type = objects_class_name(objects, class, arena);
+    bool of_chars = text_equals(type, "[C"), utf16 = of_chars || bytes_are_utf16;
+    if (!of_chars && !text_equals(type, "[B"))
+        return NULL;
+    size_t length_offset = objects->compact_headers ? 8 : objects->compressed_classes ? 12 : 16;
+    size_t count = memory_u32(objects->memory, array + length_offset) / (utf16 && !of_chars ? 2 : 1);
+    count = MIN(count, MAX_STRING_CHARACTERS);
+    uint8_t header_bytes = memory_u32(objects->memory, class + objects->layout->class_layout_helper) >> 16;
+    uint8_t bytes[2 * MAX_STRING_CHARACTERS];
+    if (!memory_read(objects->memory, array + header_bytes, bytes, utf16 ? 2 * count : count))
+        return NULL;
+    uint16_t units[MAX_STRING_CHARACTERS];
+    for (size_t i = 0; i < count; i++)
+        units[i] = utf16 ? bytes[2 * i] | bytes[2 * i + 1] << 8 : bytes[i];
+    uint8_t *text = arena_allocate(arena, 3 * count + 1), *end = text;
+    for (size_t i = 0; i < count;) {
+        ucs4_t character;
+        i += u16_mbtouc(&character, units + i, count - i);
+        end += u8_uctomb(end, character, 4);
+    }
+    return (const char *)text;
+}
+
+const char *objects_string(struct objects *objects, uint64_t string, struct arena *arena)
+{
+    uint64_t class = objects_class_of(objects, string);
+    if (!text_equals(objects_class_name(objects, class, arena), "java.lang.String"))
+        return array_text(objects, string, false, arena); // early JDK 8 names a thread with a char[]
+    if (!objects->string_value_offset) {
+        objects->string_value_offset = objects_field_offset(objects, class, "value");
+        objects->string_coder_offset = objects_field_offset(objects, class, "coder");
+    }
+    bool utf16 =
+        objects->string_coder_offset && memory_u8(objects->memory, string + objects->string_coder_offset);
+    return array_text(objects, objects_field(objects, string, objects->string_value_offset), utf16, arena);
+}

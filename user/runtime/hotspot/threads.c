@@ -1,0 +1,202 @@
+// A JVM's threads: what each is for, and what it is called.
+#include "runtime/hotspot/threads.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "arch.h"
+#include "util/clock.h"
+
+#define MAX_THREADS 32768
+#define REMEMBERED_NAMES 64
+#define MAX_NAME_BYTES 256
+// ZGC leaves a reference to a moved object stale until its next marking.
+#define NAME_RETRIES 10
+#define NAME_RETRY_NS (10 * NS_PER_MS)
+
+static const struct {
+    enum hotspot_symbol vtable;
+    enum thread_role role;
+} thread_classes[] = {
+    {SYM_JAVA_THREAD_CLASS, ROLE_APPLICATION},
+    {SYM_VM_THREAD_CLASS, ROLE_VM},
+    {SYM_WORKER_CLASS, ROLE_GC},
+    {SYM_GANG_WORKER_CLASS, ROLE_GC},
+    {SYM_YIELDING_WORKER_CLASS, ROLE_GC},
+    {SYM_TASK_THREAD_CLASS, ROLE_GC},
+    {SYM_CMS_THREAD_CLASS, ROLE_GC},
+    {SYM_MARK_THREAD_CLASS, ROLE_GC},
+    {SYM_G1_MARK_THREAD_CLASS, ROLE_GC},
+    {SYM_SHENANDOAH_THREAD_CLASS, ROLE_GC},
+    {SYM_SHENANDOAH_GEN_THREAD_CLASS, ROLE_GC},
+    {SYM_Z_DRIVER_CLASS, ROLE_GC},
+    {SYM_X_DRIVER_CLASS, ROLE_GC},
+    {SYM_Z_MINOR_DRIVER_CLASS, ROLE_GC},
+    {SYM_Z_MAJOR_DRIVER_CLASS, ROLE_GC},
+};
+
+_Static_assert(COUNT_OF(thread_classes) <= MAX_THREAD_CLASSES, "the kernel side has too little room");
+
+// For threads that have exited, or whose object is being moved.
+struct thread_names {
+    uint32_t name_offset; // in java.lang.Thread
+    struct remembered_name {
+        uint32_t tid;
+        uint64_t thread;
+        char text[MAX_NAME_BYTES];
+    } * remembered;
+};
+
+bool threads_find_pointer(struct jvm *jvm)
+{
+    uint64_t thread = memory_u64(jvm->memory, jvm_address(jvm, SYM_VM_THREAD));
+    uint64_t os_thread = memory_u64(jvm->memory, thread + jvm->layout.os_thread);
+    uint64_t block[ARCH_THREAD_BLOCK_BYTES / sizeof(uint64_t)] = {0};
+    jvm->memory->read(jvm->memory, memory_u64(jvm->memory, os_thread + jvm->layout.os_thread_pthread), block,
+                      sizeof(block));
+    // A key's value follows its sequence number, which is small and odd. The thread's start argument is the
+    // same pointer, but threads that attach to the JVM lack it.
+    for (size_t i = 1; i < COUNT_OF(block) && !jvm_config(jvm)->thread_offset; i++)
+        if (block[i] == thread && block[i - 1] % 2 == 1 && block[i - 1] < UINT16_MAX)
+            jvm_config(jvm)->thread_offset = i * sizeof(uint64_t);
+    return jvm_config(jvm)->thread_offset;
+}
+
+void threads_prepare(struct jvm *jvm)
+{
+    struct hotspot_config *config = jvm_config(jvm);
+    jvm->thread_names = allocate_zeroed(sizeof(*jvm->thread_names));
+    for (size_t i = 0, count = 0; i < COUNT_OF(thread_classes); i++) {
+        if (!jvm_has(jvm, thread_classes[i].vtable))
+            continue;
+        config->thread_classes[count].vtable =
+            jvm_address(jvm, thread_classes[i].vtable) + VTABLE_HEADER_BYTES;
+        config->thread_classes[count++].role = thread_classes[i].role;
+    }
+    if (!config->thread_offset)
+        subject_lacks(jvm->subject, "threads",
+                      "its C library keeps thread data where this version cannot find it, "
+                      "so there are no CPU times or Java thread names");
+}
+
+void threads_release(struct jvm *jvm)
+{
+    if (jvm->thread_names)
+        free(jvm->thread_names->remembered);
+    free(jvm->thread_names);
+}
+
+address_list threads_list(const struct jvm *jvm, struct arena *arena)
+{
+    const struct layout *layout = &jvm->layout;
+    address_list threads = {0};
+    if (!layout_has(layout->thread_list)) {
+        for (uint64_t thread = memory_u64(jvm->memory, layout->first_thread);
+             thread && threads.count < MAX_THREADS;
+             thread = memory_u64(jvm->memory, thread + layout->next_thread))
+            *list_append(arena, &threads) = thread;
+        return threads;
+    }
+    uint64_t list = memory_u64(jvm->memory, layout->thread_list);
+    size_t count = memory_u32(jvm->memory, list + layout->thread_list_length);
+    size_t size = MIN(count, MAX_THREADS) * sizeof(uint64_t);
+    threads.items = arena_allocate(arena, size);
+    // A list is replaced, never changed, when a thread starts or ends.
+    if (memory_read(jvm->memory, memory_u64(jvm->memory, list + layout->thread_list_threads), threads.items,
+                    size) &&
+        memory_u64(jvm->memory, layout->thread_list) == list)
+        threads.count = size / sizeof(uint64_t);
+    return threads;
+}
+
+uint64_t threads_object(const struct jvm *jvm, uint64_t java_thread)
+{
+    uint64_t address = java_thread + jvm->layout.thread_object;
+    // From JDK 16 the field is a handle, and the tables describe handles.
+    return objects_root(&jvm->objects,
+                        layout_has(jvm->layout.oop_handle) ? memory_u64(jvm->memory, address) : address);
+}
+
+static const char *read_java_name(struct jvm *jvm, uint64_t java_thread, struct arena *arena)
+{
+    uint64_t object = threads_object(jvm, java_thread);
+    uint64_t class =
+        objects_find_ancestor(&jvm->objects, objects_class_of(&jvm->objects, object), "java.lang.Thread");
+    if (!class)
+        return NULL;
+    if (!jvm->thread_names->name_offset)
+        jvm->thread_names->name_offset = objects_field_offset(&jvm->objects, class, "name");
+    return objects_string(&jvm->objects, objects_field(&jvm->objects, object, jvm->thread_names->name_offset),
+                          arena);
+}
+
+static enum thread_role role_of(const struct jvm *jvm, uint64_t thread)
+{
+    uint64_t vtable = memory_u64(jvm->memory, thread);
+    for (size_t i = 0; i < COUNT_OF(thread_classes); i++)
+        if (hotspot_is_vtable(&jvm->symbols, thread_classes[i].vtable, vtable))
+            return thread_classes[i].role;
+    return ROLE_OTHER;
+}
+
+static bool is_alive(const struct jvm *jvm, uint32_t tid)
+{
+    AUTO_ARENA struct arena arena = {0};
+    return faccessat(jvm->subject->process.directory_fd, arena_printf(&arena, "task/%u", tid), F_OK, 0) == 0;
+}
+
+// Checking afterwards that the thread still lives rules out another one's taking its place in memory.
+static const char *read_name(struct jvm *jvm, const struct thread_identity *identity, int retries,
+                             struct arena *arena)
+{
+    for (;; retries--) {
+        enum thread_role role = role_of(jvm, identity->runtime_thread);
+        const char *name = NULL;
+        if (role == ROLE_APPLICATION)
+            name = read_java_name(jvm, identity->runtime_thread, arena);
+        else if (role != ROLE_OTHER)
+            name = memory_text(jvm->memory,
+                               memory_u64(jvm->memory, identity->runtime_thread + jvm->layout.thread_name),
+                               MAX_NAME_BYTES, arena);
+        if (!is_alive(jvm, identity->tid))
+            return NULL;
+        if (name || role != ROLE_APPLICATION || !retries)
+            return name;
+        struct timespec delay = clock_timespec(NAME_RETRY_NS);
+        nanosleep(&delay, NULL);
+    }
+}
+
+struct thread *threads_describe(struct jvm *jvm, const struct thread_identity *identity, struct arena *arena)
+{
+    struct thread_names *names = jvm->thread_names;
+    if (!names->remembered)
+        names->remembered = allocate_zeroed(REMEMBERED_NAMES * sizeof(*names->remembered));
+    struct remembered_name *remembered = &names->remembered[identity->tid % REMEMBERED_NAMES];
+    bool seen_before = remembered->tid == identity->tid && remembered->thread == identity->runtime_thread;
+    const char *name =
+        read_name(jvm, identity, seen_before || jvm->collector != COLLECTOR_ZGC ? 0 : NAME_RETRIES, arena);
+    if (!name && seen_before)
+        name = arena_text(arena, remembered->text);
+    if (!name)
+        name = arena_printf(arena, "%.15s", identity->comm);
+    *remembered = (struct remembered_name){identity->tid, identity->runtime_thread, ""};
+    snprintf(remembered->text, sizeof(remembered->text), "%s", name);
+    struct thread *thread = arena_allocate(arena, sizeof(*thread));
+    thread->tid = (optional){identity->tid, identity->tid};
+    thread->name = *name ? name : NULL;
+    return thread;
+}
+
+optional threads_allocated_bytes(const struct jvm *jvm)
+{
+    AUTO_ARENA struct arena arena = {0};
+    uint64_t exited = memory_u64(jvm->memory, jvm_address(jvm, SYM_EXITED_ALLOCATED_BYTES)), sum = exited;
+    address_list threads = threads_list(jvm, &arena);
+    list_for_each (thread, &threads)
+        sum += memory_u64(jvm->memory, *thread + jvm->layout.thread_allocated_bytes);
+    // A thread that exits meanwhile could be counted twice, or from freed memory.
+    bool steady = threads.count && threads_list(jvm, &arena).count == threads.count &&
+                  memory_u64(jvm->memory, jvm_address(jvm, SYM_EXITED_ALLOCATED_BYTES)) == exited;
+    return steady && sum <= INT64_MAX ? known((int64_t)sum) : (optional){0};
+}
