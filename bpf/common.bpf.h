@@ -30,6 +30,8 @@ struct {
     __type(value, __u32[2]);
 } enrolled SEC(".maps");
 
+__u32 doorbell;
+
 static __always_inline struct slot *slot_at(__u32 index)
 {
     struct slot *slot = bpf_map_lookup_elem(&slots, &index);
@@ -63,11 +65,13 @@ static __always_inline bool runs_the_pause(const struct slot *slot)
     return slot->pause.begin_ns && slot->pause.task_id == (__u32)bpf_get_current_pid_tgid();
 }
 
-// Waking the tracer would lengthen the pause being measured, so it polls unless the ring is filling up. A
-// stalled thread's name is best read at once, while the thread is still there.
+// Waking the tracer would lengthen the pause being measured, so that is done only if the ring is filling up.
+// A stalled thread's name is best read at once, while the thread is still there.
 static __always_inline __u64 wakeup_for(enum event_type type)
 {
-    bool urgent = type == EVENT_EXEC || type == EVENT_ALLOC_STALL ||
+    if (doorbell == DOORBELL_WANTED)
+        doorbell = DOORBELL_DUE;
+    bool urgent = type == EVENT_WAKE || type == EVENT_ALLOC_STALL ||
                   bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
     return urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
@@ -90,6 +94,13 @@ static __always_inline void emit(struct slot *slot, enum event_type type, void *
     stamp(slot, type, event);
     if (bpf_ringbuf_output(&events, event, size, wakeup_for(type)))
         __sync_fetch_and_add(&slot->lost[type], 1);
+}
+
+static __always_inline void wake_tracer(struct slot *slot)
+{
+    struct event_header event = {0};
+    doorbell = DOORBELL_OFF;
+    emit(slot, EVENT_WAKE, &event, sizeof(event));
 }
 
 struct copy_request {

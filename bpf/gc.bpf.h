@@ -85,6 +85,7 @@ static __always_inline void on_gc_report(struct slot *slot, enum probe_kind prob
         event.next_gc_id = user_u32(jvm->next_gc_id);
         event.gc_cpu_ns[POOL_MAIN] = slot->gc_cpu_ns[POOL_MAIN];
         event.gc_cpu_ns[POOL_OLD] = slot->gc_cpu_ns[POOL_OLD];
+        event.pause_gc_cpu_ns = slot->pause.cpu.gc_ns;
     }
     if (probe == PROBE_GC_START) {
         event.start_ticks = user_u64(third);

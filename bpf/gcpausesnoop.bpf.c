@@ -56,6 +56,8 @@ static __always_inline void on_switch_out(struct task_struct *task)
     cpu_flush(slot, thread, task, now_ns);
     if (thread->allocation.began_ns)
         alloc_stall_check(slot, thread, task);
+    if (doorbell == DOORBELL_DUE && !slot->pause.begin_ns)
+        wake_tracer(slot);
 }
 
 static __always_inline void on_switch_in(struct task_struct *task)
@@ -85,8 +87,7 @@ int on_exec(__attribute__((unused)) __u64 *arguments)
     struct slot *slot = slot_of(bpf_get_current_task_btf());
     if (!slot)
         return 0;
-    struct event_header event = {.time_ns = bpf_ktime_get_ns()};
-    emit(slot, EVENT_EXEC, &event, sizeof(event));
     slot->owner = 0;
+    wake_tracer(slot);
     return 0;
 }

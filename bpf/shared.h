@@ -35,7 +35,7 @@ enum probe_kind {
 #define COOKIE_KIND(cookie) ((__u8)(cookie))
 
 enum event_type {
-    EVENT_EXEC,
+    EVENT_WAKE, // says only that the tracer should look
     EVENT_PAUSE,
     EVENT_ALLOC_STALL,
     EVENT_GC,
@@ -58,6 +58,13 @@ enum thread_role {
 #define MAX_THREAD_CLASSES 16
 #define MAX_G1_WORKERS 256
 #define MAX_COPY_BYTES 16384
+
+// An idle tracer polls rarely, and asks to be woken when there is news and no pause to be lengthened by that.
+enum doorbell {
+    DOORBELL_OFF,
+    DOORBELL_WANTED,
+    DOORBELL_DUE,
+};
 
 // Where things are in one JVM: addresses, unless the name says offset. 0 stands for what this build lacks.
 struct hotspot_config {
@@ -182,6 +189,7 @@ struct gc_event {
     __s64 start_ticks;
     __s64 end_ticks;
     __u64 gc_cpu_ns[POOL_COUNT];
+    __u64 pause_gc_cpu_ns; // the part of that in the latest pause
     // For PROBE_HEAP_SUMMARY.
     __u64 heap_bytes;
     __u64 eden_bytes;

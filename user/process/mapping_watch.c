@@ -9,11 +9,12 @@
 
 #include "util/log.h"
 
-#define PAGES_PER_CPU 8
+#define PAGES_PER_CPU 16
 
 struct mapping_watch {
     struct mapping_listener listener;
     int map_fd;
+    bool had_records;
     struct perf_buffer *buffers;
 };
 
@@ -27,7 +28,9 @@ struct mmap_record {
 static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_event_header *header)
 {
     (void)cpu;
-    const struct mapping_listener *listener = context;
+    struct mapping_watch *watch = context;
+    const struct mapping_listener *listener = &watch->listener;
+    watch->had_records = true;
     const struct mmap_record *record = (const struct mmap_record *)header;
     if (header->type == PERF_RECORD_LOST)
         listener->overflowed(listener->context);
@@ -51,8 +54,8 @@ struct mapping_watch *mapping_watch_new(struct mapping_listener listener)
     watch->map_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "mapping_watch", sizeof(int), sizeof(int),
                                    libbpf_num_possible_cpus(), NULL);
     if (watch->map_fd >= 0)
-        watch->buffers = perf_buffer__new_raw(watch->map_fd, PAGES_PER_CPU, &attributes, on_record,
-                                              &watch->listener, NULL);
+        watch->buffers =
+            perf_buffer__new_raw(watch->map_fd, PAGES_PER_CPU, &attributes, on_record, watch, NULL);
     if (watch->buffers)
         return watch;
     log_error("cannot watch for new processes: perf_event_open: %s; this needs CAP_PERFMON and a kernel with "
@@ -67,9 +70,11 @@ int mapping_watch_fd(const struct mapping_watch *watch)
     return perf_buffer__epoll_fd(watch->buffers);
 }
 
-void mapping_watch_drain(struct mapping_watch *watch)
+bool mapping_watch_drain(struct mapping_watch *watch)
 {
+    watch->had_records = false;
     perf_buffer__consume(watch->buffers);
+    return watch->had_records;
 }
 
 void mapping_watch_free(struct mapping_watch *watch)

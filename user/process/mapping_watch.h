@@ -16,5 +16,7 @@ struct mapping_watch *mapping_watch_new(struct mapping_listener listener);
 
 // Readable when there is something to drain.
 int mapping_watch_fd(const struct mapping_watch *watch);
-void mapping_watch_drain(struct mapping_watch *watch);
+
+// Returns whether there was anything.
+bool mapping_watch_drain(struct mapping_watch *watch);
 void mapping_watch_free(struct mapping_watch *watch);

@@ -13,6 +13,20 @@ struct cached_string {
     UT_hash_handle hh;
 };
 
+static const char *trim_if_printable(char *text)
+{
+    char *end = text;
+    for (char *next = text; next && *next; next++) {
+        if (!isprint((unsigned char)*next))
+            return NULL;
+        end = *next == ' ' ? end : next + 1;
+    }
+    if (end == text)
+        return NULL;
+    *end = '\0';
+    return text + strspn(text, " ");
+}
+
 const char *string_cache_get(struct string_cache *cache, const struct memory *file, uint64_t address)
 {
     struct cached_string *string;
@@ -24,10 +38,7 @@ const char *string_cache_get(struct string_cache *cache, const struct memory *fi
         return NULL;
     string = arena_allocate(&cache->arena, sizeof(*string));
     string->address = address;
-    string->text = memory_text(file, address, MAX_STRING_BYTES, &cache->arena);
-    for (const char *next = string->text; next && *next; next++)
-        if (!isprint((unsigned char)*next))
-            string->text = NULL;
+    string->text = trim_if_printable((char *)memory_text(file, address, MAX_STRING_BYTES, &cache->arena));
     HASH_ADD(hh, cache->strings, address, sizeof(address), string);
     return string->text;
 }

@@ -8,6 +8,7 @@ struct string_cache {
     struct arena arena;
 };
 
-// NULL if there is no printable string there, or the cache is full. It lasts as long as the cache.
+// Without spaces around it. NULL if there is no printable string there, or the cache is full. It lasts as
+// long as the cache.
 const char *string_cache_get(struct string_cache *cache, const struct memory *file, uint64_t address);
 void string_cache_free(struct string_cache *cache);

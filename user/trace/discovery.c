@@ -5,8 +5,12 @@
 #include "process/scan.h"
 #include "util/clock.h"
 
-// On a host that starts programs without a break, the rest wait for the tick.
-#define MAX_WAKEUPS_PER_TICK 32
+// Every program that starts on the host makes news. While it keeps coming it is taken in ever larger batches,
+// but a command of our own is watched closely so that its first pause is seen.
+#define FIRST_BATCH_NS (4 * NS_PER_MS)
+#define LONGEST_BATCH_NS (100 * NS_PER_MS)
+#define LONGEST_BATCH_FOR_COMMAND_NS (10 * NS_PER_MS)
+#define SCAN_CHECK_NS (100 * NS_PER_MS)
 #define MIN_NS_BETWEEN_SCANS NS_PER_S
 
 struct discovery {
@@ -14,10 +18,12 @@ struct discovery {
     struct roster *roster;
     struct mapping_watch *watch;
     struct event *watch_ready;
-    int wakeups;
+    int64_t batch_ns;
+    struct event *batch_timer;
+    struct event *scan_timer;
     struct scan *scan;
     bool scan_due;
-    int64_t scanned_ns;
+    int64_t next_scan_ns;
     struct queue found; // pids, from the scan's threads
     struct event *found_ready;
 };
@@ -35,18 +41,27 @@ static void on_mapped(void *context, pid_t pid, const char *path)
         offer(context, pid);
 }
 
-static void on_overflow(void *context)
+static void request_scan(void *context)
 {
-    ((struct discovery *)context)->scan_due = true;
+    struct discovery *discovery = context;
+    discovery->scan_due = true;
+    if (!evtimer_pending(discovery->scan_timer, NULL))
+        event_active(discovery->scan_timer, 0, 0);
 }
 
 static void on_watch_ready(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct discovery *discovery = context;
-    mapping_watch_drain(discovery->watch);
-    if (++discovery->wakeups == MAX_WAKEUPS_PER_TICK)
-        event_del(discovery->watch_ready);
+    if (!mapping_watch_drain(discovery->watch)) {
+        discovery->batch_ns = 0;
+        event_add(discovery->watch_ready, NULL);
+        return;
+    }
+    int64_t longest_ns = discovery->scope->only_descendants ? LONGEST_BATCH_FOR_COMMAND_NS : LONGEST_BATCH_NS;
+    discovery->batch_ns = MIN(MAX(2 * discovery->batch_ns, FIRST_BATCH_NS), longest_ns);
+    struct timeval delay = clock_timeval(discovery->batch_ns);
+    evtimer_add(discovery->batch_timer, &delay);
 }
 
 static void on_found_by_scan(void *context, pid_t pid)
@@ -64,17 +79,29 @@ static void on_found_ready(evutil_socket_t fd, short what, void *context)
         offer(discovery, *(const pid_t *)message->bytes);
 }
 
-static void start_scan(struct discovery *discovery)
+static void on_scan_timer(evutil_socket_t fd, short what, void *context)
 {
-    discovery->scan = scan_start((struct scan_listener){runtime_is_mapped, on_found_by_scan, discovery});
-    discovery->scan_due = false;
-    discovery->scanned_ns = clock_now_ns();
+    (void)fd, (void)what;
+    struct discovery *discovery = context;
+    if (discovery->scan && !scan_continue(discovery->scan)) {
+        scan_release(discovery->scan);
+        discovery->scan = NULL;
+    }
+    int64_t now_ns = clock_now_ns();
+    if (discovery->scan_due && !discovery->scan && now_ns >= discovery->next_scan_ns) {
+        discovery->scan = scan_start((struct scan_listener){runtime_is_mapped, on_found_by_scan, discovery});
+        discovery->scan_due = false;
+        discovery->next_scan_ns = now_ns + MIN_NS_BETWEEN_SCANS;
+    }
+    struct timeval delay = clock_timeval(SCAN_CHECK_NS);
+    if (discovery->scan || discovery->scan_due)
+        evtimer_add(discovery->scan_timer, &delay);
 }
 
 struct discovery *discovery_new(struct event_base *loop, const struct scope *scope, struct roster *roster)
 {
     struct discovery *discovery = allocate_zeroed(sizeof(*discovery));
-    discovery->watch = mapping_watch_new((struct mapping_listener){on_mapped, on_overflow, discovery});
+    discovery->watch = mapping_watch_new((struct mapping_listener){on_mapped, request_scan, discovery});
     if (!discovery->watch) {
         free(discovery);
         return NULL;
@@ -83,8 +110,10 @@ struct discovery *discovery_new(struct event_base *loop, const struct scope *sco
     discovery->roster = roster;
     queue_init(&discovery->found);
     discovery->found_ready = must(event_new(loop, -1, 0, on_found_ready, discovery));
-    discovery->watch_ready = must(
-        event_new(loop, mapping_watch_fd(discovery->watch), EV_READ | EV_PERSIST, on_watch_ready, discovery));
+    discovery->watch_ready =
+        must(event_new(loop, mapping_watch_fd(discovery->watch), EV_READ, on_watch_ready, discovery));
+    discovery->batch_timer = must(evtimer_new(loop, on_watch_ready, discovery));
+    discovery->scan_timer = must(evtimer_new(loop, on_scan_timer, discovery));
     event_add(discovery->watch_ready, NULL);
     return discovery;
 }
@@ -94,20 +123,5 @@ void discovery_begin(struct discovery *discovery)
     list_for_each (pid, &discovery->scope->pids)
         roster_consider(discovery->roster, *pid, false);
     if (!discovery->scope->pids.count && !discovery->scope->only_descendants)
-        start_scan(discovery);
-}
-
-void discovery_poll(struct discovery *discovery)
-{
-    mapping_watch_drain(discovery->watch);
-    if (discovery->wakeups >= MAX_WAKEUPS_PER_TICK)
-        event_add(discovery->watch_ready, NULL);
-    discovery->wakeups = 0;
-    if (discovery->scan && !scan_continue(discovery->scan)) {
-        scan_release(discovery->scan);
-        discovery->scan = NULL;
-    }
-    if (discovery->scan_due && !discovery->scan &&
-        clock_now_ns() - discovery->scanned_ns > MIN_NS_BETWEEN_SCANS)
-        start_scan(discovery);
+        request_scan(discovery);
 }

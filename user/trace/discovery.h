@@ -8,6 +8,3 @@ struct discovery *discovery_new(struct event_base *loop, const struct scope *sco
 
 // Looks at the processes that are already running.
 void discovery_begin(struct discovery *discovery);
-
-// Call it at each tick.
-void discovery_poll(struct discovery *discovery);

@@ -105,10 +105,17 @@ int kernel_events_fd(const struct kernel *kernel)
     return bpf_map__fd(kernel->skeleton->maps.events);
 }
 
-void kernel_drain_events(struct kernel *kernel)
+void kernel_want_doorbell(struct kernel *kernel, bool wanted)
+{
+    __atomic_store_n(&kernel->skeleton->bss->doorbell, wanted ? DOORBELL_WANTED : DOORBELL_OFF,
+                     __ATOMIC_SEQ_CST);
+}
+
+bool kernel_drain_events(struct kernel *kernel)
 {
     kernel->drained_bytes = 0;
     ring_buffer__consume(kernel->events);
+    return kernel->drained_bytes;
 }
 
 struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)

@@ -14,7 +14,12 @@ struct kernel *kernel_load(struct kernel_listener listener);
 
 // Readable when events should not wait for the next poll.
 int kernel_events_fd(const struct kernel *kernel);
-void kernel_drain_events(struct kernel *kernel);
+
+// Returns whether there were any.
+bool kernel_drain_events(struct kernel *kernel);
+
+// Asks, once, for that descriptor to become readable soon after the next event.
+void kernel_want_doorbell(struct kernel *kernel, bool wanted);
 
 // Gives a process the slot at `index`, with its probes not yet armed. NULL and errno on failure.
 struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index);

@@ -6,6 +6,8 @@
 
 #include "util/clock.h"
 
+#define BUSY_POLL_NS (100 * NS_PER_MS)
+#define IDLE_POLL_NS (500 * NS_PER_MS)
 #define MAX_INBOX_BYTES (4 * RING_BYTES)
 
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
@@ -37,15 +39,16 @@ struct roster {
     struct entry *entries; // by pid
     struct entry *by_slot[MAX_TARGETS];
     bool ending;
-    void (*emptied)(void *);
-    void *listener;
+    struct event *poll_timer;
+    int64_t had_events_ns;
+    struct roster_listener listener;
 };
 
 static void pass_on_event(void *context, const struct event_header *event, size_t size)
 {
     const struct roster *roster = context;
     struct entry *entry = roster->by_slot[event->slot];
-    if (!entry || entry->owner != event->owner || entry->ended_ns || event->type == EVENT_EXEC)
+    if (!entry || entry->owner != event->owner || entry->ended_ns || event->type == EVENT_WAKE)
         return;
     entry->has_new_events = true;
     if (!queue_add(&entry->target->inbox, event, size, MAX_INBOX_BYTES))
@@ -75,7 +78,8 @@ static void mark_ending(struct entry *entry, const char *reason, bool look_again
     entry->target->slot->armed = 0;
 }
 
-void roster_poll(struct roster *roster)
+// Passes on the events that have come, and reports those that were lost. Returns whether there were any.
+static bool collect(struct roster *roster)
 {
     struct entry *entry;
     // Who is ending is settled first, so that the drain holds their last events.
@@ -85,7 +89,7 @@ void roster_poll(struct roster *roster)
         else if (entry->look_again && entry->target->lacks_runtime)
             mark_ending(entry, "runtime loaded", true);
     }
-    kernel_drain_events(roster->context.kernel);
+    bool had_events = kernel_drain_events(roster->context.kernel);
     DL_FOREACH (roster->entries, entry) {
         if (entry->end_reason && !entry->ended_ns) {
             entry->ended_ns = clock_now_ns();
@@ -97,12 +101,25 @@ void roster_poll(struct roster *roster)
         if (!entry->retired)
             report_lost(entry);
     }
+    return had_events;
 }
 
-static void on_urgent_events(evutil_socket_t fd, short what, void *context)
+// Waking up is most of what the tracer costs. Events that come thick are taken in batches, and rare ones at
+// once.
+static void on_poll(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    roster_poll(context);
+    struct roster *roster = context;
+    int64_t now_ns = clock_now_ns();
+    kernel_want_doorbell(roster->context.kernel, true);
+    bool had_events = collect(roster), busy = had_events && now_ns - roster->had_events_ns < 2 * BUSY_POLL_NS;
+    if (had_events)
+        roster->had_events_ns = now_ns;
+    if (busy)
+        kernel_want_doorbell(roster->context.kernel, false);
+    struct timeval delay = clock_timeval(busy ? BUSY_POLL_NS : IDLE_POLL_NS);
+    evtimer_add(roster->poll_timer, &delay);
+    roster->listener.polled(roster->listener.context);
 }
 
 static void on_process_exit(evutil_socket_t fd, short what, void *context)
@@ -110,7 +127,7 @@ static void on_process_exit(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct entry *entry = context;
     mark_ending(entry, "exited", false);
-    roster_poll(entry->roster);
+    collect(entry->roster);
 }
 
 static void report_failure(const struct roster *roster, pid_t pid, const char *cause)
@@ -169,10 +186,12 @@ void roster_consider(struct roster *roster, pid_t pid, bool maps_runtime)
 {
     struct entry *entry = entry_of(roster, pid);
     // This may be the target's own library, or that of a successor whose turn has not come yet.
-    if (entry)
-        entry->look_again |= maps_runtime;
-    else if (!roster->ending)
+    if (entry && maps_runtime) {
+        entry->look_again = true;
+        event_active(roster->stage_change, 0, 0);
+    } else if (!entry && !roster->ending) {
         start(roster, pid);
+    }
 }
 
 static void retire(struct entry *entry)
@@ -200,6 +219,7 @@ static void on_stage_change(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct roster *roster = context;
+    collect(roster);
     struct entry *entry, *following;
     DL_FOREACH_SAFE (roster->entries, entry, following) {
         enum target_stage stage = entry->target->stage;
@@ -218,7 +238,7 @@ static void on_stage_change(evutil_socket_t fd, short what, void *context)
             remove_entry(roster, entry);
     }
     if (!roster->entries)
-        roster->emptied(roster->listener);
+        roster->listener.emptied(roster->listener.context);
 }
 
 static void signal_stage_change(void *context)
@@ -227,7 +247,7 @@ static void signal_stage_change(void *context)
 }
 
 struct roster *roster_new(struct event_base *loop, const char *host, const struct scope *scope,
-                          struct pipeline *pipeline, void (*emptied)(void *), void *listener)
+                          struct pipeline *pipeline, struct roster_listener listener)
 {
     struct roster *roster = allocate_zeroed(sizeof(*roster));
     struct kernel *kernel = kernel_load((struct kernel_listener){pass_on_event, roster});
@@ -239,13 +259,13 @@ struct roster *roster_new(struct event_base *loop, const char *host, const struc
         (struct target_context){host, scope, pipeline_sink(pipeline), kernel, signal_stage_change, roster};
     roster->pipeline = pipeline;
     roster->loop = loop;
-    roster->emptied = emptied;
     roster->listener = listener;
     roster->stage_change = must(event_new(loop, -1, 0, on_stage_change, roster));
     // Edge-triggered, because the ring also reads as ready for events that were sent without a wake-up.
-    event_add(must(event_new(loop, kernel_events_fd(kernel), EV_READ | EV_PERSIST | EV_ET, on_urgent_events,
-                             roster)),
+    event_add(must(event_new(loop, kernel_events_fd(kernel), EV_READ | EV_PERSIST | EV_ET, on_poll, roster)),
               NULL);
+    roster->poll_timer = must(evtimer_new(loop, on_poll, roster));
+    event_active(roster->poll_timer, 0, 0);
     return roster;
 }
 
@@ -274,7 +294,6 @@ void roster_end_all(struct roster *roster)
         mark_ending(entry,
                     process_has_exited(&entry->target->subject.process) ? "exited" : DETACH_TRACING_ENDED,
                     false);
-    roster_poll(roster);
     signal_stage_change(roster);
 }
 

@@ -7,17 +7,21 @@
 #include "trace/pipeline.h"
 #include "trace/target.h"
 
-// Loads the kernel side. `emptied` is called whenever the last target has gone. Reports its own failure.
+struct roster_listener {
+    void (*emptied)(void *context); // the last target has gone
+    void (*polled)(void *context);  // at least twice a second
+    void *context;
+};
+
+// Loads the kernel side, and polls it from then on. Reports its own failure.
 struct roster *roster_new(struct event_base *loop, const char *host, const struct scope *scope,
-                          struct pipeline *pipeline, void (*emptied)(void *), void *listener);
+                          struct pipeline *pipeline, struct roster_listener listener);
 
 // Starts a target for a process, unless it has one. `maps_runtime` says that it has just been seen to.
 void roster_consider(struct roster *roster, pid_t pid, bool maps_runtime);
 bool roster_has(const struct roster *roster, pid_t pid);
 bool roster_is_empty(const struct roster *roster);
 
-// Passes on the events that have come, and reports those that were lost.
-void roster_poll(struct roster *roster);
 void roster_close_interval(struct roster *roster);
 
 // Ends every target. Keep the loop running until `emptied`, or until patience runs out.

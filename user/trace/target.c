@@ -38,6 +38,8 @@ static bool examine(struct target *target)
             return false;
     }
     target->lacks_runtime = !target->subject.runtime;
+    if (target->lacks_runtime) // it may have loaded one since
+        target->context->stage_changed(target->context->listener);
     if (target->lacks_runtime && !target->context->scope->pids.count)
         return false;
     if (readiness == UNTRACEABLE)

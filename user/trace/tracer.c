@@ -13,7 +13,6 @@
 #include "util/clock.h"
 #include "util/log.h"
 
-#define TICK_NS (100 * NS_PER_MS)
 // How long the end waits for a target's thread, which may be stuck on its process.
 #define PATIENCE_NS (2 * NS_PER_S)
 
@@ -29,18 +28,13 @@ struct tracer {
     bool ending;
 };
 
-static struct timeval timeval_of(int64_t ns)
-{
-    return (struct timeval){.tv_sec = ns / NS_PER_S, .tv_usec = ns % NS_PER_S / NS_PER_US};
-}
-
 static void end(struct tracer *tracer)
 {
     if (tracer->ending)
         return;
     tracer->ending = true;
     roster_end_all(tracer->roster);
-    struct timeval patience = timeval_of(PATIENCE_NS);
+    struct timeval patience = clock_timeval(PATIENCE_NS);
     event_base_loopexit(tracer->loop, &patience);
 }
 
@@ -76,12 +70,9 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
     }
 }
 
-static void on_tick(evutil_socket_t fd, short what, void *context)
+static void on_roster_polled(void *context)
 {
-    (void)fd, (void)what;
     struct tracer *tracer = context;
-    discovery_poll(tracer->discovery);
-    roster_poll(tracer->roster);
     if (!tracer->stop_requests && pipeline_is_broken(tracer->pipeline))
         stop(tracer, SIGTERM);
 }
@@ -102,7 +93,7 @@ static void on_duration(evutil_socket_t fd, short what, void *context)
 
 static void add_timer(struct tracer *tracer, int64_t period_ns, event_callback_fn callback)
 {
-    struct timeval period = timeval_of(period_ns);
+    struct timeval period = clock_timeval(period_ns);
     if (period_ns)
         event_add(must(event_new(tracer->loop, -1, EV_PERSIST, callback, tracer)), &period);
 }
@@ -146,7 +137,7 @@ static bool begin(struct tracer *tracer, struct format *format, const struct inh
         return false;
     tracer->pipeline = pipeline_new(outlet, settings->thinning, settings->interval_ns);
     tracer->roster = roster_new(tracer->loop, tracer->system.nodename, &settings->scope, tracer->pipeline,
-                                on_roster_emptied, tracer);
+                                (struct roster_listener){on_roster_emptied, on_roster_polled, tracer});
     if (!tracer->roster ||
         !(tracer->discovery = discovery_new(tracer->loop, &settings->scope, tracer->roster)))
         return false;
@@ -156,7 +147,6 @@ static bool begin(struct tracer *tracer, struct format *format, const struct inh
     discovery_begin(tracer->discovery);
     if (roster_is_empty(tracer->roster))
         on_roster_emptied(tracer);
-    add_timer(tracer, TICK_NS, on_tick);
     add_timer(tracer, settings->interval_ns, on_interval);
     add_timer(tracer, settings->duration_ns, on_duration);
     return true;

@@ -1,6 +1,7 @@
 // Durations come from the monotonic clock. The wall clock only says when something began.
 #pragma once
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "util/base.h"
@@ -15,3 +16,4 @@ int64_t clock_process_cpu_ns(void);
 int64_t clock_wall_us(int64_t monotonic_ns);
 
 struct timespec clock_timespec(int64_t ns);
+struct timeval clock_timeval(int64_t ns);

@@ -112,9 +112,11 @@ static enum outcome execute(struct machine *machine)
         return RETURNED;
     if (opcode == 0xb8 && !wide) { // mov $constant, %eax
         machine->registers[RAX] = (uint32_t)take_int32(machine);
-    } else if (opcode == 0x77 || (opcode == 0x0f && take_byte(machine) == 0x87)) { // ja
-        int32_t displacement = opcode == 0x77 ? (int8_t)take_byte(machine) : take_int32(machine);
-        machine->pc += machine->above ? displacement : 0;
+    } else if ((opcode & 0xfe) == 0x76 ||
+               (opcode == 0x0f && (machine->code[machine->length] & 0xfe) == 0x86)) {
+        bool if_above = (opcode == 0x0f ? take_byte(machine) : opcode) & 1; // ja, or jbe
+        int32_t displacement = opcode == 0x0f ? take_int32(machine) : (int8_t)take_byte(machine);
+        machine->pc += machine->above == if_above ? displacement : 0;
     } else if (opcode != 0x55 && opcode != 0x5d && opcode != 0xc9) { // push %rbp, pop %rbp, leave
         return execute_with_operands(machine, opcode, wide) ? GOES_ON : NOT_UNDERSTOOD;
     }

@@ -44,7 +44,7 @@ static const struct {
     {FOR(G1), PROBE_EVACUATION_FAILED, {SYM_EVACUATION_FAILED, SYM_EVACUATION_FAILED}, "evacuation_failure"},
     {FOR(G1), PROBE_G1_PAUSE_TYPE, {SYM_G1_PAUSE_TYPE, SYM_G1_YOUNG_TYPE}, "mixed"},
     {FOR(SHENANDOAH), PROBE_CYCLE_SUCCEEDED, {SYM_SHENANDOAH_SUCCESS, SYM_SHENANDOAH_SUCCESS}, "outcome"},
-    // Not for ZGC, whose pauses have no phases.
+    // ZGC's pauses have no phases, so it needs this only where a safepoint can hold several operations.
     {FOR(CMS) | FOR(G1) | FOR(SHENANDOAH),
      PROBE_TIMER_START,
      {SYM_TIMER_START, SYM_TIMER_START},
@@ -86,6 +86,8 @@ static void add_note_probes(struct jvm *jvm)
             !jvm_add_probe(jvm, notes[i].probe, notes[i].symbols[1]))
             subject_lacks(jvm->subject, notes[i].feature,
                           "this build has no symbol for the collector's report of it");
+    if (jvm->collector == COLLECTOR_ZGC && !jvm_has(jvm, SYM_OPERATION_TYPE))
+        jvm_add_probe(jvm, PROBE_TIMER_START, SYM_TIMER_START);
     if (jvm->collector == COLLECTOR_SHENANDOAH)
         jvm_add_probe(jvm, PROBE_CYCLE_SUCCEEDED, SYM_SHENANDOAH_OLD_SUCCESS);
     bool has_cycles = jvm->collector == COLLECTOR_CMS || jvm->collector == COLLECTOR_G1;

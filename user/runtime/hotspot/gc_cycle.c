@@ -97,10 +97,12 @@ void gc_cycle_close(struct jvm *jvm, struct open_cycle *cycle)
     memset(cycle, 0, sizeof(*cycle));
 }
 
-// A major collection's young part uses the same threads as the minor ones, which are taken off as they end.
-static int64_t cpu_counter(const struct open_cycle *cycle, const struct gc_event *event)
+// Other collections are taken off as they end: young and full pauses, and the minor collections with which a
+// major one shares threads. So a pause that is under way must not be in the counter yet.
+static int64_t cpu_counter(const struct gc *gc, const struct open_cycle *cycle, const struct gc_event *event)
 {
-    return (int64_t)(event->gc_cpu_ns[POOL_MAIN] + (is_major(cycle) ? event->gc_cpu_ns[POOL_OLD] : 0));
+    return (int64_t)(event->gc_cpu_ns[POOL_MAIN] + (is_major(cycle) ? event->gc_cpu_ns[POOL_OLD] : 0) -
+                     (gc->pause.runs.count ? event->pause_gc_cpu_ns : 0));
 }
 
 // JDK 8's CMS can finish a cycle, or do a whole one, inside a pause. That is a full collection that does not
@@ -118,10 +120,12 @@ static void end_inside_pause(struct gc *gc, struct open_cycle *cycle)
     *run = cycle->run;
     run->kind = KIND_FULL;
     run->phases = (timed_phase_list){0};
-    if (cycle->began_in_pause)
+    if (cycle->began_in_pause) {
         cycle->run.ended = false;
-    else // those were the cycle's
-        run->cause = NULL, run->before = (struct heap_use){0};
+    } else { // these were the cycle's
+        run->cause = NULL;
+        run->before = (struct heap_use){0};
+    }
 }
 
 static void on_end(struct jvm *jvm, struct open_cycle *cycle, const struct gc_event *event)
@@ -129,7 +133,7 @@ static void on_end(struct jvm *jvm, struct open_cycle *cycle, const struct gc_ev
     struct gc *gc = jvm->gc;
     cycle->start_ticks = event->start_ticks;
     cycle->end_ticks = event->end_ticks;
-    cycle->cpu_ns += cpu_counter(cycle, event);
+    cycle->cpu_ns += cpu_counter(gc, cycle, event);
     if (!cycle->run.saw_start && cycle->start_ticks > 0 && cycle->end_ticks >= cycle->start_ticks)
         cycle->began_ns = MAX((int64_t)event->header.time_ns - (cycle->end_ticks - cycle->start_ticks), 0);
     struct open_cycle *major = &gc->cycles[1];
@@ -152,7 +156,7 @@ void gc_cycle_on_report(struct jvm *jvm, const struct tracer_class *class, const
     if (event->probe == PROBE_GC_START) {
         cycle->began_ns = (int64_t)event->header.time_ns;
         cycle->began_in_pause = event->header.pause_serial;
-        cycle->cpu_ns = -cpu_counter(cycle, event);
+        cycle->cpu_ns = -cpu_counter(gc, cycle, event);
         // From JDK 9, G1 gives a cycle no cause. It is that of the young pause that started it.
         if (!cycle->run.cause && class->vtable == SYM_G1_OLD_TRACER)
             cycle->run.cause = gc->last_young_cause;
@@ -164,9 +168,8 @@ void gc_cycle_on_report(struct jvm *jvm, const struct tracer_class *class, const
         on_end(jvm, cycle, event);
     }
     // Generational ZGC reports its heap after its end.
-    if (cycle->run.ended
-            ? !jvm->generational_zgc || cycle->run.after.all.known || !jvm_has(jvm, SYM_HEAP_SUMMARY)
-            : event->probe == PROBE_GC_END)
+    bool awaits_heap = jvm->generational_zgc && jvm_has(jvm, SYM_HEAP_SUMMARY);
+    if (event->probe == PROBE_GC_END ? !awaits_heap : cycle->run.ended)
         gc_cycle_close(jvm, cycle);
 }
 

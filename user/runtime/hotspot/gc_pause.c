@@ -60,11 +60,17 @@ void gc_pause_on_report(struct jvm *jvm, const struct tracer_class *class, const
         jvm->gc->last_young_cause = run->cause;
 }
 
-static const struct cycle_operation *cycle_operation_of(const char *name)
+static const struct cycle_operation *cycle_operation_of(const struct open_pause *pause, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(cycle_operations); i++)
         if (text_starts_with(name, cycle_operations[i].prefix))
             return &cycle_operations[i];
+    // Before JDK 13 a step can share a safepoint that is named for another operation. Its phases give it
+    // away.
+    static const struct cycle_operation unnamed = {.kind = KIND_CYCLE};
+    list_for_each (phase, &pause->cycle_phases)
+        if (!phase->is_concurrent)
+            return &unnamed;
     return NULL;
 }
 
@@ -157,7 +163,7 @@ static struct open_cycle *describe(struct jvm *jvm, const struct pause_event *ev
 {
     struct gc *gc = jvm->gc;
     struct pause *pause = &record->pause;
-    const struct cycle_operation *operation = cycle_operation_of(pause->op);
+    const struct cycle_operation *operation = cycle_operation_of(&gc->pause, pause->op);
     struct open_cycle *cycle = operation ? gc_cycle_of_pause(gc, event->requester_gc_id) : NULL;
     bool saw_start = event->header.pause_serial, complete = gc->pause.details == event->details;
     phase_list phases = {0};

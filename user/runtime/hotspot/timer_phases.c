@@ -45,7 +45,7 @@ void timer_phases_decode(struct jvm *jvm, const struct copy_event *copy, timed_p
                       *start = name + 2 * sizeof(uint64_t);
         const char *text = jvm_literal(jvm, word_at(name));
         *list_append(arena, list) = (struct timed_phase){
-            .name = text ? text + strspn(text, " ") : NULL,
+            .name = text,
             .level = (int32_t)word_at(name + sizeof(uint64_t)),
             .is_concurrent = stride > type_offset(jvm) &&
                              (int32_t)word_at(entry + type_offset(jvm)) == CONCURRENT_PHASE_TYPE,
@@ -87,6 +87,15 @@ static phase_list build(struct builder *builder, int parent_level)
     return phases;
 }
 
+static bool stands_for_the_pause(const struct phase *phase)
+{
+    static const char *const prefixes[] = {"Pause ", "Initial Mark", "Final Mark", "checkpointRoots"};
+    for (size_t i = 0; i < COUNT_OF(prefixes) && phase->phases.count; i++)
+        if (text_starts_with(phase->name, prefixes[i]))
+            return true;
+    return text_equals(phase->name, "GC Pause");
+}
+
 phase_list timer_phases_tree(const timed_phase_list *list, bool concurrent, int64_t origin_ticks,
                              struct arena *arena)
 {
@@ -94,12 +103,9 @@ phase_list timer_phases_tree(const timed_phase_list *list, bool concurrent, int6
         return (phase_list){0};
     struct builder builder = {list->items, list->items + list->count, concurrent, origin_ticks, arena};
     phase_list phases = build(&builder, -1);
-    if (concurrent || phases.count != 1)
-        return phases;
-    const struct phase *only = phases.items;
-    bool names_the_pause = text_starts_with(only->name, "Pause") || text_ends_with(only->name, " Mark");
-    return text_equals(only->name, "GC Pause") || (names_the_pause && only->phases.count) ? only->phases
-                                                                                          : phases;
+    while (!concurrent && phases.count == 1 && stands_for_the_pause(phases.items))
+        phases = phases.items->phases;
+    return phases;
 }
 
 bool timer_phases_mention(const timed_phase_list *list, const char *text)
