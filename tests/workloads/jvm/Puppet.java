@@ -17,7 +17,11 @@ import java.util.Random;
  * dump N           dump every thread's stack N times
  * safepoints N     N safepoints that do next to no work (FindDeadlocks)
  * churn MB         allocate over a live set that is slowly replaced, so that old garbage builds up
+ * retain MB        grow or shrink a second live set, of small objects
+ * flood MB         replace that much of it from two threads, faster than a collector can follow
+ * array MB         allocate one array of that size
  * time N GAP_MS    the median nanoseconds of N such safepoints, each after a sleep of GAP_MS
+ * young N GAP_MS   the same for N young collections
  * exit STATUS      System.exit()
  * </pre>
  */
@@ -58,6 +62,15 @@ public final class Puppet {
             return repeat(number, threads::findMonitorDeadlockedThreads);
         case "churn":
             return churn(number);
+        case "retain":
+            return Pressure.retain(number);
+        case "flood":
+            return Pressure.flood(number);
+        case "array":
+            garbage = new byte[number << 20];
+            return number;
+        case "young":
+            return YoungPauses.medianNanos(number, Integer.parseInt(words[2]));
         case "time":
             return medianSafepointNanos(number, Integer.parseInt(words[2]));
         case "exit":
