@@ -6,16 +6,16 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import cgroup, jdks, paths  # noqa: E402
+from harness import cgroup, gc_run, jdks, paths  # noqa: E402
 from harness.stage import Stage  # noqa: E402
 
 # Without --all-pairs: every collector on the system's JDK, and these on the others.
 USUAL_COLLECTORS = {
     8: (jdks.CMS, jdks.G1),
-    11: (jdks.G1, jdks.ZGC),
+    11: (jdks.CMS, jdks.G1, jdks.ZGC),
     17: (jdks.G1,),
-    21: (jdks.ZGC, jdks.GENERATIONAL_ZGC),
-    25: (jdks.G1, jdks.ZGC),
+    21: (jdks.G1, jdks.ZGC, jdks.GENERATIONAL_ZGC),
+    25: (jdks.G1, jdks.GENERATIONAL_SHENANDOAH, jdks.ZGC),
 }
 
 
@@ -34,12 +34,14 @@ def pytest_sessionstart():
 
 
 def pytest_generate_tests(metafunc):
-    """A test that takes `pair` runs for each (JDK, collector)."""
+    """A test that takes `pair` runs for each (JDK, collector), or each that its `collectors` mark names."""
     if "pair" not in metafunc.fixturenames:
         return
     all_pairs = metafunc.config.getoption("all_pairs")
     pairs = [(jdk, collector) for jdk in jdks.ALL for collector in jdk.collectors
              if all_pairs or jdk is jdks.SYSTEM or collector in USUAL_COLLECTORS[jdk.major]]
+    if only := metafunc.definition.get_closest_marker("collectors"):
+        pairs = [(jdk, collector) for jdk, collector in pairs if collector.name in only.args]
     metafunc.parametrize("pair", pairs, ids=[f"{jdk}-{collector}" for jdk, collector in pairs])
 
 
@@ -67,3 +69,18 @@ def stage():
 def host(stage):
     """A PID namespace that stands in for the machine."""
     return stage.namespace()
+
+
+@pytest.fixture(scope="session")
+def runs():
+    return {}
+
+
+@pytest.fixture
+def run(pair, runs):
+    """The one run of a pair that many tests examine. If it fails, it is not tried again for each."""
+    if pair not in runs:
+        runs[pair] = None
+        runs[pair] = gc_run.record(*pair)
+    assert runs[pair], "the run failed in an earlier test"
+    return runs[pair]
