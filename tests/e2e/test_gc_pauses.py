@@ -1,0 +1,118 @@
+"""Each pause says which collection it was, as the same run's GC log does."""
+import math
+
+import pytest
+
+from harness import jdks
+from harness.gc_run import Driver
+
+pytestmark = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah", "ZGC")
+STOPS_TO_COLLECT = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah")
+HAS_EDEN = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1")
+COLLECTIONS = ("young", "mixed", "full")
+
+
+def test_only_what_the_collector_cannot_supply_is_missing(run):
+    expected = set()
+    if (run.jdk.major, run.collector.name) == (8, "G1"):
+        expected.add("cycle_phases")
+    if run.collector.variant or (run.collector is jdks.ZGC and run.jdk.major >= 25):
+        expected.add("promoted_bytes")
+    attach, = run.of_type("attach")
+    assert {each["feature"] for each in attach.get("missing", [])} == expected
+
+
+def test_kinds_equal_the_log(run):
+    for pause, stop in run.pauses():
+        assert pause["kind"] == stop.kind, (pause, stop)
+        assert stop.op in (None, pause["op"])
+
+
+def test_flags_equal_the_log(run):
+    for pause, stop in run.pauses():
+        assert sorted(pause.get("flags", [])) == sorted(stop.flags), (pause, stop)
+
+
+@STOPS_TO_COLLECT
+def test_ids_and_causes_are_those_of_the_heaviest_collection(run):
+    for pause, stop in run.pauses("cycle", *COLLECTIONS):
+        heaviest = {each.gc_id: each.cause for each in stop.collections if each.kind == stop.kind}
+        assert pause.get("gc_id") in heaviest, (pause, stop)
+        assert pause["cause"] == (heaviest[pause["gc_id"]] or pause["cause"]), (pause, stop)
+
+
+def test_vm_operations_are_never_gc(run):
+    pauses = [pause for pause, _ in run.pauses("vm")]
+    assert [pause["op"] for pause in pauses].count("ThreadDump") == 4
+    for pause in pauses:
+        assert pause["kind"] == "vm"
+        assert not {"gc_id", "cause", "heap_before_bytes", "heap_after_bytes"} & pause.keys(), pause
+
+
+@STOPS_TO_COLLECT
+def test_heap_sizes_equal_the_log(run):
+    for pause, stop in run.pauses(*COLLECTIONS):
+        changes = [each.sizes["heap"] for each in stop.collections if each.kind != "cycle"]
+        assert changes[0][0].admits(pause["heap_before_bytes"]), (pause, changes)
+        assert changes[-1][1].admits(pause["heap_after_bytes"]), (pause, changes)
+
+
+@HAS_EDEN
+def test_eden_and_survivor_sizes_equal_the_log(run):
+    for pause, stop in run.pauses("young", "mixed"):
+        for index, when in enumerate(("before", "after")):
+            eden, survivor = pause[f"eden_{when}_bytes"], pause[f"survivor_{when}_bytes"]
+            traced = {"eden": eden, "survivor": survivor, "young": eden + survivor}
+            logged = stop.collections[-index].sizes
+            assert traced.keys() & logged.keys()
+            for space in traced.keys() & logged.keys():
+                assert logged[space][index].admits(traced[space]), (space, when, logged, pause)
+
+
+def test_top_level_phases_sum_to_the_pause(run):
+    for pause, _ in run.pauses():
+        first, *_, last = phases = pause["phases"]
+        assert (first["name"], first["ns"], last["name"]) == ("Time to safepoint", pause["ttsp_ns"], "Other")
+        assert sum(phase["ns"] for phase in phases) == pause["total_ns"]
+        assert min(phase["ns"] for phase in phases) >= 0, pause
+
+
+@STOPS_TO_COLLECT
+def test_collections_that_compact_have_phases_of_their_own(run):
+    for pause, _ in run.pauses("full") if "full" in run.log.events() else run.pauses("young"):
+        assert len(pause["phases"]) > 2, pause
+
+
+@HAS_EDEN
+def test_cpu_time_agrees_with_the_log(run):
+    pairs = run.pauses(*COLLECTIONS)
+    traced_ns = sum(pause["user_ns"] + pause["sys_ns"] for pause, _ in pairs)
+    logged_ns = sum(each.cpu_ns or 0 for _, stop in pairs for each in stop.collections)
+    # The log counts in ticks of 10 ms, whose errors add up as a random walk, and includes the compilers.
+    noise_ns = 25e6 * math.sqrt(len(pairs))
+    assert 0.7 * logged_ns - noise_ns < traced_ns < 1.2 * logged_ns + noise_ns
+
+
+@pytest.mark.collectors("CMS")
+def test_cms_full_collections_compact_by_default(run):
+    assert {pause["compacting"] for pause, _ in run.pauses("full")} == {True}
+
+
+@pytest.mark.parametrize("jdk", [jdks.CONDA[8]])
+def test_cms_full_collection_that_only_sweeps_is_told_apart(stage, jdk):
+    driver = Driver(stage, jdk, jdks.CMS, ["-XX:-UseCMSCompactAtFullCollection"])
+    driver.jvm.do("gc 2")
+    run = driver.finish()
+    traced = [(pause["kind"], pause.get("gc_id"), pause.get("compacting")) for pause, _ in run.pauses("full")]
+    assert traced == [("full", stop.collections[0].gc_id, False) for _, stop in run.pauses("full")]
+    assert run.of_type("cycle") == []
+
+
+@pytest.mark.collectors("Parallel", "CMS")
+def test_promotion_failure_is_flagged(stage, pair):
+    # While nothing survives, the collector learns to expect that, and then a whole eden does.
+    driver = Driver(stage, *pair, ["-Xmn56m", "-XX:-UseAdaptiveSizePolicy", "-XX:SurvivorRatio=30"])
+    driver.jvm.do("young 20 0", "retain 64")
+    for pause, stop in (pairs := driver.finish().pauses()):
+        assert (pause["kind"], set(pause.get("flags", []))) == (stop.kind, stop.flags)
+    assert any("promotion_failure" in stop.flags for _, stop in pairs)
