@@ -11,6 +11,6 @@ def test_demo_under_sudo(stage, host):
     demo.finish()
 
     live, _, summary = demo.stdout.text.partition("Summary of")
-    for operation in ("G1CollectForAllocation", "ThreadDump", "G1CollectFull"):
-        assert operation in live
+    for what in ("G1 Evacuation Pause", "ThreadDump", "System.gc()"):
+        assert what in live
     assert "OrderService" in summary

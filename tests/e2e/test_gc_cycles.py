@@ -6,6 +6,7 @@ import pytest
 
 from harness import jdks
 from harness.gc_run import Driver
+from harness.process import wait_until
 
 pytestmark = pytest.mark.collectors("CMS", "G1", "Shenandoah", "ZGC")
 
@@ -93,12 +94,18 @@ def test_shenandoah_old_marking_that_resumes_is_one_cycle(stage, jdk):
              "-XX:ShenandoahGuaranteedYoungGCInterval=5", "-XX:ShenandoahMinimumOldTimeMs=1"]
     driver = Driver(stage, jdk, jdks.GENERATIONAL_SHENANDOAH, often)
     driver.jvm.do("retain 50", "gc 1")
-    driver.allocate_until("churn", 50, {"resumed_marking"})
+    earlier = len(driver.log().old_markings)
+
+    def resumed_marking():
+        driver.jvm.do("churn 50")
+        markings = driver.log().old_markings[earlier:]
+        return next((each for each in markings if each.finished and len(each.gc_ids) > 1), None)
+
+    resumed = wait_until(resumed_marking, "an old marking has resumed and finished")
     driver.jvm.do("gc 1")
     run = driver.finish()
 
     old = [cycle for cycle in run.of_type("cycle") if cycle.get("generation") == "old"]
-    resumed = next(each for each in run.log.old_markings if each.finished and each.gc_ids[1:])
     assert [cycle["outcome"] for cycle in old if cycle["gc_id"] in resumed.gc_ids] == ["done"], resumed
 
 

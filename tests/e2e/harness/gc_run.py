@@ -74,25 +74,27 @@ class Driver:
                              flags=[*gc_log.flags(*self._source), *tuning(jdk, collector), *flags])
         self.tracer = stage.trace(self.jvm, *arguments)
 
+    def log(self) -> GcLog:
+        return gc_log.read(*self._source)
+
     def allocate(self, command: str, megabytes: int) -> None:
         self._allocated_mb += self.jvm.do(f"{command} {megabytes}")
 
     def allocate_until(self, command: str, megabytes: int, events: set[str]) -> None:
         deadline = time.monotonic() + PATIENCE_S
         self.allocate(command, megabytes)
-        while missing := events - gc_log.read(*self._source).events():
+        while missing := events - self.log().events():
             assert time.monotonic() < deadline, f"the log never showed {missing}"
             self.allocate(command, megabytes)
 
     def finish(self) -> Run:
-        settled = {cycle.gc_id for cycle in gc_log.read(*self._source).cycles.values() if cycle.outcome}
+        settled = {cycle.gc_id for cycle in self.log().cycles.values() if cycle.outcome}
         self.jvm.do("safepoints 1")
         self.tracer.wait_for("pause", op="FindDeadlocks")
         self.jvm.finish()
         self.tracer.finish()
         assert self.tracer.records("lost") == []
-        return Run(*self._source[:2], self.tracer.records(), gc_log.read(*self._source), settled,
-                   self._allocated_mb << 20)
+        return Run(*self._source[:2], self.tracer.records(), self.log(), settled, self._allocated_mb << 20)
 
 
 def tuning(jdk: jdks.Jdk, collector: jdks.Collector) -> list[str]:

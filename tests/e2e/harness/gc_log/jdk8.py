@@ -32,7 +32,7 @@ def parse(text: str) -> GcLog:
             _note_concurrent(log, match["what"])
         # A stamp and its message are separate writes, so a cycle's stamps are removed by their number.
         stop = re.sub(r"#(\d+): ", lambda stamp: "" if int(stamp[1]) in log.cycles else stamp[0], stop)
-        stop = _CONCURRENT.sub("", stop)
+        stop = _CONCURRENT.sub("", stop).replace(" CMS: abort preclean due to time ", "")
         openings = list(_OPENING.finditer(stop))
         ends = [opening.start() for opening in openings[1:]] + [len(stop)]
         log.stops.append(Stop(None, [_collection(log, opening, stop[opening.start():end])

@@ -117,8 +117,7 @@ class GcLog:
             last.outcome = last.outcome or outcome
 
     def events(self) -> set[str]:
-        """The kinds, flags and outcomes that have occurred, and a few other things."""
+        """The kinds, flags and outcomes that have occurred, and `alloc_stall` if one has."""
         events = {event for stop in self.stops for event in (stop.kind, *stop.flags)}
         events |= {cycle.outcome for cycle in self.cycles.values() if cycle.outcome}
-        events |= {"resumed_marking" for each in self.old_markings if each.finished and each.gc_ids[1:]}
         return events | ({"alloc_stall"} if self.stalls else set())

@@ -15,9 +15,9 @@ _SPACES = {"DefNew": "young", "ParNew": "young", "PSYoungGen": "young", "Eden": 
            "Tenured": "old", "CMS": "old", "ParOldGen": "old"}
 _FLAGS = {
     "To-space exhausted": "evacuation_failure",
-    "(Evacuation Failure": "evacuation_failure",
+    r"\(Evacuation Failure": "evacuation_failure",
     "Concurrent mode failure": "concurrent_mode_failure",
-    "Promotion failed": "promotion_failure",
+    "Promotion failed$": "promotion_failure",
     "Pause Degenerated": "degenerated",
 }
 _CMS_CAUSES = {"Initial Mark": "CMS Initial Mark", "Remark": "CMS Final Remark"}
@@ -61,7 +61,7 @@ def _collection(gc_id: int, lines: Lines, collector: str, region_bytes: int) -> 
     collection = Collection(gc_id, _kind(title, text))
     if cause := _CAUSE.match(title):
         collection.cause = cause[1]
-    collection.flags = {flag for words, flag in _FLAGS.items() if words in text}
+    collection.flags = {flag for words, flag in _FLAGS.items() if re.search(words, text, re.MULTILINE)}
     collection.steps = g1_table.parse(line for tags, line in lines if tags == "gc,phases")
     collection.sizes = _spaces("\n".join(line for tags, line in lines if tags == "gc,heap"), region_bytes)
     collection.sizes["heap"] = size(pause["before"]), size(pause["after"])

@@ -45,7 +45,8 @@ def _shenandoah(log: GcLog, gc_id: int, tags: str, line: str) -> None:
     if tags != "gc":
         return
     if line.startswith("Concurrent marking (Old)"):
-        if gc_id in log.cycles:
+        # If the young cycle that starts it degenerates, its first id is a new one too.
+        if gc_id in log.cycles or not log.old_markings or log.old_markings[-1].finished:
             log.old_markings.append(OldMarking([]))
         log.old_markings[-1].gc_ids.append(gc_id)
     elif line.startswith("Pause Final Mark (Old)"):
