@@ -4,7 +4,9 @@ set -eu
 
 BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev libdw-dev zlib1g-dev
     libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev"
-HARNESS_PACKAGES="python3 binutils mount util-linux"
+HARNESS_PACKAGES="python3 binutils mount util-linux
+    liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java"
+BENCH_PACKAGES="bpftrace"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
@@ -81,7 +83,7 @@ install_jdks() {
 
 case "${1:-}" in
 demo) packages=$BUILD_PACKAGES ;;
-bench) packages="$BUILD_PACKAGES $HARNESS_PACKAGES" ;;
+bench) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $BENCH_PACKAGES" ;;
 test) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $TEST_PACKAGES" ;;
 *)
     echo "usage: $0 demo|test|bench" >&2

@@ -1,0 +1,106 @@
+package workloads.locks;
+
+import java.io.BufferedReader;
+import java.io.FileOutputStream;
+import java.io.InputStreamReader;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Contends for locks when it is told to. Prints "ready", then obeys one command a line until its
+ * input ends, and answers each with "done" and a result. A crew is a group of threads and their lock.
+ *
+ * <pre>
+ * open LIBRARY                    bind a logging library to the slow console, and warm it up
+ * log CREW N                      N threads log through that library
+ * sleep CREW N GUARD MICROS       N threads take a new lock, and sleep while they hold it
+ * compute CREW N GUARD MICROS     the same, but they never block while they hold it
+ * write CREW N GUARD PATH         the same, but they write to a file
+ * inline DEPTH                    contend from inlined methods, DEPTH calls down
+ * stack METHOD                    print the stack of one of those threads, when METHOD is on top
+ * idle                            start threads that wait in every way but for a lock
+ * await CREW N                    wait until the crew has held its lock N more times
+ * stop CREW                       end the crew's threads
+ * waited CREW                     nanoseconds that it spent in calls, less those holding the lock
+ * blocked CREW                    nanoseconds for which the JVM says that it was blocked on monitors
+ * reference CREW                  the bits of a reference to its lock
+ * churn MB                        allocate that much garbage
+ * gc                              call System.gc()
+ * handoff BATCHES SIZE GAP_MS     see Handoff
+ * </pre>
+ */
+public final class Contention {
+    private static final Map<String, Crew> crews = new HashMap<>();
+    private static final Map<String, Guard> guards = new HashMap<>();
+    private static Crew.Task logger;
+    static volatile byte[] garbage;
+
+    public static void main(String[] args) throws Exception {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        System.out.println("ready");
+        for (String command; (command = input.readLine()) != null; ) {
+            System.out.println("done " + obey(command.split(" ")));
+        }
+    }
+
+    private static long obey(String[] words) throws Exception {
+        switch (words[0]) {
+        case "open":
+            logger = Loggers.open(words[1]);
+            return 0;
+        case "log":
+            return start(words, logger);
+        case "sleep":
+            return startGuarded(words, Work.sleeping(Long.parseLong(words[4])));
+        case "compute":
+            return startGuarded(words, Work.computing(Long.parseLong(words[4])));
+        case "write":
+            return startGuarded(words, Work.writing(new FileOutputStream(words[4])));
+        case "inline":
+            return Inlined.contend(Integer.parseInt(words[1]));
+        case "stack":
+            return Inlined.printStack(words[1]);
+        case "idle":
+            return Idlers.start();
+        case "await":
+            return crews.get(words[1]).await(Integer.parseInt(words[2]));
+        case "stop":
+            return crews.get(words[1]).stop();
+        case "waited":
+            return crews.get(words[1]).waitedNanos();
+        case "blocked":
+            return crews.get(words[1]).blockedNanos();
+        case "reference":
+            return References.bitsOf(guards.get(words[1]).identity());
+        case "churn":
+            return churn(Integer.parseInt(words[1]));
+        case "gc":
+            System.gc();
+            return 0;
+        case "handoff":
+            return Handoff.lowNanos(
+                    Integer.parseInt(words[1]), Integer.parseInt(words[2]), Integer.parseInt(words[3]));
+        default:
+            throw new IllegalArgumentException(words[0]);
+        }
+    }
+
+    private static long startGuarded(String[] words, Crew.Task work) {
+        Guard guard = Guard.of(words[3]);
+        guards.put(words[1], guard);
+        return start(words, () -> guard.hold(() -> Crew.holding(work)));
+    }
+
+    private static long start(String[] words, Crew.Task task) {
+        int threads = Integer.parseInt(words[2]);
+        crews.put(words[1], new Crew(words[1], threads, task));
+        return threads;
+    }
+
+    private static long churn(int megabytes) {
+        for (int i = 0; i < megabytes * 1024; i++) {
+            garbage = new byte[1024];
+        }
+        return megabytes;
+    }
+}
