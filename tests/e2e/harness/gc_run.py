@@ -5,7 +5,7 @@ from typing import Sequence
 
 from . import gc_log, jdks
 from .gc_log.model import Cycle, GcLog, Stop
-from .process import PATIENCE_S
+from .process import PATIENCE_S, wait_until
 from .stage import Stage
 from .tracer import Record
 
@@ -89,8 +89,9 @@ class Driver:
 
     def finish(self) -> Run:
         settled = {cycle.gc_id for cycle in self.log().cycles.values() if cycle.outcome}
-        self.jvm.do("safepoints 1")
-        self.tracer.wait_for("pause", op="FindDeadlocks")
+        # On 8 and 11 an operation can join the safepoint of another, which then gives the pause its name.
+        wait_until(lambda: self.jvm.do("safepoints 1") and "FindDeadlocks" in self.tracer.stdout.text,
+                   "the tracer has caught up")
         self.jvm.finish()
         self.tracer.finish()
         assert self.tracer.records("lost") == []
@@ -112,5 +113,5 @@ def record(jdk: jdks.Jdk, collector: jdks.Collector) -> Run:
         driver.allocate_until("churn", 100, _CALM[collector.name])
         driver.allocate("retain", 20 if collector.name == "ZGC" else 40)
         driver.allocate_until("flood", 40, _PRESSED[collector.name])
-        driver.jvm.do("dump 2", "retain 0", "gc 1")
+        driver.jvm.do("retain 0", "gc 1", "dump 2")
         return driver.finish()

@@ -6,13 +6,14 @@ from .model import SIZE, Collection, GcLog, Rounded, Stop, size
 
 _STOP_ENDS = re.compile(r"Total time for which application threads were stopped.*")
 _CONCURRENT = re.compile(r"\[(?:CMS-|GC )concurrent-(?P<what>[^\]]*)\](?: \[Times[^\]]*\] )?\n?")
+_STRAY = re.compile(r" CMS: abort preclean due to time |(?<!secs\])(?<!\n) \[Times[^\]]*\] \n?")
 _CAUSE = r"\((?P<cause>(?:[^()]|\(\))+)\)"
 _OPENING = re.compile(rf"(?:#(?P<id>\d+): )?\[(?P<title>Full GC|GC pause|GC remark|GC cleanup|GC(?= \())"
                       rf"(?: {_CAUSE})?")
 _OLD_GENERATION = re.compile(r"#(\d+): \[(?:Tenured|CMS)\b")
 _CHANGE = rf"({SIZE})(?:\({SIZE}\))?->({SIZE})"
 _SIZES = {
-    "heap": rf"(?:Heap:|\]|\)) +{_CHANGE}",
+    "heap": rf"(?:Heap:|\]|\))\s+{_CHANGE}",
     "eden": rf"Eden: +{_CHANGE}",
     "survivor": rf"Survivors: +{_CHANGE}",
     "young": rf"\[(?:DefNew|ParNew|PSYoungGen): {_CHANGE}",
@@ -32,7 +33,7 @@ def parse(text: str) -> GcLog:
             _note_concurrent(log, match["what"])
         # A stamp and its message are separate writes, so a cycle's stamps are removed by their number.
         stop = re.sub(r"#(\d+): ", lambda stamp: "" if int(stamp[1]) in log.cycles else stamp[0], stop)
-        stop = _CONCURRENT.sub("", stop).replace(" CMS: abort preclean due to time ", "")
+        stop = _STRAY.sub("", _CONCURRENT.sub("", stop))
         openings = list(_OPENING.finditer(stop))
         ends = [opening.start() for opening in openings[1:]] + [len(stop)]
         log.stops.append(Stop(None, [_collection(log, opening, stop[opening.start():end])
