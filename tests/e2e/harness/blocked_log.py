@@ -30,10 +30,11 @@ class BlockedLog:
             while True:
                 os.read(self._pipe, 1 << 16)
 
-    def wait_for_writer(self, process: Process) -> None:
-        """Waits until a thread of the process sleeps in a system call on this log."""
+    def wait_for_writer(self, process: Process) -> int:
+        """Waits until a thread of the process sleeps in a system call on this log, and returns its id."""
         threads = Path(f"/proc/{process.pid}/task")
-        wait_until(lambda: any(map(self._is_blocked, threads.iterdir())), f"a write to {self.path} blocks")
+        return int(wait_until(lambda: [thread for thread in threads.iterdir() if self._is_blocked(thread)],
+                              f"a write to {self.path} blocks")[0].name)
 
     def _is_blocked(self, thread: Path) -> bool:
         try:

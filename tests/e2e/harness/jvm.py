@@ -3,7 +3,8 @@ from pathlib import Path
 from typing import Sequence
 
 from . import jdks, safepoint_log, workloads
-from .process import Argument, Place, Process
+from .process import Argument, Place
+from .puppet import Puppet
 
 # Then the JVM pauses only when it is told to.
 NO_PERIODIC_SAFEPOINTS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
@@ -19,7 +20,7 @@ def java_command(jdk: jdks.Jdk = jdks.SYSTEM, collector: jdks.Collector = jdks.S
             *(main or ("-cp", workloads.jar(), workloads.PUPPET))]
 
 
-class Jvm(Process):
+class Jvm(Puppet):
     def __init__(self, jdk: jdks.Jdk = jdks.SYSTEM, collector: jdks.Collector = jdks.SERIAL, *,
                  log: Path | None = None, flags: Sequence[Argument] = (), main: Sequence[Argument] = (),
                  wrapper: Sequence[Argument] = (), inside: Place | None = None) -> None:
@@ -28,25 +29,6 @@ class Jvm(Process):
                          inside=inside)
         self.jdk = jdk
         self.log = log
-        self._commands_sent = 0
-
-    def wait_ready(self) -> None:
-        self.expect(lambda line: line == "ready", '"ready"')
-
-    def begin(self, command: str) -> None:
-        """Sends one of the commands in Puppet.java, without waiting for it."""
-        self.send(command)
-        self._commands_sent += 1
-
-    def wait_done(self) -> int:
-        """Waits for the last command sent, and returns its result."""
-        answer = self.expect(lambda line: line.startswith("done "), '"done"', self._commands_sent)
-        return int(answer.split()[1])
-
-    def do(self, *commands: str) -> int:
-        for command in commands:
-            self.begin(command)
-        return self.wait_done()
 
     def logged_safepoints(self) -> list[safepoint_log.Safepoint]:
         assert self.log

@@ -23,13 +23,13 @@ class Place(Protocol):
         """Applies to children started meanwhile, and yields what to put before their command."""
 
 
-def wait_until(condition: Callable[[], T | None], what: str) -> T:
+def wait_until(condition: Callable[[], T | None], what: str, every_s: float = 0.002) -> T:
     """Polls for a state that announces itself in no other way."""
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting until {what}")
-        time.sleep(0.002)
+        time.sleep(every_s)
     return result
 
 

@@ -13,6 +13,7 @@ from .jvm import Jvm
 from .namespace import Namespace
 from .paths import TRACER
 from .process import Argument, Place, Process
+from .puppet import Puppet
 from .tracer import Tracer
 
 
@@ -53,6 +54,18 @@ class Stage:
         jvm = self.starting_jvm(jdk, collector, **options)
         jvm.wait_ready()
         return jvm
+
+    def contender(self, jdk: jdks.Jdk = jdks.SYSTEM, collector: jdks.Collector = jdks.SERIAL,
+                  **options: Any) -> Jvm:
+        """A JVM that is ready for the commands in Contention.java."""
+        main = ["-cp", workloads.locks_class_path(), workloads.CONTENTION]
+        return self.jvm(jdk, collector, log=None, main=main, **options)
+
+    def native(self, name: str, wrapper: Sequence[Argument] = (), **options: Any) -> Puppet:
+        """One of the C workloads, once it is ready for commands."""
+        program = self._cleanup.enter_context(Puppet([*wrapper, workloads.native(name)], **options))
+        program.wait_ready()
+        return program
 
     def tracer(self, *arguments: Argument, **options: Any) -> Tracer:
         return self._cleanup.enter_context(Tracer(*arguments, **options))

@@ -8,19 +8,52 @@ from .paths import BUILD, WORKLOADS
 from .process import run
 
 PUPPET = "workloads.Puppet"
+CONTENTION = "workloads.locks.Contention"
+
+_TARGETS = BUILD / "workloads"
+_LOGGING_JARS = [Path("/usr/share/java") / f"{name}.jar" for name in (
+    "slf4j-api", "logback-core", "logback-classic", "log4j-1.2", "log4j-api", "log4j-core")]
 
 
 @functools.cache
 def jar() -> Path:
-    """Every Java workload, compiled for JDK 8 and later. Its main class is the puppet."""
-    target = BUILD / "workloads" / "workloads.jar"
-    sources = sorted((WORKLOADS / "jvm").glob("*.java"))
-    if target.exists() and all(source.stat().st_mtime < target.stat().st_mtime for source in sources):
+    """The Java workloads that pause. Its main class is the puppet."""
+    return _build_jar("workloads.jar", WORKLOADS / "jvm", PUPPET)
+
+
+@functools.cache
+def locks_class_path() -> str:
+    """The Java workloads that contend, and the logging libraries that they use."""
+    for library in _LOGGING_JARS:
+        assert library.exists(), f"{library} is not installed: tools/install-deps.sh adds it"
+    libraries = ":".join(map(str, _LOGGING_JARS))
+    own = _build_jar("locks.jar", WORKLOADS / "jvm" / "locks", CONTENTION, "-proc:none", "-cp", libraries)
+    return f"{own}:{libraries}"
+
+
+@functools.cache
+def native(name: str) -> Path:
+    """Built as distributions build: optimised, and without frame pointers."""
+    target, source = _TARGETS / name, WORKLOADS / "native" / f"{name}.c"
+    if not _is_fresh(target, [source]):
+        _TARGETS.mkdir(parents=True, exist_ok=True)
+        run("gcc", "-O2", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE", "-o", target, source)
+    return target
+
+
+def _build_jar(name: str, directory: Path, main_class: str, *javac_options: str) -> Path:
+    """For JDK 8 and later."""
+    target, sources = _TARGETS / name, sorted(directory.glob("*.java"))
+    if _is_fresh(target, sources):
         return target
 
     tools = jdks.SYSTEM.home / "bin"
-    target.parent.mkdir(parents=True, exist_ok=True)
+    _TARGETS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as classes:
-        run(tools / "javac", "--release", 8, "-d", classes, *sources)
-        run(tools / "jar", "--create", "--file", target, "--main-class", PUPPET, "-C", classes, ".")
+        run(tools / "javac", "--release", 8, *javac_options, "-d", classes, *sources)
+        run(tools / "jar", "--create", "--file", target, "--main-class", main_class, "-C", classes, ".")
     return target
+
+
+def _is_fresh(target: Path, sources: list[Path]) -> bool:
+    return target.exists() and all(source.stat().st_mtime < target.stat().st_mtime for source in sources)
