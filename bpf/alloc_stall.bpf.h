@@ -1,11 +1,11 @@
 // One thread's wait for memory, under ZGC and Shenandoah.
 #pragma once
 
-#include "bpf/thread.bpf.h"
+#include "bpf/capture.bpf.h"
 
 #define Z_PHASE_NAME_OFFSET 16
 
-static __always_inline void emit_alloc_stall(struct slot *slot, const struct thread *thread, __u64 began_ns,
+static __always_inline void emit_alloc_stall(struct slot *slot, struct thread *thread, __u64 began_ns,
                                              __s64 total_ns, __u64 name)
 {
     struct alloc_stall_event event;
@@ -13,7 +13,7 @@ static __always_inline void emit_alloc_stall(struct slot *slot, const struct thr
     event.header.time_ns = began_ns;
     event.total_ns = total_ns;
     event.name = name;
-    identify_current(thread, &event.thread);
+    identify_current(slot, thread, &event.thread);
     emit(slot, EVENT_ALLOC_STALL, &event, sizeof(event));
 }
 
@@ -21,7 +21,7 @@ static __always_inline void emit_alloc_stall(struct slot *slot, const struct thr
 static __always_inline void on_z_stall_end(struct slot *slot, __u64 phase, __u64 start, __u64 end,
                                            __u64 now_ns)
 {
-    const struct thread *thread = current_thread(slot);
+    struct thread *thread = current_thread(slot);
     __s64 total_ns = user_u64(end) - user_u64(start);
     if (thread)
         emit_alloc_stall(slot, thread, now_ns - total_ns, total_ns, user_u64(phase + Z_PHASE_NAME_OFFSET));

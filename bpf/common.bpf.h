@@ -69,7 +69,7 @@ static __always_inline bool runs_the_pause(const struct slot *slot)
 // A stalled thread's name is best read at once, while the thread is still there.
 static __always_inline __u64 wakeup_for(enum event_type type)
 {
-    if (doorbell == DOORBELL_WANTED)
+    if (doorbell == DOORBELL_WANTED && type != EVENT_LOCK_WAITS)
         doorbell = DOORBELL_DUE;
     bool urgent = type == EVENT_WAKE || type == EVENT_ALLOC_STALL ||
                   bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
@@ -107,6 +107,7 @@ struct copy_request {
     __u64 address;
     __u64 size;
     __u64 titles[2];
+    __u32 position;
 };
 
 // A reservation's size must be a constant, so there are a few to choose from.
@@ -128,6 +129,7 @@ static __always_inline void emit_copy_within(struct slot *slot, enum event_type 
     event->titles[0] = request->titles[0];
     event->titles[1] = request->titles[1];
     event->size = size;
+    event->position = request->position;
     bpf_ringbuf_submit(event, wakeup_for(type));
 }
 

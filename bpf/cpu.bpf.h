@@ -28,8 +28,15 @@ static __always_inline void cpu_flush(struct slot *slot, struct thread *thread, 
     __u64 since_ns = thread->running_since_ns, pause_ns = slot->pause.begin_ns;
     if (thread->role != ROLE_GC && thread->role != ROLE_VM)
         return;
-    if (since_ns && since_ns < now_ns && thread->role == ROLE_GC)
-        __sync_fetch_and_add(&slot->gc_cpu_ns[pool_of(task)], now_ns - since_ns);
+    if (since_ns && thread->role == ROLE_GC) {
+        // A worker that is slow to go to sleep must not bring one collection's time into the next.
+        enum gc_pool pool = pool_of(task);
+        __u64 from_ns =
+            pool == POOL_MAIN && since_ns < slot->collection_began_ns ? slot->collection_began_ns : since_ns;
+        if (from_ns < now_ns)
+            __sync_fetch_and_add(pool == POOL_MAIN ? &slot->gc_cpu_ns[POOL_MAIN] : &slot->gc_cpu_ns[POOL_OLD],
+                                 now_ns - from_ns);
+    }
     if (since_ns && since_ns < now_ns && pause_ns && pause_ns < now_ns) {
         struct pause_cpu *cpu = &slot->pause.cpu;
         __sync_fetch_and_add(thread->role == ROLE_GC ? &cpu->gc_ns : &cpu->vm_ns,

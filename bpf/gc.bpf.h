@@ -89,12 +89,15 @@ static __always_inline void on_gc_report(struct slot *slot, enum probe_kind prob
     }
     if (probe == PROBE_GC_START) {
         event.start_ticks = user_u64(third);
+        slot->collection_began_ns = now_ns;
     } else if (probe == PROBE_GC_END) {
         event.start_ticks = user_u64(third - 2 * jvm->ticks_bytes);
         event.end_ticks = user_u64(event.argument);
         emit_timer_phases(slot, EVENT_TIMER_PHASES, third, 0);
     } else if (probe == PROBE_HEAP_SUMMARY) {
         read_heap_summary(jvm, third, &event);
+    } else if (probe == PROBE_HEAP_USED) {
+        event.heap_bytes = user_u64(jvm->heap_used);
     } else if (probe == PROBE_CMS_PHASE_START) {
         event.argument = third;
     }

@@ -1,9 +1,12 @@
 // The kernel side's entry points. Each concern is in a header of its own.
 #include "bpf/alloc_stall.bpf.h"
+#include "bpf/locks.bpf.h"
 #include "bpf/safepoint.bpf.h"
 
 // The kernel lets only GPL-compatible programs read a process's memory.
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile bool locks_from_scheduler;
 
 SEC("uprobe")
 int on_uprobe(struct pt_regs *regs)
@@ -44,7 +47,7 @@ int on_uprobe(struct pt_regs *regs)
     return 0;
 }
 
-static __always_inline void on_switch_out(struct task_struct *task)
+static __always_inline void on_switch_out(struct task_struct *task, bool preempted)
 {
     struct slot *slot;
     struct thread *thread = traced_thread(task, &slot);
@@ -56,6 +59,8 @@ static __always_inline void on_switch_out(struct task_struct *task)
     cpu_flush(slot, thread, task, now_ns);
     if (thread->allocation.began_ns)
         alloc_stall_check(slot, thread, task);
+    if (locks_from_scheduler && !preempted && (task->__state & TASK_STATE_INTERRUPTIBLE))
+        lock_wait_begin(slot, thread, task, now_ns);
     if (doorbell == DOORBELL_DUE && !slot->pause.begin_ns)
         wake_tracer(slot);
 }
@@ -70,13 +75,68 @@ static __always_inline void on_switch_in(struct task_struct *task)
     cpu_restart(thread, task, now_ns);
     if (thread->allocation.began_ns)
         thread->allocation.resumed_ns = now_ns;
+    if (locks_from_scheduler)
+        lock_wait_end(slot, thread, now_ns, true);
 }
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
-    on_switch_out((struct task_struct *)arguments[1]);
+    on_switch_out((struct task_struct *)arguments[1], (bool)arguments[0]);
     on_switch_in((struct task_struct *)arguments[2]);
+    return 0;
+}
+
+// The other source of futex waits. User space attaches these two itself.
+SEC("tracepoint")
+int on_futex_enter(__attribute__((unused)) void *context)
+{
+    struct slot *slot;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &slot) : NULL;
+    if (thread)
+        lock_wait_begin(slot, thread, task, bpf_ktime_get_ns());
+    return 0;
+}
+
+SEC("tracepoint")
+int on_futex_exit(__attribute__((unused)) void *context)
+{
+    struct slot *slot;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &slot) : NULL;
+    if (thread)
+        lock_wait_end(slot, thread, bpf_ktime_get_ns(), SYSCALL_RESULT(user_registers(task)) != -EAGAIN);
+    return 0;
+}
+
+// Returning 0 drops the sample.
+SEC("perf_event")
+int on_profile_sample(__attribute__((unused)) void *context)
+{
+    const struct slot *slot = slot_of(bpf_get_current_task_btf());
+    if (!slot)
+        return 0;
+    const struct sample_filter *filter = &slot->sample_filter;
+    return !filter->address || (user_u64(filter->address) & filter->mask) == filter->value;
+}
+
+// Which threads the iterator is to describe: a slot's, and if `snapshot_tid` is set, only that one.
+__u32 snapshot_owner;
+__u32 snapshot_tid;
+
+SEC("iter/task")
+int snapshot_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct slot *slot = task && task->group_leader->bpf_storage ? slot_of(task) : NULL;
+    if (!slot || slot->owner != snapshot_owner)
+        return 0;
+    const struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread_snapshot snapshot;
+    take_snapshot(thread && thread->owner == slot->owner ? thread : NULL, task, &snapshot);
+    if (!snapshot_tid || snapshot.identity.tid == snapshot_tid)
+        bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
     return 0;
 }
 

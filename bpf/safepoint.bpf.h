@@ -48,6 +48,7 @@ static __always_inline void on_safepoint_begin(struct slot *slot, __u64 now_ns)
 static __always_inline void on_safepoint_synchronized(struct slot *slot, __u64 now_ns)
 {
     slot->pause.synchronized_ns = now_ns;
+    slot->epoch++;
 }
 
 // Where the JVM keeps its own times, the end probe fires after the threads are running again and after

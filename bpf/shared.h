@@ -15,6 +15,7 @@ enum probe_kind {
     PROBE_GC_START,
     PROBE_GC_END,
     PROBE_HEAP_SUMMARY,
+    PROBE_HEAP_USED,
     PROBE_TIMER_START,
     PROBE_G1_TIMES,
     PROBE_G1_PAUSE_TYPE,
@@ -38,6 +39,12 @@ enum event_type {
     EVENT_WAKE, // says only that the tracer should look
     EVENT_PAUSE,
     EVENT_ALLOC_STALL,
+    EVENT_LOCK_SAMPLE,
+    EVENT_LOCK_WAITS,
+    // These two come from the main thread, not the kernel.
+    EVENT_LOCKS_HARVESTED,
+    EVENT_INTERVAL_ENDED,
+    // From here on, the collector's details.
     EVENT_GC,
     // These are copies of a JVM's memory.
     EVENT_TIMER_PHASES,
@@ -66,6 +73,28 @@ enum doorbell {
     DOORBELL_DUE,
 };
 
+// How one JVM stores references to objects, and their classes.
+struct reference_format {
+    __u64 base;
+    __u64 identity_mask; // leaves out ZGC's colours
+    __u8 shift;
+    __u8 compressed;
+    __u8 shifted;   // generational ZGC keeps its colours in the low bits
+    __u8 by_handle; // from JDK 16, the JVM's own structures point to a place that points to the object
+    __u8 compressed_classes;
+    __u8 compact_headers;
+};
+
+#define Z_REMAPPED_BITS 0xf000
+#define COMPACT_CLASS_SHIFT 42
+
+// HotSpot's OSThread states.
+enum os_thread_state {
+    OS_THREAD_RUNNABLE = 2,
+    OS_THREAD_MONITOR_WAIT = 3,
+    OS_THREAD_CONDITION_WAIT = 4,
+};
+
 // Where things are in one JVM: addresses, unless the name says offset. 0 stands for what this build lacks.
 struct hotspot_config {
     // The JVM's own clock readings for the latest safepoint, from JDK 13.
@@ -83,6 +112,16 @@ struct hotspot_config {
         __u64 role;
     } thread_classes[MAX_THREAD_CLASSES];
 
+    // From a thread to the Java lock that it waits for.
+    __u32 os_thread_offset;
+    __u32 os_thread_state_offset;
+    __u32 anchor_offset;
+    __u32 pending_monitor_offset;
+    __u32 monitor_object_offset;
+    __u32 thread_object_offset;
+    __u64 park_blocker_offset_variable; // it is set only once the JVM has loaded java.lang.Thread
+    struct reference_format references;
+
     __u64 next_gc_id;
     __u32 thread_gc_id_offset;
     __u32 ticks_bytes;
@@ -99,7 +138,10 @@ struct hotspot_config {
     __u32 space_bottom_offset;
     __u32 space_top_offset;
 
-    __u32 g1_arrays_offset; // in G1GCPhaseTimes
+    __u64 heap_used; // Shenandoah's own count
+
+    __u64 g1_unwanted_arrays; // a bit for each, set once user space has seen their titles
+    __u32 g1_arrays_offset;   // in G1GCPhaseTimes
     __u32 g1_fields_bytes;
     __u32 allocation_failure_may_not_wait; // its third argument says
 };
@@ -139,6 +181,17 @@ enum gc_pool {
     POOL_COUNT,
 };
 
+// Waits in progress are counted by when they began, so that user space can see cheaply that one is old.
+#define WAIT_AGE_SHIFT 27
+#define WAIT_AGE_BUCKETS 64
+
+// A profiling sample is kept only if a word of the process's memory has a value at that very moment.
+struct sample_filter {
+    __u64 address; // 0 keeps every sample
+    __u64 mask;
+    __u64 value;
+};
+
 // One per traced process, in an array that user space maps.
 struct slot {
     __u32 owner; // tells this target's events from those of the slot's earlier ones; 0 turns the probes off
@@ -146,7 +199,15 @@ struct slot {
     __u16 armed; // set once every probe is in, so that no pause is seen by only some of them
     struct target_config config;
     struct pause_state pause;
+    __u32 epoch;        // counts the pauses, any of which may move objects
+    __u32 thread_count; // seen so far
+    __u32 park_blocker_offset;
+    __u32 lock_waits_by_age[WAIT_AGE_BUCKETS];
+    __u64 samples_paid_until_ns[2]; // for locks, and for learning
+    __u64 samples_skipped;
+    struct sample_filter sample_filter;
     __u64 cycle_timer;
+    __u64 collection_began_ns; // the latest
     __u64 gc_cpu_ns[POOL_COUNT];
     __u64 lost[EVENT_TYPE_COUNT];
 };
@@ -199,7 +260,8 @@ struct gc_event {
 struct copy_event {
     struct event_header header;
     __u64 titles[2]; // of a G1 worker array: one of them points to its name
-    __u64 size;
+    __u32 size;
+    __u32 position; // of a G1 worker array among them all
     __u8 bytes[];
 };
 
@@ -207,6 +269,7 @@ struct thread_identity {
     __u32 tid; // in the tracer's PID namespace
     char comm[16];
     __u64 runtime_thread; // the JVM's Thread, or 0
+    __u64 java_object;    // its java.lang.Thread, which outlasts it, or 0
 };
 
 struct alloc_stall_event {
@@ -214,4 +277,126 @@ struct alloc_stall_event {
     __s64 total_ns;
     __u64 name; // ZGC's, for what kind of stall it was
     struct thread_identity thread;
+};
+
+enum lock_type {
+    LOCK_NONE,
+    LOCK_NATIVE,
+    LOCK_MONITOR,
+    LOCK_PARK_BLOCKER,
+};
+
+// What a thread waits on, as far as the kernel side can cheaply tell.
+struct lock_key {
+    __u64 address; // of a futex, a monitor or a Java object
+    __u64 detail;  // a Java lock's class, as in an object's header, or the path to a native call site
+    __u32 owner;
+    __u32 epoch; // for Java locks
+    __u16 slot;
+    __u8 type;
+    __u8 across_pause; // an application thread's native wait overlapped a pause
+    __u32 padding;
+};
+
+#define WAIT_POWERS 40
+#define WAITER_BITS 1024
+#define MAX_LOCK_KEYS 4096
+
+struct lock_waits {
+    __u64 total_ns;
+    __u64 max_ns;
+    __u32 counts[WAIT_POWERS];       // by power of two
+    __u64 waiters[WAITER_BITS / 64]; // a bit for each thread
+};
+
+struct lock_waits_event {
+    struct event_header header;
+    struct lock_key key;
+    struct lock_waits waits;
+};
+
+// Whether a wait is contention depends on who called for it. User space unwinds one example of each call
+// site, and leaves a tree in which each node says where on the stack the next return address is. Classes of
+// Java objects that threads park on are roots of the same tree.
+enum site_verdict {
+    SITE_LOOK_FURTHER,
+    SITE_UNDECIDED,
+    SITE_IDLE,
+    SITE_LOCK,
+};
+
+#define MAX_SITE_DEPTH 12
+
+struct site_key {
+    __u64 path;
+    __u64 owner;
+};
+
+struct site_node {
+    __u32 verdict;
+    __u32 next_offset;
+};
+
+#define SITE_ROOT_NATIVE 1
+#define SITE_ROOT_CLASS 2
+
+static inline __u64 site_path(__u64 path, __u64 step)
+{
+    path = (path ^ step) * 0x9e3779b97f4a7c15ULL;
+    return path ^ path >> 29;
+}
+
+// A thread's registers at its last entry to the kernel.
+struct thread_registers {
+    __u64 pc;
+    __u64 sp;
+    __u64 fp;
+    __u64 thread_pointer;
+    __s64 syscall; // negative if it is in none
+    __u64 syscall_arguments[3];
+};
+
+// A JVM's note of where a thread left Java code. `sp` is 0 while it is in Java code.
+struct java_anchor {
+    __u64 sp;
+    __u64 pc;
+    __u64 fp;
+};
+
+#define STACK_CHUNK_BYTES 1024
+#define STACK_COPY_BYTES 16384
+
+// A thread at one moment.
+struct capture {
+    struct thread_identity thread;
+    struct thread_registers registers;
+    struct java_anchor anchor;
+    __u32 os_thread_state;
+    __u32 stack_bytes;
+    __u64 stack_address;
+    __u8 stack[STACK_COPY_BYTES];
+};
+
+struct lock_sample_event {
+    struct event_header header;
+    struct lock_key key;
+    __u32 is_new; // this may be another lock than was last seen at this address
+    struct capture capture;
+};
+
+#define TASK_STATE_RUNNABLE 0
+#define TASK_STATE_INTERRUPTIBLE 0x1
+#define TASK_STATE_UNINTERRUPTIBLE 0x2
+
+// What the task iterator says of each thread.
+struct thread_snapshot {
+    struct thread_identity identity;
+    struct thread_registers registers;
+    __u32 own_tid; // in its own PID namespace
+    __u32 kernel_state;
+    __u32 on_cpu;
+    __u64 switches;
+    __u64 cpu_ns;
+    struct lock_key waits_on;
+    __u64 waiting_since_ns;
 };

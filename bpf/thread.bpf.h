@@ -18,7 +18,15 @@ struct thread {
     __u32 owner;
     __u32 tid;
     __u32 role;
+    __u32 ordinal; // among the threads of its process
     __u64 runtime_thread;
+    __u64 os_thread;
+    __u64 object_handle;
+    struct {
+        struct lock_key key; // of no type when it is not waiting
+        __u64 began_ns;
+        __u32 epoch;
+    } wait;
     // Since when its CPU time has not been counted.
     __u64 running_since_ns;
     __u64 user_ns;
@@ -50,12 +58,20 @@ static __noinline __u32 tid_in_our_namespace(struct pid *pid)
     return 0;
 }
 
-static __always_inline struct thread *thread_of(const struct slot *slot, struct task_struct *task)
+static __always_inline __u32 tid_in_own_namespace(struct pid *pid)
+{
+    struct upid *number = (void *)pid + bpf_core_field_offset(pid->numbers) +
+                          BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+    return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline struct thread *thread_of(struct slot *slot, struct task_struct *task)
 {
     struct thread *thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (thread && thread->owner != slot->owner) {
         __builtin_memset(thread, 0, sizeof(*thread));
         thread->owner = slot->owner;
+        thread->ordinal = __sync_fetch_and_add(&slot->thread_count, 1);
         thread->tid = tid_in_our_namespace(task->thread_pid);
     }
     return thread;
@@ -81,6 +97,7 @@ static __always_inline void learn_role(const struct slot *slot, struct thread *t
     __u64 vtable = runtime_thread ? user_u64(runtime_thread) : 0;
     thread->runtime_thread = vtable ? runtime_thread : 0;
     thread->role = ROLE_OTHER;
+    thread->os_thread = thread->object_handle = 0;
     for (int i = 0; i < MAX_THREAD_CLASSES; i++) {
         if (jvm->thread_classes[i].vtable == vtable) {
             thread->role = jvm->thread_classes[i].role;
@@ -89,7 +106,7 @@ static __always_inline void learn_role(const struct slot *slot, struct thread *t
     }
 }
 
-static __always_inline struct thread *current_thread(const struct slot *slot)
+static __always_inline struct thread *current_thread(struct slot *slot)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(slot, task);
@@ -98,11 +115,9 @@ static __always_inline struct thread *current_thread(const struct slot *slot)
     return thread;
 }
 
-static __always_inline void identify_current(const struct thread *thread, struct thread_identity *identity)
+static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
 {
-    identity->tid = thread->tid;
-    identity->runtime_thread = thread->runtime_thread;
-    bpf_get_current_comm(identity->comm, sizeof(identity->comm));
+    return (const struct pt_regs *)bpf_task_pt_regs(task);
 }
 
 static __always_inline struct call call_at_entry(const struct pt_regs *regs)
@@ -112,6 +127,6 @@ static __always_inline struct call call_at_entry(const struct pt_regs *regs)
 
 static __always_inline bool call_is_going(const struct call *call, struct task_struct *task)
 {
-    const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
-    return STACK_POINTER(regs) <= call->return_slot && user_u64(call->return_slot) == call->return_address;
+    return STACK_POINTER(user_registers(task)) <= call->return_slot &&
+           user_u64(call->return_slot) == call->return_address;
 }

@@ -22,18 +22,29 @@ enum {
 enum bpf_map_type {
     BPF_MAP_TYPE_HASH = 1,
     BPF_MAP_TYPE_ARRAY = 2,
-    BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+    BPF_MAP_TYPE_LRU_HASH = 9,
     BPF_MAP_TYPE_RINGBUF = 27,
     BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
 
 enum {
+    BPF_ANY = 0,
+    BPF_NOEXIST = 1,
     BPF_F_NO_PREALLOC = 1,
     BPF_F_MMAPABLE = 1 << 10,
     BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
     BPF_RB_AVAIL_DATA = 0,
     BPF_RB_NO_WAKEUP = 1,
     BPF_RB_FORCE_WAKEUP = 2,
+};
+
+enum {
+    EAGAIN = 11,
+    FUTEX_WAIT = 0,
+    FUTEX_LOCK_PI = 6,
+    FUTEX_WAIT_BITSET = 9,
+    FUTEX_LOCK_PI2 = 13,
+    FUTEX_COMMAND_MASK = 0x7f,
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -58,7 +69,16 @@ struct pid {
     struct upid numbers[1];
 };
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
 struct task_struct {
+    unsigned int __state;
+    int on_cpu;
+    struct sched_entity se;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
     int pid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
@@ -67,6 +87,15 @@ struct task_struct {
     char comm[16];
     void *bpf_storage;
     struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop

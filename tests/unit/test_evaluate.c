@@ -32,7 +32,7 @@ TEST(a_call_a_loop_or_cut_off_code_gives_no_answer)
     static const char *const functions[] = {"\xe8\x01\x01\x01\x01\xc3",
                                             "\x48\x8d\x05\xf9\xff\xff\xff\xff\xe0", "\xb8\x01"};
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        struct fake_memory code = fake_memory_at(0x1000, functions[i], strlen(functions[i]));
+        struct memory_copy code = memory_copy_of(0x1000, functions[i], strlen(functions[i]));
         assert_false(arch_evaluate_lookup(&code.memory, 0x1000, 0, &(uint64_t){0}));
     }
 }

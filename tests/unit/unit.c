@@ -50,21 +50,6 @@ void unit_send(const struct record_sink *sink, const char *fields)
     record_send(sink, &record);
 }
 
-static size_t read_fake(const struct memory *memory, uint64_t address, void *buffer, size_t size)
-{
-    const struct fake_memory *fake = (const struct fake_memory *)memory;
-    if (address < fake->base || address - fake->base >= fake->size)
-        return 0;
-    size = MIN(size, fake->size - (address - fake->base));
-    memcpy(buffer, (const char *)fake->bytes + (address - fake->base), size);
-    return size;
-}
-
-struct fake_memory fake_memory_at(uint64_t base, const void *bytes, size_t size)
-{
-    return (struct fake_memory){{read_fake}, base, bytes, size};
-}
-
 int main(int argc, char *argv[])
 {
     if (argc > 1)

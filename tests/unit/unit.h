@@ -45,13 +45,3 @@ char *capture_end(struct capture *capture);
 
 // Parses a record, and sends it. Single quotes stand for double ones; `host` and `time` are added.
 void unit_send(const struct record_sink *sink, const char *fields);
-
-// Bytes that pose as an address space.
-struct fake_memory {
-    struct memory memory;
-    uint64_t base;
-    const void *bytes;
-    size_t size;
-};
-
-struct fake_memory fake_memory_at(uint64_t base, const void *bytes, size_t size);

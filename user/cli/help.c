@@ -3,7 +3,7 @@
 #include "cli/shared.h"
 
 static const char help[] =
-    "Trace the stop-the-world pauses of every JVM on this host.\n"
+    "Trace the stop-the-world pauses and contended locks of every JVM on this host.\n"
     "\n"
     "Usage:\n"
     "  gcpausesnoop [OPTIONS]                 trace every supported process\n"
@@ -18,7 +18,12 @@ static const char help[] =
     "\n"
     "For how long:\n"
     "  -d, --duration TIME    stop after this long\n"
-    "  -i, --interval TIME    print histograms this often, each for that interval alone\n"
+    "  -i, --interval TIME    print histograms and locks this often, each for that interval alone\n"
+    "\n"
+    "Locks:\n"
+    "      --no-locks         do not report locks\n"
+    "      --lock-probe SRC   see futex waits from the scheduler (sched, the default), or from\n"
+    "                         the futex system call (futex), which costs every process more\n"
     "\n"
     "Output:\n"
     "      --min TIME         print only pauses at least this long; histograms still count all\n"

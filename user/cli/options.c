@@ -15,6 +15,8 @@
 enum {
     OPTION_MIN = UCHAR_MAX + 1,
     OPTION_PHASES,
+    OPTION_NO_LOCKS,
+    OPTION_LOCK_PROBE,
     OPTION_JSON,
     OPTION_FORMAT,
 };
@@ -32,6 +34,8 @@ static const struct option_row {
     {"interval", 'i', true, ACTION_TRACE},
     {"min", OPTION_MIN, true, ACTION_TRACE | ACTION_REPORT},
     {"phases", OPTION_PHASES, false, ACTION_TRACE | ACTION_REPORT},
+    {"no-locks", OPTION_NO_LOCKS, false, ACTION_TRACE},
+    {"lock-probe", OPTION_LOCK_PROBE, true, ACTION_TRACE},
     {"json", OPTION_JSON, false, ANY_ACTION},
     {"format", OPTION_FORMAT, true, ACTION_REPORT},
     {"quiet", 'q', false, ACTION_TRACE | ACTION_REPORT},
@@ -121,6 +125,15 @@ static bool take_option(struct options *options, const struct option_row *row, c
         settings->json = text_equals(value, "json");
         return settings->json || text_equals(value, "text") ||
                log_error("--format: unknown format \"%s\"; use text or json", value);
+    case OPTION_NO_LOCKS:
+        settings->lock_source = LOCKS_OFF;
+        break;
+    case OPTION_LOCK_PROBE:
+        if (settings->lock_source != LOCKS_OFF)
+            settings->lock_source =
+                text_equals(value, "futex") ? LOCKS_FROM_FUTEX_CALLS : LOCKS_FROM_SCHEDULER;
+        return text_equals(value, "futex") || text_equals(value, "sched") ||
+               log_error("--lock-probe: unknown source \"%s\"; use sched or futex", value);
     case OPTION_PHASES:
         options->phases = true;
         break;

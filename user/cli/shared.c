@@ -63,7 +63,10 @@ struct format *cli_output_format(const struct options *options, bool live)
         return json_format_new();
     const char *no_colour = getenv("NO_COLOR");
     bool colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !text_equals(getenv("TERM"), "dumb");
-    return text_format_new((struct text_style){.colour = colour, .phases = options->phases, .live = live});
+    return text_format_new((struct text_style){.colour = colour,
+                                               .phases = options->phases,
+                                               .quiet = options->settings.thinning.quiet,
+                                               .live = live});
 }
 
 bool cli_flush_output(void)

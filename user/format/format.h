@@ -12,6 +12,7 @@ struct format {
 struct text_style {
     bool colour;
     bool phases;
+    bool quiet;
     bool live; // says how to end the trace
 };
 

@@ -44,7 +44,11 @@ static const struct shape phase = OBJECT(struct phase,
 
 static const struct shape thread = OBJECT(struct thread,
     MEMBER(thread, tid, &integer, false),
-    MEMBER(thread, name, &text, false));
+    MEMBER(thread, name, &text, false),
+    MEMBER(thread, stack, LIST(&text), false),
+    MEMBER(thread, stack_truncated, &boolean, false),
+    MEMBER(thread, blocked_in, &text, false),
+    MEMBER(thread, path, &text, false));
 
 #define TALLY_LABEL(json_name, member) {json_name, offsetof(struct tally, member), &text, false}
 #define TALLY_FIGURES \
@@ -66,6 +70,26 @@ static const struct shape missing_feature = OBJECT(struct missing_feature,
 static const struct shape bucket = OBJECT(struct bucket,
     MEMBER(bucket, le_ns, &integer, true),
     MEMBER(bucket, count, &integer, true));
+
+// Of a record, and of each lock in a summary.
+#define LOCK_FIELDS(FIELD) \
+    FIELD(lock_id, &text, true), \
+    FIELD(lock, &text, false), \
+    FIELD(kind, &text, false), \
+    FIELD(logging, &boolean, false), \
+    FIELD(log, &text, false), \
+    FIELD(cure, &text, false), \
+    FIELD(waits, &integer, true), \
+    FIELD(waiters, &integer, false), \
+    FIELD(total_ns, &integer, true), \
+    FIELD(max_ns, &integer, false), \
+    FIELD(histogram, LIST(&bucket), true), \
+    FIELD(waiter, POINTER(&thread), false), \
+    FIELD(holder, POINTER(&thread), false)
+#define OF_LOCK(member, shape, required) MEMBER(lock, member, shape, required)
+#define OF_LOCK_RECORD(member, shape, required) {#member, offsetof(struct record, lock.member), shape, required}
+
+static const struct shape ranked_lock = OBJECT(struct lock, LOCK_FIELDS(OF_LOCK));
 
 const struct field process_fields[] = {
     MEMBER(record, pid, &integer, false),
@@ -107,6 +131,8 @@ static const struct field summary_fields[] = {
     IN(summary, cycles, POINTER(&tally)),
     IN(summary, aborted_cycles, POINTER(&tally)),
     IN(summary, alloc_stalls, POINTER(&tally)),
+    IN(summary, lock_wait_ns, &integer),
+    IN(summary, locks, LIST(&ranked_lock)),
     {0},
 };
 
@@ -151,6 +177,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
     [RECORD_ALLOC_STALL] = {"alloc_stall", true, FIELDS(
         REQUIRED_IN(alloc_stall, total_ns, &integer),
         IN(alloc_stall, thread, POINTER(&thread)))},
+    [RECORD_LOCK] = {"lock", true, FIELDS(LOCK_FIELDS(OF_LOCK_RECORD))},
     [RECORD_LOST] = {"lost", false, FIELDS(
         REQUIRED_IN(lost, count, &integer),
         IN(lost, what, &text))},

@@ -3,6 +3,7 @@
 
 #include "format/format.h"
 #include "format/text_events.h"
+#include "format/text_locks.h"
 #include "format/text_parts.h"
 #include "format/text_summary.h"
 
@@ -17,7 +18,7 @@ struct text_format {
 
 static void print_start(const struct text_format *text, FILE *out, const struct record *record)
 {
-    fputs(text->style.live ? "Tracing pauses on " : "Recorded on ", out);
+    fputs(text->style.live ? "Tracing pauses and locks on " : "Recorded on ", out);
     unicode_print(out, record->host);
     fputs(text->style.live ? ". Ctrl-C to end.\n" : ".\n", out);
 }
@@ -48,8 +49,13 @@ static void print_event(struct text_format *text, FILE *out, const struct record
 
 static void print_lost(struct text_format *text, FILE *out, const struct record *record)
 {
-    text->lost_events = add_saturating(text->lost_events, record->lost.count.value);
     text_begin_line(out, record);
+    if (text_equals(record->lost.what, LOST_STACKS)) {
+        fprintf(out, "took %" PRId64 " fewer stacks to stay cheap; totals are still right\n",
+                record->lost.count.value);
+        return;
+    }
+    text->lost_events = add_saturating(text->lost_events, record->lost.count.value);
     fprintf(out, "LOST %" PRId64 " ", record->lost.count.value);
     unicode_print(out, record->lost.what ? record->lost.what : "events");
     fputc('\n', out);
@@ -82,6 +88,10 @@ static void write_record(struct format *format, FILE *out, const struct record *
     case RECORD_CYCLE:
     case RECORD_ALLOC_STALL:
         print_event(text, out, record);
+        break;
+    case RECORD_LOCK:
+        if (!text->style.quiet)
+            text_print_lock_line(out, record);
         break;
     case RECORD_LOST:
         print_lost(text, out, record);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "format/text_locks.h"
 #include "format/text_parts.h"
 #include "model/phases.h"
 #include "model/tallies.h"
@@ -118,6 +119,7 @@ void text_print_summary(FILE *out, const struct record *record)
     print_phases(out, summary, WITHIN_PAUSE, "PHASE OF A PAUSE", summary->total_ns.value);
     if (summary->cycles)
         print_phases(out, summary, WITHIN_CYCLE, "PHASE OF A CYCLE", summary->cycles->total_ns.value);
+    text_print_locks(out, &summary->locks);
 }
 
 static optional stalled_ns(const struct summary *summary)
@@ -132,10 +134,11 @@ static char *render_row(const struct record *record)
     size_t size;
     FILE *out = must(open_memstream(&line, &size));
     text_print_process(out, record, OVERVIEW_NAME_WIDTH);
-    fprintf(out, "%7s %7s %7s %7s %7s %7s %12s\n", units_share(summary->total_ns, summary->traced_ns).text,
-            units_count(summary->pauses).text, units_duration(summary->p50_ns).text,
-            units_duration(summary->p99_ns).text, units_duration(summary->p999_ns).text,
-            units_duration(summary->max_ns).text, units_duration(stalled_ns(summary)).text);
+    fprintf(out, "%7s %7s %7s %7s %7s %7s %12s %10s\n",
+            units_share(summary->total_ns, summary->traced_ns).text, units_count(summary->pauses).text,
+            units_duration(summary->p50_ns).text, units_duration(summary->p99_ns).text,
+            units_duration(summary->p999_ns).text, units_duration(summary->max_ns).text,
+            units_duration(stalled_ns(summary)).text, units_duration(summary->lock_wait_ns).text);
     fclose(out);
     return line;
 }
@@ -167,8 +170,8 @@ void overview_add(struct overview *overview, const struct record *record)
 void overview_finish(struct overview *overview, FILE *out)
 {
     if (overview->count)
-        fprintf(out, "\n%7s %-*s %7s %7s %7s %7s %7s %7s %12s\n", "PID", OVERVIEW_NAME_WIDTH, "NAME",
-                "STOPPED", "PAUSES", "P50", "P99", "P99.9", "MAX", "ALLOC STALLS");
+        fprintf(out, "\n%7s %-*s %7s %7s %7s %7s %7s %7s %12s %10s\n", "PID", OVERVIEW_NAME_WIDTH, "NAME",
+                "STOPPED", "PAUSES", "P50", "P99", "P99.9", "MAX", "ALLOC STALLS", "LOCK WAITS");
     for (size_t i = 0; i < overview->count; i++) {
         fputs(overview->rows[i].line, out);
         free(overview->rows[i].line);

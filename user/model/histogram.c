@@ -65,12 +65,19 @@ optional histogram_percentile(const struct histogram *histogram, int per_thousan
     return known(histogram->max_ns);
 }
 
-bucket_list histogram_buckets(const struct histogram *histogram, struct arena *arena)
+bucket_list histogram_buckets_of(const int64_t counts[HISTOGRAM_POWERS], struct arena *arena)
 {
     bucket_list buckets = {0};
     for (int power = 0; power < HISTOGRAM_POWERS; power++)
-        if (histogram->rows[power])
-            *list_append(arena, &buckets) =
-                (struct bucket){known(INT64_C(1) << power), known(histogram->rows[power]->count)};
+        if (counts[power])
+            *list_append(arena, &buckets) = (struct bucket){known(INT64_C(1) << power), known(counts[power])};
     return buckets;
+}
+
+bucket_list histogram_buckets(const struct histogram *histogram, struct arena *arena)
+{
+    int64_t counts[HISTOGRAM_POWERS];
+    for (int power = 0; power < HISTOGRAM_POWERS; power++)
+        counts[power] = histogram->rows[power] ? histogram->rows[power]->count : 0;
+    return histogram_buckets_of(counts, arena);
 }

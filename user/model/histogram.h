@@ -25,5 +25,8 @@ optional histogram_percentile(const struct histogram *histogram, int per_thousan
 // The power-of-two buckets that are not empty.
 bucket_list histogram_buckets(const struct histogram *histogram, struct arena *arena);
 
+// The same from counts by power.
+bucket_list histogram_buckets_of(const int64_t counts[HISTOGRAM_POWERS], struct arena *arena);
+
 // The k of the bucket (2^(k-1), 2^k] that holds a duration.
 int histogram_power(int64_t ns);

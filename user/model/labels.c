@@ -15,3 +15,10 @@ const char *thread_label(const struct thread *thread, struct arena *arena)
     return thread && thread->tid.known ? arena_printf(arena, "thread %" PRId64, thread->tid.value)
                                        : "a thread";
 }
+
+const char *thread_blocked_label(const struct thread *thread, struct arena *arena)
+{
+    return thread->blocked_in && thread->path
+               ? arena_printf(arena, "%s(%s)", thread->blocked_in, thread->path)
+               : thread->blocked_in;
+}

@@ -24,6 +24,7 @@ enum record_type {
     RECORD_PAUSE,
     RECORD_CYCLE,
     RECORD_ALLOC_STALL,
+    RECORD_LOCK,
     RECORD_LOST,
     RECORD_INTERVAL,
     RECORD_SUMMARY,
@@ -82,6 +83,10 @@ struct phase {
 struct thread {
     optional tid;
     const char *name;
+    text_list stack; // innermost first
+    optional stack_truncated;
+    const char *blocked_in;
+    const char *path;
 };
 
 #define KIND_YOUNG "young"
@@ -138,6 +143,9 @@ struct alloc_stall {
     struct thread *thread;
 };
 
+// Fewer stacks were taken. Unlike other losses, this leaves every figure right.
+#define LOST_STACKS "stacks"
+
 struct lost {
     optional count;
     const char *what;
@@ -149,6 +157,24 @@ struct bucket {
 };
 
 typedef LIST_OF(struct bucket) bucket_list;
+
+struct lock {
+    const char *lock_id;
+    const char *lock;
+    const char *kind;
+    optional logging;
+    const char *log;
+    const char *cure;
+    optional waits;
+    optional waiters;
+    optional total_ns;
+    optional max_ns;
+    bucket_list histogram;
+    struct thread *waiter;
+    struct thread *holder;
+};
+
+typedef LIST_OF(struct lock) lock_list;
 
 // The durations of one sort of thing, added up.
 struct tally {
@@ -181,6 +207,8 @@ struct summary {
     struct tally *cycles;
     struct tally *aborted_cycles;
     struct tally *alloc_stalls;
+    lock_list locks;
+    optional lock_wait_ns;
 };
 
 #define DETACH_TRACING_ENDED "tracing ended"
@@ -203,6 +231,7 @@ struct record {
         struct pause pause;
         struct cycle cycle;
         struct alloc_stall alloc_stall;
+        struct lock lock;
         struct lost lost;
         struct summary summary;
         struct detach detach;

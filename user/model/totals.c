@@ -44,6 +44,12 @@ static void add_cycle(struct totals *totals, const struct cycle *cycle)
     add_if_known(&totals->allocated_bytes, cycle->gc.allocated_bytes);
 }
 
+static void add_lock(struct totals *totals, const struct lock *lock)
+{
+    lock_ranking_add(&totals->locks, lock);
+    add_if_known(&totals->lock_wait_ns, lock->total_ns);
+}
+
 void totals_add(struct totals *totals, const struct record *record)
 {
     if (record->type == RECORD_PAUSE)
@@ -52,7 +58,9 @@ void totals_add(struct totals *totals, const struct record *record)
         add_cycle(totals, &record->cycle);
     else if (record->type == RECORD_ALLOC_STALL)
         tally_add(&totals->alloc_stalls, record->alloc_stall.total_ns.value);
-    else if (record->type == RECORD_LOST)
+    else if (record->type == RECORD_LOCK)
+        add_lock(totals, &record->lock);
+    else if (record->type == RECORD_LOST && !text_equals(record->lost.what, LOST_STACKS))
         totals->lost_events = add_saturating(totals->lost_events, record->lost.count.value);
 }
 
@@ -81,11 +89,14 @@ void totals_summarize(const struct totals *totals, struct summary *summary, stru
     summary->cycles = copy_if_any(&totals->cycles, arena);
     summary->aborted_cycles = copy_if_any(&totals->aborted_cycles, arena);
     summary->alloc_stalls = copy_if_any(&totals->alloc_stalls, arena);
+    summary->locks = lock_ranking_worst(&totals->locks, arena);
+    summary->lock_wait_ns = totals->lock_wait_ns;
 }
 
 void totals_clear(struct totals *totals)
 {
     histogram_clear(&totals->pauses);
+    lock_ranking_clear(&totals->locks);
     arena_free(&totals->by_cause.arena);
     arena_free(&totals->by_flag.arena);
     arena_free(&totals->by_phase.arena);

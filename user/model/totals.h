@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/histogram.h"
+#include "model/lock_ranking.h"
 #include "model/tallies.h"
 
 struct totals {
@@ -16,6 +17,8 @@ struct totals {
     struct tally cycles;
     struct tally aborted_cycles;
     struct tally alloc_stalls;
+    struct lock_ranking locks;
+    optional lock_wait_ns;
 };
 
 void totals_add(struct totals *totals, const struct record *record);

@@ -4,6 +4,7 @@
 
 #include "bpf/shared.h"
 #include "process/maps.h"
+#include "runtime/threads.h"
 
 struct subject;
 
@@ -25,6 +26,7 @@ struct runtime {
     void (*flush)(struct subject *subject);
     // Frees subject->runtime_state, which may be NULL.
     void (*release)(struct subject *subject);
+    const struct runtime_threads *threads;
 };
 
 // NULL for a file that is no runtime's.

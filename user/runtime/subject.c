@@ -107,6 +107,17 @@ struct record subject_record(const struct subject *subject, enum record_type typ
     return record;
 }
 
+struct thread *subject_thread(struct subject *subject, const struct thread_identity *identity,
+                              struct arena *arena)
+{
+    struct thread *thread = arena_allocate(arena, sizeof(*thread));
+    thread->tid = (optional){identity->tid, identity->tid};
+    thread->name = subject->runtime ? subject->runtime->threads->name(subject, identity, arena) : NULL;
+    if (!thread->name && identity->comm[0])
+        thread->name = arena_printf(arena, "%.15s", identity->comm);
+    return thread;
+}
+
 void subject_announce(const struct subject *subject, enum record_type type, int64_t now_ns)
 {
     struct record record = subject_record(subject, type, now_ns);

@@ -28,6 +28,7 @@ struct subject {
     const char *skip_reason;
     LIST_OF(struct probe) probes;
     struct target_config config;
+    struct slot *slot; // once it is attached, with the kernel side's copy of the config
 };
 
 // Never blocks. On failure errno says why, and there is nothing to close.
@@ -42,6 +43,10 @@ void subject_close(struct subject *subject);
 
 // An empty record about this process, for something that began at a time on the monotonic clock.
 struct record subject_record(const struct subject *subject, enum record_type type, int64_t began_ns);
+
+// A thread with the runtime's full name for it, or else the kernel's.
+struct thread *subject_thread(struct subject *subject, const struct thread_identity *identity,
+                              struct arena *arena);
 
 // Sends its `attach` or `skip`.
 void subject_announce(const struct subject *subject, enum record_type type, int64_t now_ns);

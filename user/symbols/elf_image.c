@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "arch.h"
@@ -115,6 +116,22 @@ const char *elf_image_open(struct elf_image *image, int fd)
         read_identity(image, elf);
     elf_end(elf);
     return sound ? NULL : "it is truncated or damaged";
+}
+
+struct file_identity elf_image_identity(const struct elf_image *image)
+{
+    struct stat status = {0};
+    fstat(image->fd, &status);
+    struct file_identity identity = {status.st_dev, status.st_ino, status.st_size, status.st_ctim, ""};
+    memcpy(identity.build_id, image->build_id, sizeof(identity.build_id));
+    return identity;
+}
+
+bool file_identity_equals(const struct file_identity *a, const struct file_identity *b)
+{
+    return a->device == b->device && a->inode == b->inode && a->size == b->size &&
+           a->changed.tv_sec == b->changed.tv_sec && a->changed.tv_nsec == b->changed.tv_nsec &&
+           text_equals(a->build_id, b->build_id);
 }
 
 void elf_image_close(struct elf_image *image)

@@ -6,6 +6,7 @@
 
 #include "process/maps.h"
 
+#define ELF_BUILD_ID_BYTES 129
 #define ELF_MAX_SEGMENTS 16
 #define ELF_MAX_SECTION_BYTES (32 << 20)
 
@@ -16,14 +17,27 @@ struct elf_image {
     int segment_count;
     uint64_t function_table; // the address of .eh_frame_hdr, or 0
     bool has_symtab;
-    char build_id[129];  // in hex, or empty
-    char debuglink[256]; // or empty
+    char build_id[ELF_BUILD_ID_BYTES]; // in hex, or empty
+    char debuglink[256];               // or empty
     uint32_t debuglink_crc;
 };
 
 // Takes over `fd` whatever the result. Returns NULL, or what is wrong with the file.
 const char *elf_image_open(struct elf_image *image, int fd);
 void elf_image_close(struct elf_image *image);
+
+// Tells files apart. One seen through two overlays has two identities, which costs a second reading and no
+// more.
+struct file_identity {
+    dev_t device;
+    ino_t inode;
+    off_t size;
+    struct timespec changed;
+    char build_id[ELF_BUILD_ID_BYTES];
+};
+
+struct file_identity elf_image_identity(const struct elf_image *image);
+bool file_identity_equals(const struct file_identity *a, const struct file_identity *b);
 
 // A libelf handle for the caller to elf_end(), or NULL.
 Elf *elf_image_begin(const struct elf_image *image);

@@ -2,7 +2,6 @@
 #include "symbols/symbol_search.h"
 
 #include <pthread.h>
-#include <sys/stat.h>
 
 #define CACHED_FILES 64
 
@@ -19,14 +18,9 @@ struct search {
     size_t count;
 };
 
-// One file seen through two overlays has two keys, which costs a second read and nothing else.
 struct cache_key {
     const char *const *names;
-    dev_t device;
-    ino_t inode;
-    off_t size;
-    struct timespec changed;
-    char build_id[136];
+    struct file_identity file;
 };
 
 static struct cache_entry {
@@ -40,11 +34,11 @@ static uint64_t uses;
 static pthread_mutex_t cache_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t cache_changed = PTHREAD_COND_INITIALIZER;
 
-void symbol_for_each(const struct elf_image *file, void (*visit)(const char *name, const GElf_Sym *, void *),
-                     void *context)
+uint64_t symbol_for_each(const struct elf_image *file,
+                         void (*visit)(const char *name, const GElf_Sym *, void *), void *context)
 {
     Elf *elf = elf_image_begin(file);
-    GElf_Shdr header;
+    GElf_Shdr header, names_header = {0};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
         if (header.sh_type != (file->has_symtab ? SHT_SYMTAB : SHT_DYNSYM))
             continue;
@@ -52,6 +46,7 @@ void symbol_for_each(const struct elf_image *file, void (*visit)(const char *nam
                  *names = elf_section_data(elf_getscn(elf, header.sh_link));
         if (!symbols || !names || !names->d_size || ((const char *)names->d_buf)[names->d_size - 1])
             break;
+        gelf_getshdr(elf_getscn(elf, header.sh_link), &names_header);
         GElf_Sym symbol;
         for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
             if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < names->d_size)
@@ -59,6 +54,7 @@ void symbol_for_each(const struct elf_image *file, void (*visit)(const char *nam
         break;
     }
     elf_end(elf);
+    return names_header.sh_offset;
 }
 
 static int by_text(const void *left, const void *right)
@@ -107,9 +103,7 @@ static void read_file(const struct elf_image *file, const char *const names[], s
 
 static bool same_key(const struct cache_key *a, const struct cache_key *b)
 {
-    return a->names == b->names && a->device == b->device && a->inode == b->inode && a->size == b->size &&
-           a->changed.tv_sec == b->changed.tv_sec && a->changed.tv_nsec == b->changed.tv_nsec &&
-           text_equals(a->build_id, b->build_id);
+    return a->names == b->names && file_identity_equals(&a->file, &b->file);
 }
 
 // The entry with this key, or else the one to give up for it, or NULL if every one is being read.
@@ -128,11 +122,7 @@ static struct cache_entry *entry_for(const struct cache_key *key)
 void symbol_search(const struct elf_image *file, const char *const names[], size_t count,
                    struct symbol found[])
 {
-    struct stat status = {0};
-    fstat(file->fd, &status);
-    struct cache_key key = {names, status.st_dev, status.st_ino, status.st_size, status.st_ctim, ""};
-    memcpy(key.build_id, file->build_id, sizeof(file->build_id));
-
+    struct cache_key key = {names, elf_image_identity(file)};
     pthread_mutex_lock(&cache_mutex);
     struct cache_entry *entry;
     while (!(entry = entry_for(&key)) || entry->being_read)

@@ -13,6 +13,7 @@ struct symbol {
 void symbol_search(const struct elf_image *file, const char *const names[], size_t count,
                    struct symbol found[]);
 
-// Visits the defined symbols of .symtab, or of .dynsym in a file without one.
-void symbol_for_each(const struct elf_image *file, void (*visit)(const char *name, const GElf_Sym *, void *),
-                     void *context);
+// Visits the defined symbols of .symtab, or of .dynsym in a file without one. Returns where in the file their
+// names start.
+uint64_t symbol_for_each(const struct elf_image *file,
+                         void (*visit)(const char *name, const GElf_Sym *, void *), void *context);

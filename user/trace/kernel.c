@@ -4,16 +4,20 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "gcpausesnoop.skel.h"
+#include "trace/tracepoint.h"
 #include "trace/uprobes.h"
 #include "util/log.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define SLOTS_BYTES (MAX_TARGETS * sizeof(struct slot))
+#define HARVEST_BATCH 64
+#define MAX_SNAPSHOT_THREADS 32768
 #define MAX_BYTES_PER_DRAIN (2 * RING_BYTES)
 
 struct kernel {
@@ -23,6 +27,7 @@ struct kernel {
     struct kernel_listener listener;
     size_t drained_bytes;
     uint32_t last_owner;
+    pthread_mutex_t snapshot_mutex;
 };
 
 static int log_from_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -44,7 +49,7 @@ static int on_event(void *context, void *event, size_t size)
     return kernel->drained_bytes > MAX_BYTES_PER_DRAIN ? -EAGAIN : 0;
 }
 
-static bool load(struct kernel *kernel)
+static bool load(struct kernel *kernel, enum lock_source lock_source)
 {
     struct gcpausesnoop_bpf *skeleton = kernel->skeleton = gcpausesnoop_bpf__open();
     if (!skeleton)
@@ -53,6 +58,9 @@ static bool load(struct kernel *kernel)
     if (stat("/proc/self/ns/pid", &namespace) != 0)
         return false;
     skeleton->rodata->pid_namespace_inode = namespace.st_ino;
+    skeleton->rodata->locks_from_scheduler = lock_source == LOCKS_FROM_SCHEDULER;
+    bpf_program__set_autoload(skeleton->progs.on_futex_enter, lock_source == LOCKS_FROM_FUTEX_CALLS);
+    bpf_program__set_autoload(skeleton->progs.on_futex_exit, lock_source == LOCKS_FROM_FUTEX_CALLS);
     uprobes_prepare_program(skeleton->progs.on_uprobe);
     if (gcpausesnoop_bpf__load(skeleton) != 0 || gcpausesnoop_bpf__attach(skeleton) != 0)
         return false;
@@ -65,6 +73,14 @@ static bool load(struct kernel *kernel)
     return kernel->events;
 }
 
+static bool attach_to_futex_calls(struct gcpausesnoop_bpf *skeleton)
+{
+    return (skeleton->links.on_futex_exit =
+                tracepoint_attach(skeleton->progs.on_futex_exit, "syscalls/sys_exit_futex")) &&
+           (skeleton->links.on_futex_enter =
+                tracepoint_attach(skeleton->progs.on_futex_enter, "syscalls/sys_enter_futex"));
+}
+
 static void unload(struct kernel *kernel)
 {
     ring_buffer__free(kernel->events);
@@ -74,7 +90,7 @@ static void unload(struct kernel *kernel)
     free(kernel);
 }
 
-struct kernel *kernel_load(struct kernel_listener listener)
+struct kernel *kernel_load(enum lock_source lock_source, struct kernel_listener listener)
 {
     if (access(KERNEL_BTF, R_OK) != 0) {
         log_error("this kernel has no BTF (" KERNEL_BTF
@@ -84,11 +100,18 @@ struct kernel *kernel_load(struct kernel_listener listener)
     libbpf_set_print(log_from_libbpf);
     struct kernel *kernel = allocate_zeroed(sizeof(*kernel));
     kernel->listener = listener;
-    if (load(kernel)) {
+    pthread_mutex_init(&kernel->snapshot_mutex, NULL);
+    bool loaded = load(kernel, lock_source);
+    if (loaded && (lock_source != LOCKS_FROM_FUTEX_CALLS || attach_to_futex_calls(kernel->skeleton))) {
         malloc_trim(0); // the kernel's BTF took megabytes
         return kernel;
     }
-    if (errno == EPERM)
+    if (loaded)
+        log_error(
+            "cannot attach to the futex tracepoints: %s; they need CONFIG_FTRACE_SYSCALLS, so try without "
+            "--lock-probe futex",
+            strerror(errno));
+    else if (errno == EPERM)
         log_error(
             "not permitted to load BPF programs; run as root in the host's user namespace, with CAP_BPF and "
             "CAP_PERFMON and without kernel lockdown");
@@ -118,6 +141,31 @@ bool kernel_drain_events(struct kernel *kernel)
     return kernel->drained_bytes;
 }
 
+// The kernel side sums into one map while we empty the other.
+void kernel_harvest_locks(struct kernel *kernel)
+{
+    struct gcpausesnoop_bpf *skeleton = kernel->skeleton;
+    if (!__atomic_exchange_n(&skeleton->bss->has_lock_waits, false, __ATOMIC_SEQ_CST))
+        return;
+    bool was_second = __atomic_fetch_xor(&skeleton->bss->uses_second_wait_map, 1, __ATOMIC_SEQ_CST);
+    int map_fd = bpf_map__fd(was_second ? skeleton->maps.second_waits : skeleton->maps.first_waits);
+    // A wait's stack sample comes before its sum.
+    kernel_drain_events(kernel);
+    struct lock_key keys[HARVEST_BATCH];
+    struct lock_waits sums[HARVEST_BATCH];
+    uint32_t position = 0;
+    for (int error = 0, batches = 0; !error && batches <= MAX_LOCK_KEYS; batches++) {
+        uint32_t count = HARVEST_BATCH;
+        error = bpf_map_lookup_and_delete_batch(map_fd, batches ? &position : NULL, &position, keys, sums,
+                                                &count, NULL);
+        for (uint32_t i = 0; i < count && (!error || error == -ENOENT); i++) {
+            struct lock_waits_event event = {
+                {.type = EVENT_LOCK_WAITS, .slot = keys[i].slot, .owner = keys[i].owner}, keys[i], sums[i]};
+            kernel->listener.on_event(kernel->listener.context, &event.header, sizeof(event));
+        }
+    }
+}
+
 struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
 {
     struct slot *slot = &kernel->slots[index];
@@ -133,4 +181,44 @@ struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
 const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel)
 {
     return kernel->skeleton->progs.on_uprobe;
+}
+
+int kernel_sample_filter_fd(const struct kernel *kernel)
+{
+    return bpf_program__fd(kernel->skeleton->progs.on_profile_sample);
+}
+
+void kernel_set_site(const struct kernel *kernel, const struct slot *slot, uint64_t path,
+                     struct site_node node)
+{
+    bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.sites), &(struct site_key){path, slot->owner},
+                        &node, BPF_ANY);
+}
+
+// From Linux 6.1 an iterator can visit just one process or thread. Before that it walks the host's.
+static int open_task_iterator(const struct gcpausesnoop_bpf *skeleton, pid_t pid, pid_t tid)
+{
+    union bpf_iter_link_info only = {.task = {.tid = tid, .pid = tid ? 0 : pid}};
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only, .iter_info_len = sizeof(only));
+    AUTO_CLOSE int link_fd =
+        bpf_link_create(bpf_program__fd(skeleton->progs.snapshot_threads), 0, BPF_TRACE_ITER, &options);
+    return bpf_iter_create(link_fd >= 0 ? link_fd : bpf_link__fd(skeleton->links.snapshot_threads));
+}
+
+snapshot_list kernel_snapshot(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
+                              struct arena *arena)
+{
+    snapshot_list threads = {0};
+    int fd = open_task_iterator(kernel->skeleton, pid, tid);
+    if (fd < 0)
+        return threads;
+    AUTO_FCLOSE FILE *iterator = must(fdopen(fd, "r"));
+    pthread_mutex_lock(&kernel->snapshot_mutex);
+    kernel->skeleton->bss->snapshot_owner = slot->owner;
+    kernel->skeleton->bss->snapshot_tid = tid;
+    for (struct thread_snapshot thread;
+         threads.count < MAX_SNAPSHOT_THREADS && fread(&thread, sizeof(thread), 1, iterator);)
+        *list_append(arena, &threads) = thread;
+    pthread_mutex_unlock(&kernel->snapshot_mutex);
+    return threads;
 }

@@ -2,7 +2,13 @@
 #pragma once
 
 #include "bpf/shared.h"
-#include "util/base.h"
+#include "util/arena.h"
+
+enum lock_source {
+    LOCKS_FROM_SCHEDULER,
+    LOCKS_FROM_FUTEX_CALLS,
+    LOCKS_OFF,
+};
 
 struct kernel_listener {
     void (*on_event)(void *context, const struct event_header *event, size_t size);
@@ -10,7 +16,7 @@ struct kernel_listener {
 };
 
 // It stays loaded until we exit, however that happens. Reports its own failure.
-struct kernel *kernel_load(struct kernel_listener listener);
+struct kernel *kernel_load(enum lock_source lock_source, struct kernel_listener listener);
 
 // Readable when events should not wait for the next poll.
 int kernel_events_fd(const struct kernel *kernel);
@@ -21,7 +27,22 @@ bool kernel_drain_events(struct kernel *kernel);
 // Asks, once, for that descriptor to become readable soon after the next event.
 void kernel_want_doorbell(struct kernel *kernel, bool wanted);
 
+// Drains the events, and then gives the listener the lock waits that have been summed since the last time.
+void kernel_harvest_locks(struct kernel *kernel);
+
 // Gives a process the slot at `index`, with its probes not yet armed. NULL and errno on failure.
 struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index);
 
 const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel);
+
+// Any thread may call the rest, and none of them waits for a target.
+
+int kernel_sample_filter_fd(const struct kernel *kernel);
+void kernel_set_site(const struct kernel *kernel, const struct slot *slot, uint64_t path,
+                     struct site_node node);
+
+typedef LIST_OF(struct thread_snapshot) snapshot_list;
+
+// The process's threads, or with a `tid` only that one.
+snapshot_list kernel_snapshot(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
+                              struct arena *arena);

@@ -8,11 +8,13 @@
 
 #define BUSY_POLL_NS (100 * NS_PER_MS)
 #define IDLE_POLL_NS (500 * NS_PER_MS)
+#define HARVEST_NS (400 * NS_PER_MS)
 #define MAX_INBOX_BYTES (4 * RING_BYTES)
 
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
     [EVENT_PAUSE] = "pauses",
     [EVENT_ALLOC_STALL] = "alloc_stalls",
+    [EVENT_LOCK_WAITS] = "lock_waits",
     [EVENT_GC] = "gc_details",
 };
 
@@ -23,6 +25,7 @@ struct entry {
     uint32_t owner;
     struct event *exit_watch;
     bool has_new_events;
+    bool has_new_waits;
     uint64_t reported_lost[EVENT_TYPE_COUNT];
     const char *end_reason; // set when it is to end
     int64_t ended_ns;       // set once its last events have been passed on
@@ -33,7 +36,6 @@ struct entry {
 
 struct roster {
     struct target_context context;
-    struct pipeline *pipeline;
     struct event_base *loop;
     struct event *stage_change;
     struct entry *entries; // by pid
@@ -41,6 +43,7 @@ struct roster {
     bool ending;
     struct event *poll_timer;
     int64_t had_events_ns;
+    int64_t next_harvest_ns;
     struct roster_listener listener;
 };
 
@@ -51,8 +54,16 @@ static void pass_on_event(void *context, const struct event_header *event, size_
     if (!entry || entry->owner != event->owner || entry->ended_ns || event->type == EVENT_WAKE)
         return;
     entry->has_new_events = true;
+    entry->has_new_waits |= event->type == EVENT_LOCK_WAITS;
     if (!queue_add(&entry->target->inbox, event, size, MAX_INBOX_BYTES))
-        __atomic_fetch_add(&entry->target->slot->lost[MIN(event->type, EVENT_GC)], 1, __ATOMIC_RELAXED);
+        target_count_dropped(entry->target, event);
+}
+
+static void tell(struct entry *entry, enum event_type type)
+{
+    struct event_header event = {.type = type, .time_ns = clock_now_ns()};
+    queue_add(&entry->target->inbox, &event, sizeof(event), 2 * MAX_INBOX_BYTES);
+    entry->has_new_events = true;
 }
 
 static void report_lost(struct entry *entry)
@@ -79,22 +90,34 @@ static void mark_ending(struct entry *entry, const char *reason, bool look_again
 }
 
 // Passes on the events that have come, and reports those that were lost. Returns whether there were any.
-static bool collect(struct roster *roster)
+static bool collect(struct roster *roster, bool ends_interval)
 {
     struct entry *entry;
+    int64_t now_ns = clock_now_ns();
+    bool harvests = ends_interval || now_ns >= roster->next_harvest_ns;
     // Who is ending is settled first, so that the drain holds their last events.
     DL_FOREACH (roster->entries, entry) {
         if (!__atomic_load_n(&entry->target->slot->owner, __ATOMIC_ACQUIRE))
             mark_ending(entry, "exec", true);
         else if (entry->look_again && entry->target->lacks_runtime)
             mark_ending(entry, "runtime loaded", true);
+        harvests |= entry->end_reason && !entry->ended_ns;
     }
     bool had_events = kernel_drain_events(roster->context.kernel);
+    if (harvests) {
+        kernel_harvest_locks(roster->context.kernel);
+        roster->next_harvest_ns = now_ns + HARVEST_NS;
+    }
     DL_FOREACH (roster->entries, entry) {
+        if (harvests && entry->has_new_waits)
+            tell(entry, EVENT_LOCKS_HARVESTED);
+        entry->has_new_waits &= !harvests;
+        if (ends_interval && !entry->end_reason)
+            tell(entry, EVENT_INTERVAL_ENDED);
         if (entry->end_reason && !entry->ended_ns) {
             entry->ended_ns = clock_now_ns();
             queue_close(&entry->target->inbox);
-        } else if (entry->has_new_events) {
+        } else if (entry->has_new_events || target_needs_watching(entry->target, now_ns)) {
             queue_wake(&entry->target->inbox);
         }
         entry->has_new_events = false;
@@ -112,7 +135,8 @@ static void on_poll(evutil_socket_t fd, short what, void *context)
     struct roster *roster = context;
     int64_t now_ns = clock_now_ns();
     kernel_want_doorbell(roster->context.kernel, true);
-    bool had_events = collect(roster), busy = had_events && now_ns - roster->had_events_ns < 2 * BUSY_POLL_NS;
+    bool had_events = collect(roster, false),
+         busy = had_events && now_ns - roster->had_events_ns < 2 * BUSY_POLL_NS;
     if (had_events)
         roster->had_events_ns = now_ns;
     if (busy)
@@ -127,7 +151,7 @@ static void on_process_exit(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct entry *entry = context;
     mark_ending(entry, "exited", false);
-    collect(entry->roster);
+    collect(entry->roster, false);
 }
 
 static void report_failure(const struct roster *roster, pid_t pid, const char *cause)
@@ -137,7 +161,8 @@ static void report_failure(const struct roster *roster, pid_t pid, const char *c
     record.time_us = clock_wall_us(clock_now_ns());
     record.pid = known(pid);
     record.skip.reason = arena_printf(&record.arena, "%s; choose fewer processes with -p", cause);
-    record_send(&roster->context.sink, &record);
+    struct record_sink sink = pipeline_sink(roster->context.pipeline);
+    record_send(&sink, &record);
 }
 
 static int by_pid(const struct entry *left, const struct entry *right)
@@ -219,7 +244,7 @@ static void on_stage_change(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct roster *roster = context;
-    collect(roster);
+    collect(roster, false);
     struct entry *entry, *following;
     DL_FOREACH_SAFE (roster->entries, entry, following) {
         enum target_stage stage = entry->target->stage;
@@ -229,8 +254,8 @@ static void on_stage_change(evutil_socket_t fd, short what, void *context)
         if (stage != TARGET_WORKING && !entry->retired) {
             retire(entry);
             // With -p, whoever gets the pid next was not asked for.
-            bool pid_still_wanted =
-                !roster->context.scope->pids.count || !process_has_exited(&entry->target->subject.process);
+            bool pid_still_wanted = !roster->context.settings->scope.pids.count ||
+                                    !process_has_exited(&entry->target->subject.process);
             if (entry->look_again && pid_still_wanted)
                 roster_consider(roster, entry->pid, false);
         }
@@ -246,18 +271,17 @@ static void signal_stage_change(void *context)
     event_active(((struct roster *)context)->stage_change, 0, 0);
 }
 
-struct roster *roster_new(struct event_base *loop, const char *host, const struct scope *scope,
+struct roster *roster_new(struct event_base *loop, const char *host, const struct trace_settings *settings,
                           struct pipeline *pipeline, struct roster_listener listener)
 {
     struct roster *roster = allocate_zeroed(sizeof(*roster));
-    struct kernel *kernel = kernel_load((struct kernel_listener){pass_on_event, roster});
+    struct kernel *kernel =
+        kernel_load(settings->lock_source, (struct kernel_listener){pass_on_event, roster});
     if (!kernel) {
         free(roster);
         return NULL;
     }
-    roster->context =
-        (struct target_context){host, scope, pipeline_sink(pipeline), kernel, signal_stage_change, roster};
-    roster->pipeline = pipeline;
+    roster->context = (struct target_context){host, settings, pipeline, kernel, signal_stage_change, roster};
     roster->loop = loop;
     roster->listener = listener;
     roster->stage_change = must(event_new(loop, -1, 0, on_stage_change, roster));
@@ -276,14 +300,7 @@ bool roster_is_empty(const struct roster *roster)
 
 void roster_close_interval(struct roster *roster)
 {
-    int64_t now_ns = clock_now_ns();
-    const struct entry *entry;
-    DL_FOREACH (roster->entries, entry) {
-        int64_t attached_ns = entry->target->attached_ns;
-        if (attached_ns && !entry->end_reason)
-            pipeline_close_interval(roster->pipeline, roster->context.host, entry->pid,
-                                    MAX(now_ns - attached_ns, 0), clock_wall_us(now_ns));
-    }
+    collect(roster, true);
 }
 
 void roster_end_all(struct roster *roster)

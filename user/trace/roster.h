@@ -14,7 +14,7 @@ struct roster_listener {
 };
 
 // Loads the kernel side, and polls it from then on. Reports its own failure.
-struct roster *roster_new(struct event_base *loop, const char *host, const struct scope *scope,
+struct roster *roster_new(struct event_base *loop, const char *host, const struct trace_settings *settings,
                           struct pipeline *pipeline, struct roster_listener listener);
 
 // Starts a target for a process, unless it has one. `maps_runtime` says that it has just been seen to.

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "locks/lock_watch.h"
 #include "trace/uprobes.h"
 #include "util/clock.h"
 #include "util/thread.h"
@@ -18,7 +19,7 @@ static void announce_skip(struct target *target)
     // Whatever fails because the process has just exited or run another program is not worth a record.
     const struct subject *subject = &target->subject;
     if (!process_has_exited(&subject->process) && target->slot->owner &&
-        scope_admits_name(target->context->scope, subject->name))
+        scope_admits_name(&target->context->settings->scope, subject->name))
         subject_announce(subject, RECORD_SKIP, clock_now_ns());
 }
 
@@ -40,17 +41,18 @@ static bool examine(struct target *target)
     target->lacks_runtime = !target->subject.runtime;
     if (target->lacks_runtime) // it may have loaded one since
         target->context->stage_changed(target->context->listener);
-    if (target->lacks_runtime && !target->context->scope->pids.count)
+    if (target->lacks_runtime && !target->context->settings->scope.pids.count)
         return false;
     if (readiness == UNTRACEABLE)
         announce_skip(target);
-    return readiness == READY && scope_admits_name(target->context->scope, target->subject.name);
+    return readiness == READY && scope_admits_name(&target->context->settings->scope, target->subject.name);
 }
 
 static bool attach(struct target *target, struct uprobes *uprobes)
 {
     struct subject *subject = &target->subject;
     target->slot->config = subject->config;
+    subject->slot = target->slot;
     if (!uprobes_attach(uprobes, kernel_uprobe_program(target->context->kernel), subject,
                         target->slot->index)) {
         subject_skip(subject,
@@ -73,16 +75,49 @@ static bool attach(struct target *target, struct uprobes *uprobes)
     return false;
 }
 
-static void decode_until_closed(struct target *target)
+static void end_interval(const struct target *target, struct lock_watch *locks, int64_t now_ns)
+{
+    const struct target_context *context = target->context;
+    lock_watch_report(locks, now_ns);
+    pipeline_close_interval(context->pipeline, context->host, target->subject.process.pid,
+                            MAX(now_ns - target->attached_ns, 0), clock_wall_us(now_ns));
+}
+
+static void decode(struct target *target, struct lock_watch *locks, const struct event_header *event)
 {
     struct subject *subject = &target->subject;
-    while (queue_wait(&target->inbox, QUEUE_FOREVER)) {
+    if (event->type == EVENT_INTERVAL_ENDED)
+        end_interval(target, locks, (int64_t)event->time_ns);
+    else if (event->type >= EVENT_LOCK_SAMPLE && event->type <= EVENT_LOCKS_HARVESTED)
+        lock_watch_decode(locks, event);
+    else if (subject->runtime)
+        subject->runtime->decode(subject, event);
+}
+
+static void trace_until_closed(struct target *target)
+{
+    struct subject *subject = &target->subject;
+    struct inspector *inspector = inspector_new(subject, target->context->kernel, target->slot);
+    struct lock_watch *locks = lock_watch_new(inspector, target->attached_ns);
+    for (int64_t deadline_ns = QUEUE_FOREVER; queue_wait(&target->inbox, deadline_ns);) {
         for (struct message *message; (message = queue_take(&target->inbox)); free(message))
-            if (subject->runtime_state)
-                subject->runtime->decode(subject, (const struct event_header *)message->bytes);
+            decode(target, locks, (const struct event_header *)message->bytes);
+        int64_t now_ns = clock_now_ns();
+        deadline_ns = lock_watch_poll(locks, now_ns);
+        deadline_ns = inspector_tidy(inspector, now_ns, deadline_ns);
     }
-    if (subject->runtime_state)
+    if (subject->runtime)
         subject->runtime->flush(subject);
+    lock_watch_report(locks, clock_now_ns());
+    lock_watch_free(locks);
+    inspector_free(inspector);
+}
+
+// One that is not traced still waits, so that it is examined again only after an exec.
+static void idle_until_closed(struct target *target)
+{
+    while (queue_wait(&target->inbox, QUEUE_FOREVER))
+        queue_clear(&target->inbox);
 }
 
 static void enter_stage(struct target *target, enum target_stage stage)
@@ -96,13 +131,14 @@ static void *run(void *argument)
 {
     struct target *target = argument;
     struct uprobes uprobes = {0};
-    // One that is not traced still waits here, so that it is examined again only after an exec.
-    if (!scope_admits_process(target->context->scope, &target->subject.process) || !examine(target) ||
-        !attach(target, &uprobes)) {
+    if (scope_admits_process(&target->context->settings->scope, &target->subject.process) &&
+        examine(target) && attach(target, &uprobes)) {
+        trace_until_closed(target);
+    } else {
         uprobes_detach(&uprobes);
         subject_release_runtime(&target->subject);
+        idle_until_closed(target);
     }
-    decode_until_closed(target);
     enter_stage(target, TARGET_FLUSHED);
     uprobes_detach(&uprobes);
     subject_release_runtime(&target->subject);
@@ -116,7 +152,7 @@ struct target *target_start(const struct target_context *context, pid_t pid, uns
     target->context = context;
     queue_init(&target->inbox);
     // Enrolling comes before the first look at its memory, so that no exec can go unnoticed.
-    if (subject_open(&target->subject, pid, context->host, context->sink) &&
+    if (subject_open(&target->subject, pid, context->host, pipeline_sink(context->pipeline)) &&
         (target->slot = kernel_enrol(context->kernel, target->subject.process.pidfd, slot_index)) &&
         thread_start(run, target))
         return target;
@@ -126,11 +162,26 @@ struct target *target_start(const struct target_context *context, pid_t pid, uns
     return NULL;
 }
 
+void target_count_dropped(struct target *target, const struct event_header *event)
+{
+    uint64_t count = event->type == EVENT_LOCK_WAITS
+                         ? lock_waits_count(&((const struct lock_waits_event *)event)->waits)
+                         : 1;
+    __atomic_fetch_add(event->type == EVENT_LOCK_SAMPLE ? &target->slot->samples_skipped
+                                                        : &target->slot->lost[MIN(event->type, EVENT_GC)],
+                       count, __ATOMIC_RELAXED);
+}
+
+bool target_needs_watching(const struct target *target, int64_t now_ns)
+{
+    return lock_watch_has_long_wait(target->slot, now_ns);
+}
+
 void target_free(struct target *target)
 {
     if (target->slot)
         target->slot->owner = 0;
     subject_close(&target->subject);
-    queue_destroy(&target->inbox);
+    queue_clear(&target->inbox);
     free(target);
 }

@@ -4,9 +4,9 @@
 
 #include <stdatomic.h>
 
-#include "process/scope.h"
 #include "runtime/subject.h"
-#include "trace/kernel.h"
+#include "trace/pipeline.h"
+#include "trace/tracer.h"
 #include "util/queue.h"
 
 enum target_stage {
@@ -18,8 +18,8 @@ enum target_stage {
 // What all targets share. It lasts for good.
 struct target_context {
     const char *host;
-    const struct scope *scope;
-    struct record_sink sink;
+    const struct trace_settings *settings;
+    struct pipeline *pipeline;
     struct kernel *kernel;
     void (*stage_changed)(void *listener); // called on a target's thread
     void *listener;
@@ -37,6 +37,12 @@ struct target {
 
 // On failure errno says why.
 struct target *target_start(const struct target_context *context, pid_t pid, unsigned slot_index);
+
+// For the main thread: counts an event for which the inbox had no room.
+void target_count_dropped(struct target *target, const struct event_header *event);
+
+// For the main thread: whether something has been going for so long that the target should be woken to look.
+bool target_needs_watching(const struct target *target, int64_t now_ns);
 
 // Only once it is TARGET_FINISHED.
 void target_free(struct target *target);

@@ -136,7 +136,7 @@ static bool begin(struct tracer *tracer, struct format *format, const struct inh
     if (!outlet)
         return false;
     tracer->pipeline = pipeline_new(outlet, settings->thinning, settings->interval_ns);
-    tracer->roster = roster_new(tracer->loop, tracer->system.nodename, &settings->scope, tracer->pipeline,
+    tracer->roster = roster_new(tracer->loop, tracer->system.nodename, settings, tracer->pipeline,
                                 (struct roster_listener){on_roster_emptied, on_roster_polled, tracer});
     if (!tracer->roster ||
         !(tracer->discovery = discovery_new(tracer->loop, &settings->scope, tracer->roster)))

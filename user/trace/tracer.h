@@ -4,10 +4,12 @@
 #include "format/format.h"
 #include "model/thinning.h"
 #include "process/scope.h"
+#include "trace/kernel.h"
 
 struct trace_settings {
     struct scope scope;
     struct thinning thinning;
+    enum lock_source lock_source;
     int64_t duration_ns;  // 0 for no limit
     int64_t interval_ns;  // 0 for none
     char *const *command; // or NULL

@@ -25,6 +25,22 @@ const char *memory_text(const struct memory *memory, uint64_t address, size_t li
     return text[0] ? arena_text(arena, text) : NULL;
 }
 
+static size_t read_copy(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    const struct memory_copy *copy = (const struct memory_copy *)memory;
+    uint64_t offset = address - copy->address;
+    if (offset >= copy->size)
+        return 0;
+    size = MIN(size, copy->size - offset);
+    memcpy(buffer, (const char *)copy->bytes + offset, size);
+    return size;
+}
+
+struct memory_copy memory_copy_of(uint64_t address, const void *bytes, size_t size)
+{
+    return (struct memory_copy){{read_copy}, address, bytes, size};
+}
+
 static size_t read_through_cache(const struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
     struct memory_cache *cache = (struct memory_cache *)memory;

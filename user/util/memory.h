@@ -21,6 +21,16 @@ uint8_t memory_u8(const struct memory *memory, uint64_t address);
 // A C string, cut at `limit` bytes. NULL if it cannot be read or is empty.
 const char *memory_text(const struct memory *memory, uint64_t address, size_t limit, struct arena *arena);
 
+// Bytes that were copied from an address space, at the address that they had.
+struct memory_copy {
+    struct memory memory;
+    uint64_t address;
+    const void *bytes;
+    size_t size;
+};
+
+struct memory_copy memory_copy_of(uint64_t address, const void *bytes, size_t size);
+
 #define MEMORY_PAGE_BYTES 4096
 #define MEMORY_CACHE_PAGES 32
 

@@ -10,7 +10,7 @@ void queue_init(struct queue *queue)
     *queue = (struct queue){.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 }
 
-void queue_destroy(struct queue *queue)
+void queue_clear(struct queue *queue)
 {
     for (struct message *message; (message = queue_take(queue));)
         free(message);

@@ -24,7 +24,7 @@ struct queue {
 };
 
 void queue_init(struct queue *queue);
-void queue_destroy(struct queue *queue);
+void queue_clear(struct queue *queue);
 
 // Adds a copy, without waking the receiver. Fails if more than `limit_bytes` would be waiting.
 bool queue_add(struct queue *queue, const void *bytes, size_t size, size_t limit_bytes);

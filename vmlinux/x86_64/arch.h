@@ -3,6 +3,7 @@
 
 struct pt_regs {
     unsigned long bp;
+    unsigned long ax;
     unsigned long cx;
     unsigned long dx;
     unsigned long si;
@@ -19,6 +20,16 @@ struct thread_struct {
 // Where the C library keeps the thread's own data.
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
 #define STACK_POINTER(regs) ((regs)->sp)
+#define FRAME_POINTER(regs) ((regs)->bp)
+#define PROGRAM_COUNTER(regs) ((regs)->ip)
+
+// In the registers saved on entering the kernel. The number is negative after an interrupt or a fault.
+#define SYSCALL_NUMBER(regs) ((long)(regs)->orig_ax)
+#define SYSCALL_ARG0(regs) ((regs)->di)
+#define SYSCALL_ARG1(regs) ((regs)->si)
+#define SYSCALL_ARG2(regs) ((regs)->dx)
+#define SYSCALL_RESULT(regs) ((long)(regs)->ax)
+#define SYSCALL_FUTEX 202
 
 // At a function's entry, where on the stack its return address is.
 #define RETURN_ADDRESS_SLOT(regs) ((regs)->sp)

@@ -15,6 +15,27 @@ typedef uint8_t arch_opcode;
 // glibc's thread descriptor, which holds the values of pthread keys, starts at the thread pointer.
 #define ARCH_THREAD_BLOCK_BYTES 2048
 
+// DWARF's numbers for the registers that unwinding follows.
+#define ARCH_DWARF_FP 6
+#define ARCH_DWARF_SP 7
+
+// For perf: the frame pointer, the stack pointer and the program counter, which it reports in that order.
+#define ARCH_PERF_REGISTERS (1 << 6 | 1 << 7 | 1 << 8)
+
+// Where HotSpot's frames keep things, in bytes: from an interpreted or entry frame's frame pointer, and from
+// the stack pointer of a compiled frame's caller.
+#define ARCH_JAVA_SAVED_FP 0
+#define ARCH_JAVA_RETURN_ADDRESS 8
+#define ARCH_JAVA_CALLER_SP (-8)
+#define ARCH_JAVA_METHOD (-24)
+#define ARCH_JAVA_CALL_WRAPPER (-48)
+#define ARCH_COMPILED_RETURN_ADDRESS (-8)
+#define ARCH_COMPILED_SAVED_FP (-16)
+
+// Calls `found` for what each jump in some code may lead to. Not all of these need be real.
+void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
+                     void (*found)(uint64_t target, void *context), void *context);
+
 #define ARCH_MAX_TERMS 3
 
 // A name that some code logs, with the sum of an object's double fields at these offsets.

@@ -1,8 +1,6 @@
 // One thread's wait for memory, under ZGC and Shenandoah.
 #include "runtime/hotspot/alloc_stall.h"
 
-#include "runtime/hotspot/threads.h"
-
 static bool add_probe(struct jvm *jvm)
 {
     if (jvm->generational_zgc)
@@ -30,6 +28,6 @@ void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event)
     AUTO_RECORD struct record record =
         subject_record(jvm->subject, RECORD_ALLOC_STALL, (int64_t)event->header.time_ns);
     record.alloc_stall.total_ns = known(event->total_ns);
-    record.alloc_stall.thread = threads_describe(jvm, &event->thread, &record.arena);
+    record.alloc_stall.thread = subject_thread(jvm->subject, &event->thread, &record.arena);
     record_send(&jvm->subject->sink, &record);
 }

@@ -7,6 +7,7 @@
 #define EVACUATE "Evacuate Collection Set"
 #define EVACUATE_8 "Parallel Time"
 #define EVACUATE_OPTIONAL "Evacuate Optional Collection Set"
+#define SATB_FILTERING "SATB Filtering"
 #define WORKER_OTHER "GC Worker Other"
 #define WORKER_TOTAL "GC Worker Total"
 
@@ -114,6 +115,14 @@ static void add_count(struct phase *row, const char *name, const struct copy_eve
         *list_append(arena, &row->counts) = (struct named_number){name, sum};
 }
 
+static bool is_wanted(const char *title)
+{
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (text_equals(rows[i].name, title))
+            return true;
+    return text_equals(title, SATB_FILTERING);
+}
+
 static phase_list read_rows(struct jvm *jvm, const struct g1_table *table, struct arena *arena)
 {
     uint32_t active = MAX_G1_WORKERS;
@@ -125,6 +134,9 @@ static phase_list read_rows(struct jvm *jvm, const struct g1_table *table, struc
         if ((*array)->header.type == EVENT_G1_WORKER_TIMES) {
             struct phase *row = list_append(arena, &found);
             row->name = title;
+            if (!is_wanted(title))
+                jvm->subject->slot->config.hotspot.g1_unwanted_arrays |= UINT64_C(1)
+                                                                         << (*array)->position % 64;
             add_workers(row, *array, active, arena);
         } else if (found.count) {
             add_count(&found.items[found.count - 1], title, *array, active, arena);
@@ -150,8 +162,8 @@ static int64_t worker_ns(const phase_list *found, const char *name, size_t worke
 // The sums that JDK 8 does only for its log.
 static void complete_bare_table(const phase_list *found, size_t workers, const struct phase *start)
 {
-    static const char *const parts[] = {"Ext Root Scanning",  "SATB Filtering", "Update RS",  "Scan RS",
-                                        "Code Root Scanning", "Object Copy",    "Termination"};
+    static const char *const parts[] = {"Ext Root Scanning",  SATB_FILTERING, "Update RS",  "Scan RS",
+                                        "Code Root Scanning", "Object Copy",  "Termination"};
     struct phase *total = find_phase(found, WORKER_TOTAL), *other = find_phase(found, WORKER_OTHER);
     for (size_t i = 0;
          total && other && i < MIN(workers, MIN(total->workers_ns.count, other->workers_ns.count)); i++) {

@@ -174,7 +174,12 @@ static void on_report(struct jvm *jvm, const struct gc_event *event)
     for (size_t i = 0; i < COUNT_OF(tracer_classes); i++)
         if (hotspot_is_vtable(&jvm->symbols, tracer_classes[i].vtable, event->vtable))
             class = &tracer_classes[i];
-    if (!class)
+    struct open_pause *pause = &jvm->gc->pause;
+    if (event->probe == PROBE_HEAP_USED && !(uint8_t)event->argument)
+        pause->heap_after_bytes = heap_use_of(event).all;
+    else if (event->probe == PROBE_HEAP_USED && !pause->heap_before_bytes.known)
+        pause->heap_before_bytes = heap_use_of(event).all;
+    else if (!class)
         gc_cycle_on_note(jvm, event);
     else if (class->cycle_name)
         gc_cycle_on_report(jvm, class, event);

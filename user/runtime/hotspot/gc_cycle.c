@@ -41,16 +41,6 @@ void gc_cycle_count_pause(struct gc *gc, struct open_cycle *owner, const struct 
     }
 }
 
-static const char *outcome_of(const struct jvm *jvm, const struct open_cycle *cycle)
-{
-    if (jvm->collector != COLLECTOR_SHENANDOAH)
-        return cycle->failed ? OUTCOME_ABORTED : OUTCOME_DONE;
-    // Its report of success may have come before the attach.
-    if (!jvm_has(jvm, SYM_SHENANDOAH_SUCCESS) || (!cycle->succeeded && !cycle->run.saw_start))
-        return NULL;
-    return cycle->succeeded ? OUTCOME_DONE : OUTCOME_ABORTED;
-}
-
 // Generational Shenandoah says it in the names of its phases.
 static const char *generation_of(const struct gc_run *run)
 {
@@ -59,6 +49,17 @@ static const char *generation_of(const struct gc_run *run)
     return timer_phases_mention(&run->phases, "(Young)") ? "young"
            : timer_phases_mention(&run->phases, "(Old)") ? "old"
                                                          : NULL;
+}
+
+static const char *outcome_of(const struct jvm *jvm, const struct open_cycle *cycle)
+{
+    if (jvm->collector != COLLECTOR_SHENANDOAH)
+        return cycle->failed ? OUTCOME_ABORTED : OUTCOME_DONE;
+    if (cycle->succeeded)
+        return OUTCOME_DONE;
+    // Its report of success may have come before the attach, and work on the old generation comes in pieces.
+    bool may_have_succeeded = !jvm_has(jvm, SYM_SHENANDOAH_SUCCESS) || !cycle->run.saw_start;
+    return may_have_succeeded || text_equals(generation_of(&cycle->run), "old") ? NULL : OUTCOME_ABORTED;
 }
 
 static void send_cycle(struct jvm *jvm, struct open_cycle *cycle)
@@ -85,14 +86,12 @@ static void send_cycle(struct jvm *jvm, struct open_cycle *cycle)
 
 void gc_cycle_close(struct jvm *jvm, struct open_cycle *cycle)
 {
-    if (cycle->holds_pause) {
-        cycle->pause.pause.gc.heap_before_bytes = cycle->run.before.all;
-        cycle->pause.pause.gc.heap_after_bytes = cycle->run.after.all;
-        record_send(&jvm->subject->sink, &cycle->pause);
-        record_free(&cycle->pause);
-    } else if (cycle->run.ended && cycle->start_ticks > 0 && cycle->end_ticks >= cycle->start_ticks) {
+    if (cycle->run.ended && !cycle->is_one_pause && cycle->start_ticks > 0 &&
+        cycle->end_ticks >= cycle->start_ticks)
         send_cycle(jvm, cycle);
-    }
+    jvm->gc->aborted_run = cycle->failed
+                               ? (struct gc_run){.gc_id = cycle->run.gc_id, .cause = cycle->run.cause}
+                               : (struct gc_run){0};
     arena_free(&cycle->arena);
     memset(cycle, 0, sizeof(*cycle));
 }

@@ -141,11 +141,12 @@ static void describe_cycle_step(const struct gc *gc, const struct cycle_operatio
                  timer_phases_mention(&gc->pause.cycle_phases, "(Young)") &&
                  !timer_phases_mention(&gc->pause.cycle_phases, "Pause Full");
     pause->kind = young ? KIND_YOUNG : operation->kind;
-    pause->gc.cause = operation->cause ? operation->cause : cycle ? cycle->run.cause : NULL;
-    if (cycle) {
-        pause->gc.gc_id = cycle->run.gc_id;
-        pause->gc.generation = cycle->run.class->generation;
-    }
+    const struct gc_run *run = cycle ? &cycle->run : &gc->aborted_run;
+    pause->gc.cause = operation->cause ? operation->cause : run->cause;
+    pause->gc.gc_id = run->gc_id;
+    pause->gc.generation = cycle ? run->class->generation : NULL;
+    pause->gc.heap_before_bytes = gc->pause.heap_before_bytes;
+    pause->gc.heap_after_bytes = gc->pause.heap_after_bytes;
 }
 
 // The kernel splits a thread's time by what its clock ticks found, and calls it user time if none fell in it.
@@ -190,18 +191,15 @@ static struct open_cycle *describe(struct jvm *jvm, const struct pause_event *ev
 void gc_pause_on_end(struct jvm *jvm, const struct pause_event *event)
 {
     struct gc *gc = jvm->gc;
-    struct record record = subject_record(jvm->subject, RECORD_PAUSE, (int64_t)event->header.time_ns);
+    AUTO_RECORD struct record record =
+        subject_record(jvm->subject, RECORD_PAUSE, (int64_t)event->header.time_ns);
     record.pause.total_ns = known(MAX(event->total_ns, 0));
     record.pause.ttsp_ns = (optional){event->ttsp_ns, event->ttsp_ns >= 0};
     record.pause.op = safepoint_operation_name(jvm, event->operation);
     struct open_cycle *cycle = describe(jvm, event, &record);
     gc_cycle_count_pause(gc, cycle, event, !cycle && gc->pause.runs.count);
-    if (cycle && !text_equals(record.pause.kind, KIND_CYCLE) && !cycle->holds_pause) {
-        cycle->holds_pause = true;
-        cycle->pause = record;
-    } else {
-        record_send(&jvm->subject->sink, &record);
-        record_free(&record);
-    }
+    if (cycle && jvm->collector == COLLECTOR_SHENANDOAH && !text_equals(record.pause.kind, KIND_CYCLE))
+        cycle->is_one_pause = true;
+    record_send(&jvm->subject->sink, &record);
     gc_pause_reset(&gc->pause, 0);
 }

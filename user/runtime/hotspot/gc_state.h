@@ -44,6 +44,8 @@ struct open_pause {
     uint32_t details;
     LIST_OF(struct gc_run) runs;
     unsigned flags;
+    optional heap_before_bytes; // for Shenandoah
+    optional heap_after_bytes;
     timed_phase_list cycle_phases; // its part of the cycle's timer
     struct g1_table g1;
 };
@@ -59,9 +61,7 @@ struct open_cycle {
     bool failed;
     bool succeeded;
     bool began_in_pause;
-    // Shenandoah's collections that are one pause report their heap after it, so the record waits here.
-    bool holds_pause;
-    struct record pause;
+    bool is_one_pause; // Shenandoah reports its full and degenerated collections as it does cycles
 };
 
 struct gc {
@@ -71,6 +71,7 @@ struct gc {
     optional clock_offset_ns; // from the JVM's clock to ours
     struct heap_history heap;
     const char *last_young_cause;
+    struct gc_run aborted_run; // its id and cause, for a step that was already on its way
     struct open_pause pause;
     struct open_cycle cycles[MAX_OPEN_CYCLES];
     // The copy that precedes a report of the end.
@@ -97,5 +98,5 @@ struct open_cycle *gc_cycle_of_pause(struct gc *gc, uint32_t requester_gc_id);
 void gc_cycle_count_pause(struct gc *gc, struct open_cycle *owner, const struct pause_event *event,
                           bool is_other_collection);
 
-// Sends what the cycle holds, if it has ended, and frees it.
+// Sends the cycle, if it has ended, and frees it.
 void gc_cycle_close(struct jvm *jvm, struct open_cycle *cycle);

@@ -31,6 +31,22 @@ static void find_young_spaces(const struct jvm *jvm)
     config->space_top_offset = layout->space_top;
 }
 
+// Shenandoah reports its heap after a pause only once the application is allocating again.
+static void probe_inside_shenandoah_pauses(struct jvm *jvm)
+{
+    const struct layout *layout = &jvm->layout;
+    uint64_t heap = memory_u64(jvm->memory, layout->heap);
+    jvm_config(jvm)->heap_used =
+        layout_has(layout->shenandoah_used)
+            ? heap + layout->shenandoah_used
+            : memory_u64(jvm->memory, heap + layout->shenandoah_generation) + layout->generation_used;
+    if (!memory_read(jvm->memory, jvm_config(jvm)->heap_used, &(uint64_t){0}, sizeof(uint64_t)) ||
+        !jvm_add_probe(jvm, PROBE_HEAP_USED, SYM_SHENANDOAH_IN_FULL) ||
+        !jvm_add_probe(jvm, PROBE_HEAP_USED, SYM_SHENANDOAH_IN_DEGENERATED))
+        subject_lacks(jvm->subject, "pause_heap_bytes",
+                      "this build's count of the heap in use was not found");
+}
+
 void heap_use_prepare(struct jvm *jvm, struct heap_history *history)
 {
     struct hotspot_config *config = jvm_config(jvm);
@@ -54,6 +70,8 @@ void heap_use_prepare(struct jvm *jvm, struct heap_history *history)
         subject_lacks(jvm->subject, "allocated_bytes",
                       "this build forgets what a thread allocated when it exits");
     }
+    if (jvm->collector == COLLECTOR_SHENANDOAH)
+        probe_inside_shenandoah_pauses(jvm);
     if (jvm->generational_zgc ||
         hotspot_is_vtable(&jvm->symbols, SYM_SHENANDOAH_GEN_HEAP, jvm_heap_vtable(jvm)))
         subject_lacks(jvm->subject, "promoted_bytes",

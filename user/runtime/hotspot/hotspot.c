@@ -4,6 +4,8 @@
 #include "runtime/hotspot/alloc_stall.h"
 #include "runtime/hotspot/gc.h"
 #include "runtime/hotspot/identity.h"
+#include "runtime/hotspot/java_frames.h"
+#include "runtime/hotspot/java_locks.h"
 #include "runtime/hotspot/safepoint.h"
 #include "runtime/hotspot/threads.h"
 
@@ -122,6 +124,7 @@ static enum readiness prepare(struct jvm *jvm)
         subject_lacks(subject, "collector", "its heap is of a class that this version does not know");
     objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
     threads_prepare(jvm);
+    java_locks_prepare(jvm);
     gc_prepare(jvm);
     alloc_stall_prepare(jvm);
     return READY;
@@ -164,4 +167,15 @@ static void release(struct subject *subject)
     free(jvm);
 }
 
-const struct runtime hotspot_runtime = {"jvm", owns_library, examine, decode, flush, release};
+static const struct runtime_threads thread_functions = {
+    .primitives = hotspot_primitives,
+    .complete_capture = threads_complete_capture,
+    .name = threads_name,
+    .skips_native_frames = threads_is_in_java_wait,
+    .walk = java_frames_walk,
+    .lock_class = java_locks_class,
+    .find_owner = java_locks_find_owner,
+};
+
+const struct runtime hotspot_runtime = {"jvm", owns_library, examine,          decode,
+                                        flush, release,      &thread_functions};

@@ -25,6 +25,7 @@ struct jvm {
     enum collector collector;
     bool generational_zgc;
     struct objects objects;
+    uint32_t lock_owner_offset;  // in AbstractOwnableSynchronizer; 0 until first needed
     struct string_cache strings; // libjvm's literals
     text_list operation_names;
     struct gc *gc;

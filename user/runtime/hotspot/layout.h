@@ -16,14 +16,65 @@
     X(from_space,               "DefNewGeneration::_from_space") \
     X(space_bottom,             "ContiguousSpace::_bottom", "Space::_bottom") \
     X(space_top,                "ContiguousSpace::_top") \
+    X(shenandoah_used,          "ShenandoahHeap::_used") \
+    X(shenandoah_generation,    "ShenandoahHeap::_global_generation") \
+    X(generation_used,          "ShenandoahGeneration::_used") \
     X(thread_list,              "ThreadsSMRSupport::_java_thread_list") \
     X(thread_list_length,       "ThreadsList::_length") \
     X(thread_list_threads,      "ThreadsList::_threads") \
     X(first_thread,             "Threads::_thread_list") \
     X(next_thread,              "JavaThread::_next") \
     X(os_thread,                "JavaThread::_osthread", "Thread::_osthread") \
-    X(os_thread_id,             "OSThread::_thread_id") \
     X(os_thread_pthread,        "OSThread::_pthread_id") \
+    X(os_thread_state,          "OSThread::_state") \
+    X(os_thread_interrupted,    "OSThread::_interrupted") \
+    X(anchor,                   "JavaThread::_anchor") \
+    X(stack_base,               "JavaThread::_stack_base") \
+    X(stack_size,               "JavaThread::_stack_size") \
+    X(pending_monitor,          "JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor") \
+    X(monitor_owner_id,         "JavaThread::_monitor_owner_id") \
+    X(lock_stack,               "JavaThread::_lock_stack") \
+    X(lock_stack_top,           "LockStack::_top") \
+    X(lock_stack_base,          "LockStack::_base[0]") \
+    X(monitor_object,           "ObjectMonitor::_object") \
+    X(monitor_owner,            "ObjectMonitor::_owner") \
+    X(monitor_stack_locker,     "ObjectMonitor::_stack_locker") \
+    X(interpreter,              "AbstractInterpreter::_code") \
+    X(stub_buffer,              "StubQueue::_stub_buffer") \
+    X(stub_buffer_limit,        "StubQueue::_buffer_limit") \
+    X(call_stub_return,         "StubRoutines::_call_stub_return_address") \
+    X(call_wrapper_anchor,      "JavaCallWrapper::_anchor") \
+    X(only_code_heap,           "CodeCache::_heap") \
+    X(code_heaps,               "CodeCache::_heaps") \
+    X(code_heap_memory,         "CodeHeap::_memory") \
+    X(code_heap_segment_map,    "CodeHeap::_segmap") \
+    X(code_heap_segment_shift,  "CodeHeap::_log2_segment_size") \
+    X(space_low,                "VirtualSpace::_low") \
+    X(space_high,               "VirtualSpace::_high") \
+    X(heap_block_size,          "HeapBlock") \
+    X(heap_block_used,          "HeapBlock::Header::_used") \
+    X(blob_name,                "CodeBlob::_name") \
+    X(blob_size,                "CodeBlob::_size") \
+    X(blob_frame_words,         "CodeBlob::_frame_size") \
+    X(blob_frame_complete,      "CodeBlob::_frame_complete_offset") \
+    X(blob_code_begin,          "CodeBlob::_code_begin") \
+    X(blob_code_offset,         "CodeBlob::_code_offset") \
+    X(blob_data_offset,         "CodeBlob::_data_offset") \
+    X(blob_mutable_data,        "CodeBlob::_mutable_data") \
+    X(blob_relocation_size,     "CodeBlob::_relocation_size") \
+    X(nmethod_method,           "nmethod::_method", "CompiledMethod::_method") \
+    X(nmethod_immutable_data,   "nmethod::_immutable_data") \
+    X(nmethod_pcs_offset,       "nmethod::_scopes_pcs_offset") \
+    X(nmethod_pcs_end_offset,   "nmethod::_dependencies_offset") \
+    X(nmethod_scopes_offset,    "nmethod::_scopes_data_offset") \
+    X(nmethod_scopes_begin,     "CompiledMethod::_scopes_data_begin", "nmethod::_scopes_data_begin") \
+    X(nmethod_metadata_offset,  "nmethod::_metadata_offset") \
+    X(nmethod_original_pc,      "nmethod::_orig_pc_offset") \
+    X(nmethod_lock_count,       "nmethod::_lock_count") \
+    X(method_const,             "Method::_constMethod") \
+    X(const_method_pool,        "ConstMethod::_constants") \
+    X(const_method_name,        "ConstMethod::_name_index") \
+    X(pool_holder,              "ConstantPool::_pool_holder") \
     X(thread_object,            "JavaThread::_threadObj") \
     X(thread_allocated_bytes,   "Thread::_allocated_bytes") \
     X(thread_name,              "NamedThread::_name") \

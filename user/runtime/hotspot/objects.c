@@ -9,8 +9,6 @@
 #define MAX_ANCESTORS 32
 #define MAX_FIELDS 256
 #define MAX_STRING_CHARACTERS 256
-#define COMPACT_CLASS_SHIFT 42
-#define Z_REMAPPED_BITS 0xf000
 #define ARRAY_U1_U2_DATA 4
 
 void objects_prepare(struct objects *objects, const struct memory *memory, const struct layout *layout,
@@ -19,21 +17,32 @@ void objects_prepare(struct objects *objects, const struct memory *memory, const
     *objects = (struct objects){
         .memory = memory,
         .layout = layout,
-        .compressed_references = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_OOPS)),
-        .compressed_classes = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_CLASSES)),
-        .compact_headers = memory_u8(memory, hotspot_address(symbols, SYM_COMPACT_HEADERS)),
-        .shifted_references = generational_zgc,
-        .reference_base = memory_u64(memory, layout->oop_base),
+        .references =
+            {
+                .base = memory_u64(memory, layout->oop_base),
+                .identity_mask = UINT64_MAX,
+                .shift = memory_u8(memory, layout->oop_shift) & 31,
+                .compressed = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_OOPS)),
+                .shifted = generational_zgc,
+                .by_handle = layout_has(layout->oop_handle),
+                .compressed_classes = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_CLASSES)),
+                .compact_headers = memory_u8(memory, hotspot_address(symbols, SYM_COMPACT_HEADERS)),
+            },
         .class_base = memory_u64(memory, layout->class_base),
-        .reference_shift = memory_u8(memory, layout->oop_shift) & 31,
         .class_shift = memory_u8(memory, layout->class_shift) & 31,
     };
+}
+
+uint64_t objects_handle(const struct objects *objects, uint64_t address)
+{
+    return objects_root(objects,
+                        objects->references.by_handle ? memory_u64(objects->memory, address) : address);
 }
 
 uint64_t objects_root(const struct objects *objects, uint64_t address)
 {
     uint64_t reference = memory_u64(objects->memory, address);
-    if (!objects->shifted_references)
+    if (!objects->references.shifted)
         return reference;
     return reference & Z_REMAPPED_BITS ? reference >> (__builtin_ctzll(reference & Z_REMAPPED_BITS) + 1) : 0;
 }
@@ -42,21 +51,28 @@ uint64_t objects_field(const struct objects *objects, uint64_t object, uint32_t 
 {
     if (!object || !offset)
         return 0;
-    if (!objects->compressed_references)
+    if (!objects->references.compressed)
         return objects_root(objects, object + offset);
     uint64_t narrow = memory_u32(objects->memory, object + offset);
-    return narrow ? objects->reference_base + (narrow << objects->reference_shift) : 0;
+    return narrow ? objects->references.base + (narrow << objects->references.shift) : 0;
+}
+
+uint64_t objects_decode_class(const struct objects *objects, uint64_t bits)
+{
+    return bits && objects->references.compressed_classes
+               ? objects->class_base + (bits << objects->class_shift)
+               : bits;
 }
 
 uint64_t objects_class_of(const struct objects *objects, uint64_t object)
 {
-    if (!object)
+    uint64_t header[2];
+    if (!object || !memory_read(objects->memory, object, header, sizeof(header)))
         return 0;
-    if (!objects->compressed_classes)
-        return memory_u64(objects->memory, object + sizeof(uint64_t));
-    uint64_t narrow = objects->compact_headers ? memory_u64(objects->memory, object) >> COMPACT_CLASS_SHIFT
-                                               : memory_u32(objects->memory, object + sizeof(uint64_t));
-    return narrow ? objects->class_base + (narrow << objects->class_shift) : 0;
+    if (objects->references.compact_headers)
+        return objects_decode_class(objects, header[0] >> COMPACT_CLASS_SHIFT);
+    return objects_decode_class(objects,
+                                objects->references.compressed_classes ? (uint32_t)header[1] : header[1]);
 }
 
 static char *symbol_text(const struct objects *objects, uint64_t symbol, struct arena *arena)
@@ -164,7 +180,9 @@ static const char *array_text(const struct objects *objects, uint64_t array, boo
     bool of_chars = text_equals(type, "[C"), utf16 = of_chars || bytes_are_utf16;
     if (!of_chars && !text_equals(type, "[B"))
         return NULL;
-    size_t length_offset = objects->compact_headers ? 8 : objects->compressed_classes ? 12 : 16;
+    size_t length_offset = objects->references.compact_headers      ? 8
+                           : objects->references.compressed_classes ? 12
+                                                                    : 16;
     size_t count = memory_u32(objects->memory, array + length_offset) / (utf16 && !of_chars ? 2 : 1);
     count = MIN(count, MAX_STRING_CHARACTERS);
     uint8_t header_bytes = memory_u32(objects->memory, class + objects->layout->class_layout_helper) >> 16;

@@ -7,13 +7,8 @@
 struct objects {
     const struct memory *memory;
     const struct layout *layout;
-    bool compressed_references;
-    bool compressed_classes;
-    bool compact_headers;
-    bool shifted_references; // generational ZGC keeps its colours in the low bits
-    uint64_t reference_base;
+    struct reference_format references;
     uint64_t class_base;
-    int reference_shift;
     int class_shift;
     uint32_t string_value_offset; // 0 until the first string is read
     uint32_t string_coder_offset;
@@ -22,11 +17,16 @@ struct objects {
 void objects_prepare(struct objects *objects, const struct memory *memory, const struct layout *layout,
                      const struct hotspot_symbols *symbols, bool generational_zgc);
 
-// Follows a reference that is outside the heap, and one that is a field of an object.
+// Follows a reference in one of the JVM's own structures, a plain one outside the heap, and one that is a
+// field of an object.
+uint64_t objects_handle(const struct objects *objects, uint64_t address);
 uint64_t objects_root(const struct objects *objects, uint64_t address);
 uint64_t objects_field(const struct objects *objects, uint64_t object, uint32_t offset);
 
 uint64_t objects_class_of(const struct objects *objects, uint64_t object);
+
+// From the bits that an object's header has for it.
+uint64_t objects_decode_class(const struct objects *objects, uint64_t bits);
 
 // "java.lang.Thread", or NULL.
 const char *objects_class_name(const struct objects *objects, uint64_t class, struct arena *arena);

@@ -59,6 +59,8 @@
     X(G1_PRINT_POST,          "_ZNK14G1GCPhaseTimes34print_post_evacuate_collection_setE*") \
     X(SHENANDOAH_SUCCESS,     "_ZN25ShenandoahCollectorPolicy25record_success_concurrentE*") \
     X(SHENANDOAH_OLD_SUCCESS, "_ZN25ShenandoahCollectorPolicy18record_success_oldE*") \
+    X(SHENANDOAH_IN_FULL,     "_ZN14ShenandoahHeap23set_full_gc_in_progressEb") \
+    X(SHENANDOAH_IN_DEGENERATED, "_ZN14ShenandoahHeap30set_degenerated_gc_in_progressEb") \
     X(ALLOC_FAILURE,          "_ZN23ShenandoahControlThread20handle_alloc_failureER22ShenandoahAllocRequest") \
     X(ALLOC_FAILURE_MAY_WAIT, "_ZN20ShenandoahController20handle_alloc_failureE*") \
     X(Z_STALL_END,            "_ZNK18ZStatCriticalPhase12register_endER*") \
@@ -95,6 +97,10 @@
     X(X_DRIVER_CLASS,         "_ZTV7XDriver") \
     X(Z_MINOR_DRIVER_CLASS,   "_ZTV12ZDriverMinor") \
     X(Z_MAJOR_DRIVER_CLASS,   "_ZTV12ZDriverMajor") \
+    X(PARK_BLOCKER_OFFSET,    "_ZN16java_lang_Thread20_park_blocker_offsetE") \
+    X(JAVA_THREAD_OFFSET,     "_ZN16java_lang_Thread13_eetop_offsetE") \
+    X(Z_OFFSET_MASK,          "ZAddressOffsetMask") \
+    X(X_OFFSET_MASK,          "XAddressOffsetMask") \
     X(COMPRESSED_OOPS,        "UseCompressedOops") \
     X(COMPRESSED_CLASSES,     "UseCompressedClassPointers") \
     X(COMPACT_HEADERS,        "UseCompactObjectHeaders") \

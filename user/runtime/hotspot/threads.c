@@ -86,7 +86,9 @@ void threads_release(struct jvm *jvm)
     free(jvm->thread_names);
 }
 
-address_list threads_list(const struct jvm *jvm, struct arena *arena)
+typedef LIST_OF(uint64_t) address_list;
+
+static address_list threads_list(const struct jvm *jvm, struct arena *arena)
 {
     const struct layout *layout = &jvm->layout;
     address_list threads = {0};
@@ -109,17 +111,15 @@ address_list threads_list(const struct jvm *jvm, struct arena *arena)
     return threads;
 }
 
-uint64_t threads_object(const struct jvm *jvm, uint64_t java_thread)
+uint64_t threads_at(const struct jvm *jvm, uint64_t thread_pointer)
 {
-    uint64_t address = java_thread + jvm->layout.thread_object;
-    // From JDK 16 the field is a handle, and the tables describe handles.
-    return objects_root(&jvm->objects,
-                        layout_has(jvm->layout.oop_handle) ? memory_u64(jvm->memory, address) : address);
+    return jvm_config(jvm)->thread_offset
+               ? memory_u64(jvm->memory, thread_pointer + jvm_config(jvm)->thread_offset)
+               : 0;
 }
 
-static const char *read_java_name(struct jvm *jvm, uint64_t java_thread, struct arena *arena)
+static const char *read_java_name(struct jvm *jvm, uint64_t object, struct arena *arena)
 {
-    uint64_t object = threads_object(jvm, java_thread);
     uint64_t class =
         objects_find_ancestor(&jvm->objects, objects_class_of(&jvm->objects, object), "java.lang.Thread");
     if (!class)
@@ -130,7 +130,7 @@ static const char *read_java_name(struct jvm *jvm, uint64_t java_thread, struct 
                           arena);
 }
 
-static enum thread_role role_of(const struct jvm *jvm, uint64_t thread)
+enum thread_role threads_role(const struct jvm *jvm, uint64_t thread)
 {
     uint64_t vtable = memory_u64(jvm->memory, thread);
     for (size_t i = 0; i < COUNT_OF(thread_classes); i++)
@@ -150,16 +150,21 @@ static const char *read_name(struct jvm *jvm, const struct thread_identity *iden
                              struct arena *arena)
 {
     for (;; retries--) {
-        enum thread_role role = role_of(jvm, identity->runtime_thread);
+        enum thread_role role = threads_role(jvm, identity->runtime_thread);
         const char *name = NULL;
         if (role == ROLE_APPLICATION)
-            name = read_java_name(jvm, identity->runtime_thread, arena);
+            name = read_java_name(
+                jvm, objects_handle(&jvm->objects, identity->runtime_thread + jvm->layout.thread_object),
+                arena);
         else if (role != ROLE_OTHER)
             name = memory_text(jvm->memory,
                                memory_u64(jvm->memory, identity->runtime_thread + jvm->layout.thread_name),
                                MAX_NAME_BYTES, arena);
-        if (!is_alive(jvm, identity->tid))
-            return NULL;
+        // The object of a thread that has gone lasts until a collection, and then another may take its place.
+        if (!is_alive(jvm, identity->tid)) {
+            name = read_java_name(jvm, identity->java_object, arena);
+            return name && strncmp(name, identity->comm, sizeof(identity->comm) - 1) == 0 ? name : NULL;
+        }
         if (name || role != ROLE_APPLICATION || !retries)
             return name;
         struct timespec delay = clock_timespec(NAME_RETRY_NS);
@@ -167,8 +172,9 @@ static const char *read_name(struct jvm *jvm, const struct thread_identity *iden
     }
 }
 
-struct thread *threads_describe(struct jvm *jvm, const struct thread_identity *identity, struct arena *arena)
+const char *threads_name(struct subject *subject, const struct thread_identity *identity, struct arena *arena)
 {
+    struct jvm *jvm = subject->runtime_state;
     struct thread_names *names = jvm->thread_names;
     if (!names->remembered)
         names->remembered = allocate_zeroed(REMEMBERED_NAMES * sizeof(*names->remembered));
@@ -178,14 +184,27 @@ struct thread *threads_describe(struct jvm *jvm, const struct thread_identity *i
         read_name(jvm, identity, seen_before || jvm->collector != COLLECTOR_ZGC ? 0 : NAME_RETRIES, arena);
     if (!name && seen_before)
         name = arena_text(arena, remembered->text);
-    if (!name)
-        name = arena_printf(arena, "%.15s", identity->comm);
     *remembered = (struct remembered_name){identity->tid, identity->runtime_thread, ""};
-    snprintf(remembered->text, sizeof(remembered->text), "%s", name);
-    struct thread *thread = arena_allocate(arena, sizeof(*thread));
-    thread->tid = (optional){identity->tid, identity->tid};
-    thread->name = *name ? name : NULL;
-    return thread;
+    snprintf(remembered->text, sizeof(remembered->text), "%s", name ? name : "");
+    return name && *name ? name : NULL;
+}
+
+void threads_complete_capture(struct subject *subject, struct capture *capture)
+{
+    const struct jvm *jvm = subject->runtime_state;
+    const struct hotspot_config *config = jvm_config(jvm);
+    uint64_t thread = capture->thread.runtime_thread = threads_at(jvm, capture->registers.thread_pointer);
+    if (!config->anchor_offset || threads_role(jvm, thread) != ROLE_APPLICATION)
+        return;
+    memory_read(jvm->memory, thread + config->anchor_offset, &capture->anchor, sizeof(capture->anchor));
+    capture->os_thread_state =
+        memory_u32(jvm->memory, memory_u64(jvm->memory, thread + config->os_thread_offset) +
+                                    config->os_thread_state_offset);
+}
+
+bool threads_is_in_java_wait(const struct capture *capture)
+{
+    return capture->anchor.sp && capture->os_thread_state > OS_THREAD_RUNNABLE;
 }
 
 optional threads_allocated_bytes(const struct jvm *jvm)

@@ -8,15 +8,15 @@ bool threads_find_pointer(struct jvm *jvm);
 void threads_prepare(struct jvm *jvm);
 void threads_release(struct jvm *jvm);
 
-// The address of each JavaThread.
-typedef LIST_OF(uint64_t) address_list;
-address_list threads_list(const struct jvm *jvm, struct arena *arena);
+// The JVM's Thread for a thread with this thread pointer, or 0.
+uint64_t threads_at(const struct jvm *jvm, uint64_t thread_pointer);
+enum thread_role threads_role(const struct jvm *jvm, uint64_t thread);
 
-// The java.lang.Thread of a JavaThread, or 0.
-uint64_t threads_object(const struct jvm *jvm, uint64_t java_thread);
-
-// With the JVM's full name for it, or else the kernel's.
-struct thread *threads_describe(struct jvm *jvm, const struct thread_identity *identity, struct arena *arena);
+// For struct runtime_threads.
+void threads_complete_capture(struct subject *subject, struct capture *capture);
+const char *threads_name(struct subject *subject, const struct thread_identity *identity,
+                         struct arena *arena);
+bool threads_is_in_java_wait(const struct capture *capture);
 
 // What all threads have allocated since the JVM started, by their own counters.
 optional threads_allocated_bytes(const struct jvm *jvm);

@@ -1,0 +1,66 @@
+// Describes a thread to user space, which does the unwinding.
+#pragma once
+
+#include "bpf/java_objects.bpf.h"
+
+static __always_inline void identify_current(const struct slot *slot, struct thread *thread,
+                                             struct thread_identity *identity)
+{
+    identity->tid = thread->tid;
+    identity->runtime_thread = thread->runtime_thread;
+    identity->java_object = java_thread_object(&slot->config.hotspot, thread);
+    bpf_get_current_comm(identity->comm, sizeof(identity->comm));
+}
+
+static __always_inline void read_registers(struct task_struct *task, struct thread_registers *registers)
+{
+    const struct pt_regs *regs = user_registers(task);
+    registers->pc = PROGRAM_COUNTER(regs);
+    registers->sp = STACK_POINTER(regs);
+    registers->fp = FRAME_POINTER(regs);
+    registers->thread_pointer = THREAD_POINTER(task);
+    registers->syscall = SYSCALL_NUMBER(regs);
+    registers->syscall_arguments[0] = SYSCALL_ARG0(regs);
+    registers->syscall_arguments[1] = SYSCALL_ARG1(regs);
+    registers->syscall_arguments[2] = SYSCALL_ARG2(regs);
+}
+
+// The stack is copied in chunks, because one read that passed its top would give nothing at all.
+static __always_inline void capture_current(const struct slot *slot, struct thread *thread,
+                                            struct capture *capture)
+{
+    const struct hotspot_config *jvm = &slot->config.hotspot;
+    identify_current(slot, thread, &capture->thread);
+    read_registers(bpf_get_current_task_btf(), &capture->registers);
+    capture->os_thread_state = os_thread_state(jvm, thread);
+    capture->anchor = (struct java_anchor){0};
+    if (thread->role == ROLE_APPLICATION && jvm->anchor_offset)
+        bpf_probe_read_user(&capture->anchor, sizeof(capture->anchor),
+                            (void *)(thread->runtime_thread + jvm->anchor_offset));
+    __u64 address = capture->stack_address = capture->registers.sp & -STACK_CHUNK_BYTES;
+    __u32 size = 0;
+    while (size < STACK_COPY_BYTES &&
+           !bpf_probe_read_user(capture->stack + size, STACK_CHUNK_BYTES, (void *)(address + size)))
+        size += STACK_CHUNK_BYTES;
+    capture->stack_bytes = size;
+}
+
+// `thread` is NULL for one that has not been switched since the attach.
+static __always_inline void take_snapshot(const struct thread *thread, struct task_struct *task,
+                                          struct thread_snapshot *snapshot)
+{
+    __builtin_memset(snapshot, 0, sizeof(*snapshot));
+    snapshot->identity.tid = thread ? thread->tid : tid_in_our_namespace(task->thread_pid);
+    bpf_core_read_str(snapshot->identity.comm, sizeof(snapshot->identity.comm), &task->comm);
+    snapshot->own_tid = tid_in_own_namespace(task->thread_pid);
+    // Before the registers, so that an unchanged count later proves that they still hold.
+    snapshot->switches = task->nvcsw + task->nivcsw;
+    snapshot->on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+    snapshot->kernel_state = task->__state;
+    snapshot->cpu_ns = task->se.sum_exec_runtime;
+    read_registers(task, &snapshot->registers);
+    if (thread) {
+        snapshot->waits_on = thread->wait.key;
+        snapshot->waiting_since_ns = thread->wait.began_ns;
+    }
+}

@@ -1,0 +1,78 @@
+// Works out what a thread that is going to sleep waits on, and whether that is a lock.
+#pragma once
+
+#include "bpf/java_objects.bpf.h"
+
+#define MAX_SITES 16384
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, MAX_SITES);
+    __type(key, struct site_key);
+    __type(value, struct site_node);
+} sites SEC(".maps");
+
+static __always_inline struct site_node *site_at(const struct slot *slot, __u64 path)
+{
+    struct site_key key = {path, slot->owner};
+    return bpf_map_lookup_elem(&sites, &key);
+}
+
+// glibc has no frame pointers, so the return addresses are read from where user space once found them.
+static __always_inline enum site_verdict native_key(const struct slot *slot, struct task_struct *task,
+                                                    struct lock_key *key)
+{
+    const struct pt_regs *regs = user_registers(task);
+    __u64 path = site_path(SITE_ROOT_NATIVE, PROGRAM_COUNTER(regs)), sp = STACK_POINTER(regs);
+    key->type = LOCK_NATIVE;
+    key->address = SYSCALL_ARG0(regs);
+    for (int depth = 0; depth < MAX_SITE_DEPTH; depth++) {
+        const struct site_node *node = site_at(slot, path);
+        if (!node)
+            break;
+        key->detail = path;
+        if (node->verdict != SITE_LOOK_FURTHER)
+            return node->verdict;
+        path = site_path(path, user_u64(sp + node->next_offset));
+    }
+    // Until user space has decided, the depth of the stack keeps different callers apart.
+    key->detail = site_path(path, THREAD_POINTER(task) - sp);
+    return SITE_UNDECIDED;
+}
+
+static __always_inline enum site_verdict monitor_key(const struct hotspot_config *jvm,
+                                                     const struct thread *thread, struct lock_key *key)
+{
+    key->type = LOCK_MONITOR;
+    key->address = user_u64(thread->runtime_thread + jvm->pending_monitor_offset);
+    // Without one, it has the monitor and is stopping for a safepoint.
+    if (!key->address)
+        return SITE_IDLE;
+    __u64 field = key->address + jvm->monitor_object_offset;
+    __u64 object = java_root(&jvm->references, jvm->references.by_handle ? user_u64(field) : field);
+    key->detail = java_class_bits(&jvm->references, object);
+    return SITE_LOCK;
+}
+
+// The class of a parked thread's blocker tells a lock from a condition, a queue or a future.
+static __always_inline enum site_verdict blocker_key(struct slot *slot, struct thread *thread,
+                                                     struct lock_key *key, bool *is_new_class)
+{
+    const struct hotspot_config *jvm = &slot->config.hotspot;
+    if (!slot->park_blocker_offset)
+        slot->park_blocker_offset = user_u32(jvm->park_blocker_offset_variable);
+    __u64 object = slot->park_blocker_offset ? java_thread_object(jvm, thread) : 0;
+    __u64 blocker = object ? java_field(&jvm->references, object + slot->park_blocker_offset) : 0;
+    if (!blocker)
+        return SITE_IDLE;
+    key->type = LOCK_PARK_BLOCKER;
+    key->address = blocker & jvm->references.identity_mask;
+    key->detail = java_class_bits(&jvm->references, blocker);
+    struct site_key class = {site_path(SITE_ROOT_CLASS, key->detail), slot->owner};
+    const struct site_node *node = bpf_map_lookup_elem(&sites, &class);
+    if (node)
+        return node->verdict;
+    struct site_node undecided = {.verdict = SITE_UNDECIDED};
+    *is_new_class = !bpf_map_update_elem(&sites, &class, &undecided, BPF_NOEXIST);
+    return SITE_UNDECIDED;
+}

@@ -1,0 +1,216 @@
+// Sums every futex wait that is, or may be, for a lock, and copies the stacks of a few.
+#pragma once
+
+#include "bpf/capture.bpf.h"
+#include "bpf/lock_keys.bpf.h"
+
+#define NS_PER_MS 1000000ULL
+
+// A lock is sampled at once, then at gaps that double, so that its start-up does not stand for it for good.
+#define FIRST_SAMPLE_GAP_NS (50 * NS_PER_MS)
+#define LONGEST_SAMPLE_GAP_NS (6400 * NS_PER_MS)
+// For each process: 10 samples a second with bursts of 64, and many more while learning its call sites.
+#define SAMPLE_PRICE_NS (100 * NS_PER_MS)
+#define LEARNING_PRICE_NS (10 * NS_PER_MS)
+#define SAMPLE_BURST 64
+
+// User space empties one while we fill the other.
+struct wait_map {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_LOCK_KEYS);
+    __type(key, struct lock_key);
+    __type(value, struct lock_waits);
+} first_waits SEC(".maps"), second_waits SEC(".maps");
+
+__u32 uses_second_wait_map;
+__u32 has_lock_waits;
+
+struct sampling {
+    __u64 next_ns;
+    __u64 gap_ns;
+    __u64 epoch;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, MAX_LOCK_KEYS);
+    __type(key, struct lock_key);
+    __type(value, struct sampling);
+} sampled SEC(".maps");
+
+const struct lock_waits no_waits = {0};
+
+static __always_inline bool is_futex_wait(const struct pt_regs *regs)
+{
+    if (SYSCALL_NUMBER(regs) != SYSCALL_FUTEX)
+        return false;
+    __u32 command = SYSCALL_ARG1(regs) & FUTEX_COMMAND_MASK;
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+           command == FUTEX_LOCK_PI2;
+}
+
+static __always_inline bool afford_sample(struct slot *slot, bool learning, __u64 now_ns)
+{
+    __u64 *paid_until_ns = learning ? &slot->samples_paid_until_ns[1] : &slot->samples_paid_until_ns[0];
+    __u64 price_ns = learning ? LEARNING_PRICE_NS : SAMPLE_PRICE_NS;
+    if (*paid_until_ns > now_ns + SAMPLE_BURST * price_ns)
+        return false;
+    *paid_until_ns = (*paid_until_ns > now_ns ? *paid_until_ns : now_ns) + price_ns;
+    return true;
+}
+
+static __noinline void emit_lock_sample(struct slot *slot, struct thread *thread, bool is_new, bool learning)
+{
+    // Samples give way to pauses when the ring is filling up.
+    struct lock_sample_event *event = NULL;
+    if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < RING_BYTES / 2 &&
+        afford_sample(slot, learning, thread->wait.began_ns))
+        event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+    if (!event) {
+        __sync_fetch_and_add(&slot->samples_skipped, 1);
+        return;
+    }
+    stamp(slot, EVENT_LOCK_SAMPLE, &event->header);
+    event->header.time_ns = thread->wait.began_ns;
+    event->key = thread->wait.key;
+    event->is_new = is_new;
+    capture_current(slot, thread, &event->capture);
+    bpf_ringbuf_submit(event, wakeup_for(EVENT_LOCK_SAMPLE));
+}
+
+static __always_inline void sample_if_due(struct slot *slot, struct thread *thread, bool learning,
+                                          __u64 now_ns)
+{
+    struct lock_key key = thread->wait.key;
+    __u64 epoch = key.epoch;
+    key.epoch = key.across_pause = 0;
+    struct sampling *state = bpf_map_lookup_elem(&sampled, &key);
+    // An address that was not waited on between the last two pauses may be another object's by now.
+    if (!state || state->epoch + 1 < epoch) {
+        struct sampling first = {now_ns + FIRST_SAMPLE_GAP_NS, FIRST_SAMPLE_GAP_NS, epoch};
+        bpf_map_update_elem(&sampled, &key, &first, BPF_ANY);
+        emit_lock_sample(slot, thread, true, learning);
+        return;
+    }
+    if (state->epoch != epoch)
+        state->epoch = epoch;
+    if (now_ns < state->next_ns)
+        return;
+    state->gap_ns = state->gap_ns < LONGEST_SAMPLE_GAP_NS ? 2 * state->gap_ns : LONGEST_SAMPLE_GAP_NS;
+    state->next_ns = now_ns + state->gap_ns;
+    emit_lock_sample(slot, thread, false, learning);
+}
+
+static __always_inline __u32 *waits_of_age(struct slot *slot, __u64 began_ns)
+{
+    return &slot->lock_waits_by_age[(began_ns >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS];
+}
+
+static __always_inline void lock_wait_begin(struct slot *slot, struct thread *thread,
+                                            struct task_struct *task, __u64 now_ns)
+{
+    if (!is_futex_wait(user_registers(task)))
+        return;
+    // A native thread is a different JavaThread each time that it attaches to the JVM.
+    if (thread->role == ROLE_APPLICATION)
+        learn_role(slot, thread, task);
+    struct lock_key key = {.owner = slot->owner, .slot = slot->index};
+    enum site_verdict verdict = SITE_IDLE;
+    bool is_new_class = false;
+    __u32 state = os_thread_state(&slot->config.hotspot, thread);
+    if (state == OS_THREAD_MONITOR_WAIT)
+        verdict = monitor_key(&slot->config.hotspot, thread, &key);
+    else if (state == OS_THREAD_CONDITION_WAIT)
+        verdict = blocker_key(slot, thread, &key, &is_new_class);
+    else if (state <= OS_THREAD_RUNNABLE)
+        verdict = native_key(slot, task, &key);
+    if (verdict == SITE_IDLE)
+        return;
+    if (key.type == LOCK_NATIVE)
+        key.across_pause = thread->role == ROLE_APPLICATION && slot->pause.begin_ns;
+    else
+        key.epoch = slot->epoch;
+    thread->wait.key = key;
+    thread->wait.began_ns = now_ns;
+    thread->wait.epoch = slot->epoch;
+    __sync_fetch_and_add(waits_of_age(slot, now_ns), 1);
+    if (key.type != LOCK_PARK_BLOCKER || verdict == SITE_LOCK || is_new_class)
+        sample_if_due(slot, thread, verdict != SITE_LOCK, now_ns);
+}
+
+// The k of (2^(k-1), 2^k].
+static __always_inline __u32 power_of(__u64 ns)
+{
+    __u64 rest = ns ? ns - 1 : 0;
+    __u32 power = 0;
+    for (int bits = 32; bits; bits /= 2) {
+        __u32 shift = (__u64)(-(rest >> bits)) >> 63 ? bits : 0;
+        rest >>= shift;
+        power += shift;
+    }
+    return power + rest;
+}
+
+// It is global so that the verifier need not follow each way through power_of() for each way to get here.
+__noinline int add_wait(struct lock_waits *waits, __u64 ns, __u32 ordinal)
+{
+    if (!waits)
+        return 0;
+    __u64 power = power_of(ns);
+    asm volatile("" : "+r"(power)); // or the compiler drops the check that the verifier needs
+    if (power >= WAIT_POWERS)
+        power = WAIT_POWERS - 1;
+    __sync_fetch_and_add(&waits->counts[power], 1);
+    __sync_fetch_and_add(&waits->total_ns, ns);
+    for (int tries = 0; tries < 4; tries++) {
+        __u64 max_ns = waits->max_ns;
+        if (ns <= max_ns || __sync_val_compare_and_swap(&waits->max_ns, max_ns, ns) == max_ns)
+            break;
+    }
+    __u64 *word = &waits->waiters[ordinal / 64 % (WAITER_BITS / 64)], bit = 1ULL << ordinal % 64;
+    if (!(*word & bit))
+        __sync_fetch_and_or(word, bit);
+    return 0;
+}
+
+// When the map is full, a wait goes through the ring by itself.
+static __noinline void emit_single_wait(struct slot *slot, const struct thread *thread, __u64 ns)
+{
+    struct lock_waits_event *event = NULL;
+    if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < RING_BYTES / 4 * 3)
+        event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+    if (!event) {
+        __sync_fetch_and_add(&slot->lost[EVENT_LOCK_WAITS], 1);
+        return;
+    }
+    __builtin_memset(event, 0, sizeof(*event));
+    stamp(slot, EVENT_LOCK_WAITS, &event->header);
+    event->key = thread->wait.key;
+    add_wait(&event->waits, ns, thread->ordinal);
+    bpf_ringbuf_submit(event, wakeup_for(EVENT_LOCK_WAITS));
+}
+
+static __always_inline void lock_wait_end(struct slot *slot, struct thread *thread, __u64 now_ns, bool slept)
+{
+    struct lock_key *key = &thread->wait.key;
+    if (!key->type)
+        return;
+    __sync_fetch_and_add(waits_of_age(slot, thread->wait.began_ns), -1);
+    if (key->type == LOCK_NATIVE && thread->role == ROLE_APPLICATION && thread->wait.epoch != slot->epoch)
+        key->across_pause = true;
+    if (slept) {
+        void *map = uses_second_wait_map ? (void *)&second_waits : (void *)&first_waits;
+        struct lock_waits *waits = bpf_map_lookup_elem(map, key);
+        if (!waits) {
+            bpf_map_update_elem(map, key, &no_waits, BPF_NOEXIST);
+            waits = bpf_map_lookup_elem(map, key);
+        }
+        if (waits)
+            add_wait(waits, now_ns - thread->wait.began_ns, thread->ordinal);
+        else
+            emit_single_wait(slot, thread, now_ns - thread->wait.began_ns);
+        if (!has_lock_waits)
+            has_lock_waits = true;
+    }
+    key->type = LOCK_NONE;
+}

@@ -1,0 +1,14 @@
+// Finds the long jumps in some code.
+#include "arch.h"
+
+void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
+                     void (*found)(uint64_t target, void *context), void *context)
+{
+    for (size_t at = 0; at + 5 <= size; at++) {
+        bool conditional = at && code[at - 1] == 0x0f && (code[at] & 0xf0) == 0x80;
+        int32_t displacement;
+        memcpy(&displacement, code + at + 1, sizeof(displacement));
+        if (code[at] == 0xe9 || conditional)
+            found(address + at + 5 + displacement, context);
+    }
+}

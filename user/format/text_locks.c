@@ -1,0 +1,100 @@
+// Locks and threads as text.
+#include "format/text_locks.h"
+
+#include <inttypes.h>
+
+#include "format/text_parts.h"
+#include "model/labels.h"
+
+#define NEWSWORTHY_NS (100 * NS_PER_MS)
+#define MAX_FRAMES_SHOWN 16
+// Only so many get stacks, and only if they matter beside the worst.
+#define LOCKS_IN_FULL 3
+#define LEAST_SHARE_IN_FULL 100
+
+static const char *describe_lock(const struct lock *lock, struct arena *arena)
+{
+    const char *name = lock->lock ? lock->lock : "a lock";
+    if (lock->log)
+        return arena_printf(arena, "the logging lock of %s (%s)", lock->log, name);
+    return lock->kind ? arena_printf(arena, "%s (%s)", name, lock->kind) : name;
+}
+
+static const char *describe_waits(const struct lock *lock, struct arena *arena)
+{
+    return arena_printf(arena, "%s thread%s waited %s in %" PRId64 " wait%s, longest %s",
+                        units_count(lock->waiters).text, units_plural(lock->waiters.value),
+                        units_duration(lock->total_ns).text, lock->waits.value,
+                        units_plural(lock->waits.value), units_duration(lock->max_ns).text);
+}
+
+void text_print_lock_line(FILE *out, const struct record *record)
+{
+    if (record->lock.total_ns.value < NEWSWORTHY_NS)
+        return;
+    AUTO_ARENA struct arena arena = {0};
+    int column = text_begin_line(out, record);
+    text_print_wrapped(out,
+                       arena_printf(&arena, "lock: %s, for %s", describe_waits(&record->lock, &arena),
+                                    describe_lock(&record->lock, &arena)),
+                       column, TEXT_DETAIL_INDENT);
+}
+
+static void print_sentence(FILE *out, const char *text, int indent)
+{
+    text_print_wrapped(out, text, fprintf(out, "%*s", indent, ""), indent + 2);
+}
+
+void text_print_thread(FILE *out, const char *role, const struct thread *thread, int indent)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *blocked = thread_blocked_label(thread, &arena);
+    print_sentence(out,
+                   arena_printf(&arena, "%s%s%s%s", role, thread_label(thread, &arena),
+                                blocked ? ", blocked in " : "", blocked ? blocked : ""),
+                   indent);
+    size_t shown = MIN(thread->stack.count, MAX_FRAMES_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        fprintf(out, "%*s", indent + 2, "");
+        // The end of a name says most.
+        const char *name = thread->stack.items[i];
+        int excess = unicode_width(name) - (TEXT_WIDTH - indent - 2);
+        unicode_print(out, excess > 0 && (size_t)excess + 2 < strlen(name)
+                               ? arena_printf(&arena, "..%s", name + excess + 2)
+                               : name);
+        fputc('\n', out);
+    }
+    if (shown < thread->stack.count)
+        fprintf(out, "%*s(%zu more in --json)\n", indent + 2, "", thread->stack.count - shown);
+    else if (thread->stack_truncated.value)
+        fprintf(out, "%*s(the rest could not be read)\n", indent + 2, "");
+}
+
+static void print_in_full(FILE *out, const struct lock *lock)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (lock->cure)
+        print_sentence(out, arena_printf(&arena, "try: %s", lock->cure), 7);
+    text_print_histogram(out, &lock->histogram, 7);
+    if (lock->holder)
+        text_print_thread(out, "held by ", lock->holder, 7);
+    else
+        print_sentence(out, "its holder is not known", 7);
+    if (lock->waiter)
+        text_print_thread(out, "waited for by ", lock->waiter, 7);
+}
+
+void text_print_locks(FILE *out, const lock_list *locks)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (locks->count)
+        fputs("\n  Contended locks, worst first:\n", out);
+    for (size_t i = 0; i < locks->count; i++) {
+        const struct lock *lock = &locks->items[i];
+        text_print_wrapped(out, describe_lock(lock, &arena), fprintf(out, "  %3zu. ", i + 1), 9);
+        print_sentence(out, describe_waits(lock, &arena), 7);
+        if (i < LOCKS_IN_FULL &&
+            lock->total_ns.value >= MAX(locks->items[0].total_ns.value / LEAST_SHARE_IN_FULL, NS_PER_MS * 10))
+            print_in_full(out, lock);
+    }
+}

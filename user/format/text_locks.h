@@ -1,0 +1,12 @@
+// Locks and threads as text.
+#pragma once
+
+#include "model/record.h"
+
+// One line for a `lock` record, unless its waits were too short to be news. The summary has them all.
+void text_print_lock_line(FILE *out, const struct record *record);
+
+void text_print_locks(FILE *out, const lock_list *locks);
+
+// "<role> "name" (tid), blocked in write(path)", and then its stack. `role` may be empty.
+void text_print_thread(FILE *out, const char *role, const struct thread *thread, int indent);

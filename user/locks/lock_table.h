@@ -1,0 +1,92 @@
+// One process's locks, and which of them each of the kernel side's keys belongs to.
+//
+// A native lock is its address. A Java lock has no lasting one, since collections move it and monitors are
+// recycled, so each address is only a sighting. Sightings between the same two pauses are different locks.
+// Across a pause, a sighting continues the lock of its class that was taken at the same place, and by the
+// same threads.
+#pragma once
+
+#include "locks/wait_classes.h"
+#include "model/histogram.h"
+#include "model/threads.h"
+
+#define MAX_LOCKS 256
+#define MAX_SIGHTINGS 256
+#define SITES_PER_LOCK 8
+
+struct waiter_set {
+    uint64_t bits[WAITER_BITS / 64];
+};
+
+// The stacks that were caught at one address, until they can be given to a lock.
+struct sighting {
+    struct lock_key key; // its epoch is the first in which it was seen
+    uint32_t last_epoch;
+    uint64_t site; // a hash of the frame that takes it; 0 if unknown
+    const struct logger *logger;
+    struct thread_vote waiter;
+    struct thread_vote holder;
+    bool wants_holder;
+    int64_t hunted_ns;
+    uint64_t lock_id; // 0 until it has been given to one
+    uint64_t last_use;
+};
+
+struct tracked_lock {
+    uint64_t id;
+    const struct wait_class *class; // NULL for the one that stands for those past the limit
+    const struct logger *logger;
+    // Where it was last seen.
+    uint64_t address;
+    uint32_t epoch;
+    uint64_t batch;
+    bool address_is_doubtful;
+    uint64_t sites[SITES_PER_LOCK];
+    size_t site_count;
+    struct waiter_set recent_waiters;
+    struct thread_vote waiter;
+    struct thread_vote holder;
+    // Since its last record.
+    int64_t waits;
+    int64_t total_ns;
+    int64_t max_ns;
+    int64_t counts[HISTOGRAM_POWERS];
+    struct waiter_set waiters;
+};
+
+// A zeroed table is empty.
+struct lock_table {
+    struct tracked_lock *locks[MAX_LOCKS + 1];
+    size_t lock_count;
+    struct sighting *sightings[MAX_SIGHTINGS];
+    size_t sighting_count;
+    uint64_t last_id;
+    uint64_t batch;
+    uint64_t uses;
+};
+
+struct classified_waits {
+    struct lock_key key;
+    struct lock_waits waits;
+    const struct wait_class *class;
+    int rank; // for lock_table_add_batch()
+};
+
+uint64_t lock_waits_count(const struct lock_waits *waits);
+uint64_t lock_name_hash(const char *name);
+
+// The sighting for a key. It is made if there is none, or if `is_new` says that the address may have changed
+// hands.
+struct sighting *lock_table_sight(struct lock_table *table, const struct lock_key *key,
+                                  const struct wait_class *class, bool is_new);
+
+// Takes in all the sums of one harvest, which it reorders.
+void lock_table_add_batch(struct lock_table *table, struct classified_waits *batch, size_t count);
+
+// Gives each lock the stacks that its sightings have caught since its last waits were summed.
+void lock_table_gather_stacks(struct lock_table *table);
+
+// Describes a lock's waits since the last time. The texts and threads still belong to the table.
+struct lock lock_table_take_record(struct tracked_lock *lock, struct arena *arena);
+
+void lock_table_free(struct lock_table *table);

@@ -1,0 +1,230 @@
+// Turns one process's lock samples and sums into `lock` records.
+#include "locks/lock_watch.h"
+
+#include "locks/holder.h"
+#include "util/clock.h"
+#include "util/queue.h"
+
+#define REPORT_NS (10 * NS_PER_S)
+#define MAX_BATCH (2 * MAX_LOCK_KEYS)
+#define HUNT_RETRY_NS (20 * NS_PER_MS)
+#define HUNT_TRIES 4
+#define LONG_WAIT_HUNT_NS (2 * NS_PER_S)
+#define MAX_HUNTS_AT_ONCE 8
+// Looking for holders may take a thousandth of a core, after a first allowance.
+#define HUNT_SHARE 1000
+#define HUNT_ALLOWANCE_NS (100 * NS_PER_MS)
+#define YOUNG_BUCKETS 2
+
+struct lock_watch {
+    struct inspector *inspector;
+    struct wait_classes classes;
+    struct lock_table table;
+    struct arena batch_arena;
+    LIST_OF(struct classified_waits) batch;
+    int64_t reported_ns;
+    bool has_waits;
+    uint64_t reported_skips;
+    int hunts_left;
+    int64_t next_hunt_ns;
+    int64_t next_long_wait_hunt_ns;
+    int64_t hunts_paid_until_ns;
+};
+
+struct lock_watch *lock_watch_new(struct inspector *inspector, int64_t now_ns)
+{
+    struct lock_watch *watch = allocate_zeroed(sizeof(*watch));
+    watch->inspector = inspector;
+    watch->reported_ns = now_ns;
+    return watch;
+}
+
+void lock_watch_free(struct lock_watch *watch)
+{
+    lock_table_free(&watch->table);
+    wait_classes_free(&watch->classes);
+    arena_free(&watch->batch_arena);
+    free(watch);
+}
+
+bool lock_watch_has_long_wait(const struct slot *slot, int64_t now_ns)
+{
+    // The newest bucket may have begun since `now_ns`.
+    for (uint64_t age = YOUNG_BUCKETS; age < WAIT_AGE_BUCKETS - 1; age++)
+        if (__atomic_load_n(&slot->lock_waits_by_age[((now_ns >> WAIT_AGE_SHIFT) - age) % WAIT_AGE_BUCKETS],
+                            __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
+static bool is_contention(const struct wait_class *class, const struct lock_key *key)
+{
+    return class && class->form != FORM_IDLE && !(class->yields_to_pauses && key->across_pause);
+}
+
+static void note_waiter(struct lock_watch *watch, struct sighting *sighting, const struct capture *capture,
+                        const struct stack *stack, struct arena *arena)
+{
+    struct thread *waiter = inspector_describe(watch->inspector, capture, stack, arena);
+    waiter->blocked_in = NULL; // it is always futex
+    thread_vote_add(&sighting->waiter, waiter);
+    if (sighting->key.type != LOCK_NATIVE) {
+        struct wait_site site = wait_site_managed(stack, sighting->key.type);
+        sighting->site = lock_name_hash(site.name);
+        sighting->logger = site.logger ? site.logger : sighting->logger;
+    }
+}
+
+static void on_sample(struct lock_watch *watch, const struct lock_sample_event *sample)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct stack stack = inspector_unwind(watch->inspector, &sample->capture, &arena);
+    const struct wait_class *class =
+        wait_class_learn(&watch->classes, watch->inspector, &sample->key, &sample->capture, &stack);
+    if (!is_contention(class, &sample->key))
+        return;
+    struct sighting *sighting = lock_table_sight(&watch->table, &sample->key, class, sample->is_new);
+    note_waiter(watch, sighting, &sample->capture, &stack, &arena);
+    sighting->wants_holder = true;
+    watch->hunts_left = HUNT_TRIES;
+}
+
+static void add_batch(struct lock_watch *watch)
+{
+    lock_table_add_batch(&watch->table, watch->batch.items, watch->batch.count);
+    watch->has_waits |= watch->batch.count;
+    arena_free(&watch->batch_arena);
+    memset(&watch->batch, 0, sizeof(watch->batch));
+}
+
+static void on_waits(struct lock_watch *watch, const struct lock_waits_event *event)
+{
+    const struct wait_class *class = wait_class_of(&watch->classes, watch->inspector, &event->key);
+    if (!class)
+        __atomic_fetch_add(&watch->inspector->slot->lost[EVENT_LOCK_WAITS], lock_waits_count(&event->waits),
+                           __ATOMIC_RELAXED);
+    if (!is_contention(class, &event->key) || !lock_waits_count(&event->waits))
+        return;
+    *list_append(&watch->batch_arena, &watch->batch) =
+        (struct classified_waits){event->key, event->waits, class, 0};
+    if (watch->batch.count == MAX_BATCH)
+        add_batch(watch);
+}
+
+void lock_watch_decode(struct lock_watch *watch, const struct event_header *event)
+{
+    if (event->type == EVENT_LOCK_SAMPLE)
+        on_sample(watch, (const struct lock_sample_event *)event);
+    else if (event->type == EVENT_LOCK_WAITS)
+        on_waits(watch, (const struct lock_waits_event *)event);
+    else
+        add_batch(watch);
+}
+
+static void hunt_one(struct lock_watch *watch, struct sighting *sighting, const struct wait_class *class,
+                     const struct thread_snapshot *waiter, const snapshot_list *threads)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
+    if (!holder_capture(watch->inspector, class, waiter, threads, capture))
+        return;
+    struct stack stack = inspector_unwind(watch->inspector, capture, &arena);
+    struct thread *holder = inspector_describe(watch->inspector, capture, &stack, &arena);
+    // A holder that keeps someone waiting for long outvotes those that did not.
+    for (int votes = clock_now_ns() - (int64_t)waiter->waiting_since_ns > NS_PER_S / 4 ? THREAD_VOTE_MAX_LEAD
+                                                                                       : 1;
+         votes; votes--)
+        thread_vote_add(&sighting->holder, holder);
+    sighting->wants_holder = false;
+}
+
+// Through the threads that are waiting right now: they know where the lock is, and prove that it is
+// contended.
+static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
+{
+    AUTO_ARENA struct arena arena = {0};
+    snapshot_list threads = inspector_threads(watch->inspector, &arena);
+    int hunts = 0;
+    list_for_each (thread, &threads) {
+        const struct lock_key *key = &thread->waits_on;
+        const struct wait_class *class =
+            key->type ? wait_class_of(&watch->classes, watch->inspector, key) : NULL;
+        if (!is_contention(class, key) || hunts == MAX_HUNTS_AT_ONCE)
+            continue;
+        struct sighting *sighting = lock_table_sight(&watch->table, key, class, false);
+        bool is_long = for_long_waits && now_ns - (int64_t)thread->waiting_since_ns >= 1 << WAIT_AGE_SHIFT;
+        if ((sighting->wants_holder || is_long) && sighting->hunted_ns != now_ns) {
+            sighting->hunted_ns = now_ns;
+            hunt_one(watch, sighting, class, thread, &threads);
+            hunts++;
+        }
+    }
+    bool still_wanted = false;
+    for (size_t i = 0; i < watch->table.sighting_count; i++)
+        still_wanted |= watch->table.sightings[i]->wants_holder &= watch->hunts_left > 1;
+    watch->hunts_left = still_wanted ? watch->hunts_left - 1 : 0;
+}
+
+static void hunt_if_due(struct lock_watch *watch, int64_t now_ns)
+{
+    bool for_long_waits =
+        now_ns >= watch->next_long_wait_hunt_ns && lock_watch_has_long_wait(watch->inspector->slot, now_ns);
+    if (watch->hunts_paid_until_ns > now_ns + HUNT_ALLOWANCE_NS * HUNT_SHARE)
+        watch->hunts_left = 0;
+    if (!for_long_waits && (!watch->hunts_left || now_ns < watch->next_hunt_ns))
+        return;
+    int64_t began_cpu_ns = clock_thread_cpu_ns();
+    hunt(watch, for_long_waits, now_ns);
+    int64_t price_ns = (clock_thread_cpu_ns() - began_cpu_ns) * HUNT_SHARE;
+    watch->hunts_paid_until_ns = MAX(watch->hunts_paid_until_ns, now_ns) + price_ns;
+    watch->next_hunt_ns = now_ns + HUNT_RETRY_NS;
+    if (for_long_waits)
+        watch->next_long_wait_hunt_ns = now_ns + LONG_WAIT_HUNT_NS;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    int64_t a = (*(struct tracked_lock *const *)left)->total_ns,
+            b = (*(struct tracked_lock *const *)right)->total_ns;
+    return (a < b) - (a > b);
+}
+
+static void report_skipped_samples(struct lock_watch *watch)
+{
+    const struct subject *subject = watch->inspector->subject;
+    uint64_t skips = __atomic_load_n(&watch->inspector->slot->samples_skipped, __ATOMIC_RELAXED);
+    struct record record = subject_record(subject, RECORD_LOST, watch->reported_ns);
+    record.lost = (struct lost){known((int64_t)(skips - watch->reported_skips)), LOST_STACKS};
+    if (skips != watch->reported_skips)
+        record_send(&subject->sink, &record);
+    watch->reported_skips = skips;
+}
+
+void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
+{
+    const struct subject *subject = watch->inspector->subject;
+    lock_table_gather_stacks(&watch->table);
+    struct tracked_lock *locks[COUNT_OF(watch->table.locks)];
+    memcpy(locks, watch->table.locks, sizeof(locks));
+    qsort(locks, watch->table.lock_count, sizeof(locks[0]), worst_first);
+    for (size_t i = 0; i < watch->table.lock_count; i++) {
+        if (!locks[i]->waits)
+            continue;
+        AUTO_RECORD struct record record = subject_record(subject, RECORD_LOCK, watch->reported_ns);
+        record.lock = lock_table_take_record(locks[i], &record.arena);
+        record_send(&subject->sink, &record);
+    }
+    if (watch->has_waits)
+        report_skipped_samples(watch);
+    watch->has_waits = false;
+    watch->reported_ns = now_ns;
+}
+
+int64_t lock_watch_poll(struct lock_watch *watch, int64_t now_ns)
+{
+    hunt_if_due(watch, now_ns);
+    if (now_ns - watch->reported_ns >= REPORT_NS)
+        lock_watch_report(watch, now_ns);
+    int64_t deadline_ns = watch->has_waits ? watch->reported_ns + REPORT_NS : QUEUE_FOREVER;
+    return watch->hunts_left ? MIN(deadline_ns, watch->next_hunt_ns) : deadline_ns;
+}

@@ -1,0 +1,13 @@
+// Which locks belong to a logger, and what to do about it.
+#pragma once
+
+#include "runtime/threads.h"
+
+struct logger {
+    const char *frame_prefix;
+    const char *log;  // in words
+    const char *cure; // or NULL
+};
+
+// By the frames from the one that takes the lock outwards. NULL if it is not a logger's.
+const struct logger *logger_of(const struct frame *frames, size_t count);

@@ -1,0 +1,30 @@
+// What the kernel side's keys stand for: each native call site and each class of a runtime's lock, learned
+// once and taught back to it. A zeroed table is empty.
+#pragma once
+
+#include "locks/wait_site.h"
+#include "stacks/inspector.h"
+
+struct wait_class {
+    enum lock_form form;
+    bool yields_to_pauses;
+    const char *name; // the waiting function, or the class
+    const struct logger *logger;
+};
+
+struct wait_classes {
+    struct known_class *known;
+    struct arena arena;
+};
+
+// A runtime's class is read if it is new. NULL for a call site that has not been learned, or if the table is
+// full.
+const struct wait_class *wait_class_of(struct wait_classes *classes, struct inspector *inspector,
+                                       const struct lock_key *key);
+
+// Learns from an example, and tells the kernel side whether to go on counting such waits.
+const struct wait_class *wait_class_learn(struct wait_classes *classes, struct inspector *inspector,
+                                          const struct lock_key *key, const struct capture *capture,
+                                          const struct stack *stack);
+
+void wait_classes_free(struct wait_classes *classes);

@@ -1,0 +1,136 @@
+// Decides from a waiting thread's stack whether it wants a lock, and which.
+#include "locks/wait_site.h"
+
+#include <linux/futex.h>
+
+// glibc's simplest lock sleeps while its word has this value.
+#define LOCKED_WITH_WAITERS 2
+// A rwlock has two futexes, side by side in its second word.
+#define RWLOCK_FUTEXES_OFFSET 8
+
+// By part of the name, since glibc has several for each.
+static const struct primitive c_primitives[] = {
+    {"pthread_cond_", PRIMITIVE_IDLE},          {"cnd_wait", PRIMITIVE_IDLE},
+    {"cnd_timedwait", PRIMITIVE_IDLE},          {"pthread_join", PRIMITIVE_IDLE},
+    {"pthread_clockjoin", PRIMITIVE_IDLE},      {"pthread_barrier_", PRIMITIVE_IDLE},
+    {"pthread_once", PRIMITIVE_IDLE},           {"pthread_mutex_", PRIMITIVE_MUTEX},
+    {"pthread_rwlock_", PRIMITIVE_RWLOCK},      {"sem_wait", PRIMITIVE_SEMAPHORE},
+    {"sem_timedwait", PRIMITIVE_SEMAPHORE},     {"sem_clockwait", PRIMITIVE_SEMAPHORE},
+    {"lll_lock_wait", PRIMITIVE_PASSES_ON},     {"futex_", PRIMITIVE_PASSES_ON},
+    {"syscall_cancel", PRIMITIVE_PASSES_ON},    {"gthread_", PRIMITIVE_PASSES_ON},
+    {"std::mutex::", PRIMITIVE_PASSES_ON},      {"std::lock_guard<", PRIMITIVE_PASSES_ON},
+    {"std::unique_lock<", PRIMITIVE_PASSES_ON}, {NULL, PRIMITIVE_PASSES_ON},
+};
+
+static const char *const managed_primitives[] = {"java.util.concurrent.", "jdk.internal.misc.",
+                                                 "sun.misc.Unsafe.", "java.lang.System$"};
+
+// A program's own function may have any name, so outside the C library the match must be at the start.
+static const struct primitive *find_primitive(const struct frame *frame,
+                                              const struct primitive *runtime_primitives)
+{
+    const char *name = frame->name + strspn(frame->name, "_");
+    for (const struct primitive *primitive = c_primitives; primitive->part_of_name; primitive++) {
+        const char *match = strstr(name, primitive->part_of_name);
+        if (match && (match == name || frame->in_c_library || name != frame->name))
+            return primitive;
+    }
+    for (const struct primitive *primitive = runtime_primitives; primitive && primitive->part_of_name;
+         primitive++)
+        if (strstr(name, primitive->part_of_name))
+            return primitive;
+    return NULL;
+}
+
+// The locks inside the C library have no function of their own to be known by.
+static enum lock_form form_by_futex(const struct frame *innermost, const struct thread_registers *registers)
+{
+    int command = (int)registers->syscall_arguments[1] & FUTEX_CMD_MASK;
+    bool by_c_library = (innermost->in_c_library && !text_equals(innermost->name, "syscall")) ||
+                        strstr(innermost->name, "lll_lock_wait");
+    if (by_c_library && (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2))
+        return FORM_PTHREAD_MUTEX;
+    return by_c_library && command == FUTEX_WAIT &&
+                   (uint32_t)registers->syscall_arguments[2] == LOCKED_WITH_WAITERS
+               ? FORM_C_LIBRARY_LOCK
+               : FORM_IDLE;
+}
+
+static void apply(struct wait_site *site, enum primitive_meaning meaning)
+{
+    static const enum lock_form forms[] = {
+        [PRIMITIVE_IDLE] = FORM_IDLE,        [PRIMITIVE_MUTEX] = FORM_PTHREAD_MUTEX,
+        [PRIMITIVE_RWLOCK] = FORM_RWLOCK,    [PRIMITIVE_SEMAPHORE] = FORM_SEMAPHORE,
+        [PRIMITIVE_SIGNAL] = FORM_SEMAPHORE,
+    };
+    if (meaning == PRIMITIVE_RUNTIME_MUTEX) {
+        site->form = site->form == FORM_PTHREAD_MUTEX ? FORM_PTHREAD_MUTEX : FORM_EVENT_MUTEX;
+        site->yields_to_pauses = true;
+    } else if (meaning != PRIMITIVE_PASSES_ON) {
+        site->form = forms[meaning];
+    }
+}
+
+static void name_site(struct wait_site *site, const struct stack *stack)
+{
+    if (site->depth >= stack->frames.count)
+        return;
+    site->name = stack->frames.items[site->depth].name;
+    site->logger = logger_of(stack->frames.items + site->depth, stack->frames.count - site->depth);
+}
+
+struct wait_site wait_site_native(const struct stack *stack, const struct thread_registers *registers,
+                                  const struct primitive *runtime_primitives)
+{
+    struct wait_site site = {.form = stack->frames.count ? form_by_futex(stack->frames.items, registers)
+                                                         : FORM_IDLE};
+    bool is_signal = false;
+    for (; site.depth < MIN(stack->frames.count, MAX_SITE_DEPTH - 1) &&
+           stack->frames.items[site.depth].is_native;
+         site.depth++) {
+        const struct frame *frame = &stack->frames.items[site.depth];
+        const struct primitive *primitive = find_primitive(frame, runtime_primitives);
+        if (!primitive && !frame->in_c_library)
+            break;
+        if (primitive)
+            apply(&site, primitive->meaning);
+        is_signal |= primitive && primitive->meaning == PRIMITIVE_SIGNAL;
+    }
+    name_site(&site, stack);
+    if (is_signal && !site.logger)
+        site.form = FORM_IDLE;
+    site.yields_to_pauses &= !site.logger;
+    return site;
+}
+
+static bool is_managed_primitive(const struct frame *frame)
+{
+    for (size_t i = 0; i < COUNT_OF(managed_primitives); i++)
+        if (text_starts_with(frame->name, managed_primitives[i]))
+            return true;
+    return frame->is_native;
+}
+
+struct wait_site wait_site_managed(const struct stack *stack, enum lock_type type)
+{
+    struct wait_site site = {.form = type == LOCK_MONITOR ? FORM_MONITOR : FORM_JUC};
+    while (site.depth + 1 < stack->frames.count && is_managed_primitive(&stack->frames.items[site.depth]))
+        site.depth++;
+    name_site(&site, stack);
+    return site;
+}
+
+const char *lock_form_kind(enum lock_form form)
+{
+    return form == FORM_MONITOR     ? "monitor"
+           : form == FORM_JUC       ? "juc"
+           : form == FORM_SEMAPHORE ? "semaphore"
+                                    : "mutex";
+}
+
+uint64_t lock_form_address(enum lock_form form, uint64_t futex, uint64_t site_hash)
+{
+    if (form == FORM_RWLOCK)
+        return (futex & ~UINT64_C(7)) - RWLOCK_FUTEXES_OFFSET;
+    return form == FORM_EVENT_MUTEX ? site_hash : futex;
+}

@@ -1,0 +1,34 @@
+// Decides from a waiting thread's stack whether it wants a lock, and which.
+#pragma once
+
+#include "locks/logging.h"
+
+enum lock_form {
+    FORM_IDLE, // not a lock, or not known to be one
+    FORM_PTHREAD_MUTEX,
+    FORM_C_LIBRARY_LOCK, // stdio's or malloc's
+    FORM_RWLOCK,
+    FORM_SEMAPHORE,
+    FORM_EVENT_MUTEX, // each waiter sleeps on a futex of its own, so only the call site identifies it
+    FORM_MONITOR,
+    FORM_JUC,
+};
+
+struct wait_site {
+    enum lock_form form;
+    bool yields_to_pauses; // a wait across a pause is the pause's doing
+    size_t depth;          // of the frame that asked for the lock
+    const char *name;      // that frame's, or NULL
+    const struct logger *logger;
+};
+
+// `runtime_primitives` may be NULL.
+struct wait_site wait_site_native(const struct stack *stack, const struct thread_registers *registers,
+                                  const struct primitive *runtime_primitives);
+struct wait_site wait_site_managed(const struct stack *stack, enum lock_type type);
+
+// For a lock record.
+const char *lock_form_kind(enum lock_form form);
+
+// What all waiters for one native lock have in common.
+uint64_t lock_form_address(enum lock_form form, uint64_t futex, uint64_t site_hash);

@@ -1,0 +1,46 @@
+// Copying and comparing threads, and choosing a typical one.
+#include "model/threads.h"
+
+struct thread *thread_copy(const struct thread *thread, struct arena *arena)
+{
+    if (!thread)
+        return NULL;
+    struct thread *copy = arena_allocate(arena, sizeof(*copy));
+    *copy = *thread;
+    copy->name = arena_text(arena, thread->name);
+    copy->blocked_in = arena_text(arena, thread->blocked_in);
+    copy->path = arena_text(arena, thread->path);
+    copy->stack = (text_list){0};
+    list_for_each (frame, &thread->stack)
+        *list_append(arena, &copy->stack) = arena_text(arena, *frame);
+    return copy;
+}
+
+bool thread_has_same_stack(const struct thread *a, const struct thread *b)
+{
+    if (a->stack.count != b->stack.count)
+        return false;
+    for (size_t i = 0; i < a->stack.count; i++)
+        if (!text_equals(a->stack.items[i], b->stack.items[i]))
+            return false;
+    return true;
+}
+
+void thread_vote_clear(struct thread_vote *vote)
+{
+    arena_free(&vote->arena);
+    *vote = (struct thread_vote){0};
+}
+
+void thread_vote_add(struct thread_vote *vote, const struct thread *thread)
+{
+    if (!thread)
+        return;
+    bool agrees = vote->leader && thread_has_same_stack(vote->leader, thread);
+    int lead = agrees ? MIN(vote->lead + 1, THREAD_VOTE_MAX_LEAD) : vote->lead - 1;
+    if (agrees || lead <= 0) {
+        thread_vote_clear(vote);
+        vote->leader = thread_copy(thread, &vote->arena);
+    }
+    vote->lead = MAX(lead, 1);
+}

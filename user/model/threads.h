@@ -1,0 +1,23 @@
+// Copying and comparing threads, and choosing a typical one.
+#pragma once
+
+#include "model/record.h"
+
+// NULL for NULL.
+struct thread *thread_copy(const struct thread *thread, struct arena *arena);
+
+bool thread_has_same_stack(const struct thread *a, const struct thread *b);
+
+// Small, so that what a lock is used for now soon outvotes what it was used for.
+#define THREAD_VOTE_MAX_LEAD 3
+
+// Keeps the stack that most samples have had, if most have had one. A zeroed vote has none.
+struct thread_vote {
+    struct thread *leader;
+    int lead;
+    struct arena arena;
+};
+
+// `thread` may be NULL.
+void thread_vote_add(struct thread_vote *vote, const struct thread *thread);
+void thread_vote_clear(struct thread_vote *vote);

@@ -1,0 +1,186 @@
+// HotSpot's generated code.
+#include "runtime/hotspot/code_cache.h"
+
+#include "runtime/hotspot/varint.h"
+
+#define MAX_CODE_HEAPS 8
+#define FREE_SEGMENT 0xff
+#define MAX_SEGMENT_HOPS 4096
+
+// A PcDesc. They are sorted by offset.
+struct pc_note {
+    int32_t pc_offset;
+    int32_t scope_offset; // 0 for none
+    int32_t unused[2];
+};
+
+// Where a compiled method keeps what says which methods were inlined into it.
+struct inlining_tables {
+    uint64_t notes;
+    uint64_t note_count;
+    uint64_t scopes;
+    uint64_t metadata;
+};
+
+bool code_is_interpreter(const struct objects *jvm, uint64_t pc)
+{
+    uint64_t queue = memory_u64(jvm->memory, jvm->layout->interpreter);
+    return pc - memory_u64(jvm->memory, queue + jvm->layout->stub_buffer) <
+           memory_u32(jvm->memory, queue + jvm->layout->stub_buffer_limit);
+}
+
+// A heap has a byte for each of its segments, which says how many to go back to get nearer the block's first.
+static uint64_t find_in_heap(const struct objects *jvm, uint64_t heap, uint64_t pc)
+{
+    const struct memory *memory = jvm->memory;
+    const struct layout *layout = jvm->layout;
+    uint64_t low = memory_u64(memory, heap + layout->code_heap_memory + layout->space_low);
+    if (pc < low || pc >= memory_u64(memory, heap + layout->code_heap_memory + layout->space_high))
+        return 0;
+    uint64_t map = memory_u64(memory, heap + layout->code_heap_segment_map + layout->space_low);
+    int shift = memory_u8(memory, heap + layout->code_heap_segment_shift) & 31;
+    uint64_t segment = (pc - low) >> shift;
+    for (int hops = 0; hops < MAX_SEGMENT_HOPS; hops++) {
+        uint8_t back = memory_u8(memory, map + segment);
+        if (back == FREE_SEGMENT || back > segment)
+            break;
+        uint64_t block = low + (segment << shift);
+        if (!back)
+            return memory_u8(memory, block + layout->heap_block_used) ? block + layout->heap_block_size : 0;
+        segment -= back;
+    }
+    return 0;
+}
+
+static uint64_t find_blob_address(const struct objects *jvm, uint64_t pc)
+{
+    if (layout_has(jvm->layout->only_code_heap))
+        return find_in_heap(jvm, memory_u64(jvm->memory, jvm->layout->only_code_heap), pc);
+    uint64_t array = memory_u64(jvm->memory, jvm->layout->code_heaps), blob = 0;
+    uint64_t heaps = memory_u64(jvm->memory, array + jvm->layout->array_data);
+    for (uint32_t i = 0, count = memory_u32(jvm->memory, array); !blob && i < MIN(count, MAX_CODE_HEAPS); i++)
+        blob = find_in_heap(jvm, memory_u64(jvm->memory, heaps + i * sizeof(uint64_t)), pc);
+    return blob;
+}
+
+bool code_find_blob(const struct objects *jvm, uint64_t pc, struct blob *blob, struct arena *arena)
+{
+    const struct memory *memory = jvm->memory;
+    const struct layout *layout = jvm->layout;
+    uint64_t address = find_blob_address(jvm, pc);
+    if (!address || pc - address >= memory_u32(memory, address + layout->blob_size))
+        return false;
+    int32_t frame_words = (int32_t)memory_u32(memory, address + layout->blob_frame_words);
+    *blob = (struct blob){
+        .address = address,
+        .code = layout_has(layout->blob_code_begin)
+                    ? memory_u64(memory, address + layout->blob_code_begin)
+                    : address + memory_u32(memory, address + layout->blob_code_offset),
+        .frame_bytes = MAX(frame_words, 0) * sizeof(uint64_t),
+        .name = memory_text(memory, memory_u64(memory, address + layout->blob_name), 64, arena),
+    };
+    blob->is_native_wrapper = text_equals(blob->name, "native nmethod");
+    if (blob->is_native_wrapper || text_equals(blob->name, "nmethod"))
+        blob->method = memory_u64(memory, address + layout->nmethod_method);
+    return blob->name;
+}
+
+bool code_has_frame(const struct objects *jvm, const struct blob *blob, uint64_t pc)
+{
+    // The field has had two sizes, and the value fits the smaller.
+    int16_t complete = (int16_t)memory_u16(jvm->memory, blob->address + jvm->layout->blob_frame_complete);
+    return complete >= 0 && pc >= blob->code + complete;
+}
+
+static struct inlining_tables tables_of(const struct objects *jvm, uint64_t nmethod)
+{
+    const struct memory *memory = jvm->memory;
+    const struct layout *layout = jvm->layout;
+    // From JDK 23 the first two are outside the code cache, and from 25 the third.
+    bool apart = layout_has(layout->nmethod_immutable_data);
+    uint64_t base = apart ? memory_u64(memory, nmethod + layout->nmethod_immutable_data) : nmethod;
+    uint32_t first = memory_u32(memory, nmethod + layout->nmethod_pcs_offset);
+    uint32_t end = memory_u32(
+        memory, nmethod + (apart ? layout->nmethod_scopes_offset : layout->nmethod_pcs_end_offset));
+    struct inlining_tables tables = {.notes = base + first,
+                                     .note_count = end > first ? (end - first) / sizeof(struct pc_note) : 0};
+    tables.scopes = layout_has(layout->nmethod_scopes_begin)
+                        ? memory_u64(memory, nmethod + layout->nmethod_scopes_begin)
+                        : base + memory_u32(memory, nmethod + layout->nmethod_scopes_offset);
+    if (!layout_has(layout->nmethod_metadata_offset))
+        tables.metadata = memory_u64(memory, nmethod + layout->blob_mutable_data) +
+                          memory_u32(memory, nmethod + layout->blob_relocation_size);
+    else if (apart)
+        tables.metadata = nmethod + memory_u32(memory, nmethod + layout->blob_data_offset) +
+                          memory_u16(memory, nmethod + layout->nmethod_metadata_offset);
+    else
+        tables.metadata = nmethod + memory_u32(memory, nmethod + layout->nmethod_metadata_offset);
+    return tables;
+}
+
+static struct pc_note note_at(const struct objects *jvm, const struct inlining_tables *tables, uint64_t index)
+{
+    struct pc_note note;
+    return index < tables->note_count &&
+                   memory_read(jvm->memory, tables->notes + index * sizeof(note), &note, sizeof(note))
+               ? note
+               : (struct pc_note){0};
+}
+
+static uint64_t first_note_from(const struct objects *jvm, const struct inlining_tables *tables,
+                                int64_t pc_offset)
+{
+    uint64_t low = 0;
+    for (uint64_t high = tables->note_count; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        if (note_at(jvm, tables, middle).pc_offset < pc_offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// A scope is its caller's offset and its method's index. The outermost must be the blob's own method.
+static bool read_chain(const struct objects *jvm, const struct blob *blob,
+                       const struct inlining_tables *tables, uint32_t scope, struct method_chain *chain)
+{
+    // The encoding changed in the release that dropped this field.
+    bool skips_zero = !layout_has(jvm->layout->nmethod_lock_count);
+    for (chain->count = 0; scope && chain->count < MAX_INLINE_DEPTH;) {
+        struct varint_stream stream = {jvm->memory, tables->scopes + scope, skips_zero, false};
+        scope = varint_next(&stream);
+        uint64_t index = varint_next(&stream);
+        chain->methods[chain->count++] =
+            index ? memory_u64(jvm->memory, tables->metadata + (index - 1) * sizeof(uint64_t)) : 0;
+    }
+    return !scope && chain->count && chain->methods[chain->count - 1] == blob->method;
+}
+
+bool code_methods_at_call(const struct objects *jvm, const struct blob *blob, uint64_t pc,
+                          struct method_chain *chain)
+{
+    struct inlining_tables tables = tables_of(jvm, blob->address);
+    int64_t pc_offset = (int64_t)(pc - blob->code);
+    struct pc_note note = note_at(jvm, &tables, first_note_from(jvm, &tables, pc_offset));
+    return note.pc_offset == pc_offset && read_chain(jvm, blob, &tables, note.scope_offset, chain);
+}
+
+void code_methods_around(const struct objects *jvm, const struct blob *blob, uint64_t pc,
+                         struct method_chain *chain)
+{
+    struct inlining_tables tables = tables_of(jvm, blob->address);
+    uint64_t next = first_note_from(jvm, &tables, (int64_t)(pc - blob->code) + 1);
+    struct method_chain before, after;
+    if (!read_chain(jvm, blob, &tables, note_at(jvm, &tables, next - 1).scope_offset, &before) ||
+        !read_chain(jvm, blob, &tables, note_at(jvm, &tables, next).scope_offset, &after)) {
+        *chain = (struct method_chain){{blob->method}, 1};
+        return;
+    }
+    size_t shared = 1;
+    while (shared < MIN(before.count, after.count) &&
+           before.methods[before.count - 1 - shared] == after.methods[after.count - 1 - shared])
+        shared++;
+    memcpy(chain->methods, after.methods + after.count - shared, shared * sizeof(uint64_t));
+    chain->count = shared;
+}

@@ -1,0 +1,15 @@
+// A JVM's locks: monitors, java.util.concurrent's, and its own native ones.
+#pragma once
+
+#include "runtime/hotspot/jvm.h"
+
+// Tells the kernel side how to get from a thread to the lock that it waits for.
+void java_locks_prepare(struct jvm *jvm);
+
+// For struct runtime_threads.
+extern const struct primitive hotspot_primitives[];
+const char *java_locks_class(struct subject *subject, const struct lock_key *key, bool *is_lock,
+                             struct arena *arena);
+bool java_locks_find_owner(struct subject *subject, const struct thread_snapshot *waiter,
+                           const struct thread_snapshot *threads, size_t thread_count,
+                           struct ownership *ownership);

@@ -1,0 +1,70 @@
+// What a runtime knows about its threads, their stacks and their locks.
+#pragma once
+
+#include "bpf/shared.h"
+#include "util/memory.h"
+
+#define MAX_FRAMES 64
+
+struct subject;
+
+struct frame {
+    const char *name;
+    bool is_native;
+    bool in_c_library;
+    uint64_t pc;
+    uint64_t pc_address; // where on the stack that was; 0 for the innermost
+};
+
+struct stack {
+    LIST_OF(struct frame) frames; // innermost first
+    bool complete;
+};
+
+struct frame_registers {
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+};
+
+// What a function on the way to a futex wait says about it. One further out overrides one further in.
+enum primitive_meaning {
+    PRIMITIVE_PASSES_ON, // nothing: it only calls the next
+    PRIMITIVE_IDLE,
+    PRIMITIVE_MUTEX,
+    PRIMITIVE_RWLOCK,
+    PRIMITIVE_SEMAPHORE,
+    PRIMITIVE_SIGNAL,        // a semaphore that is a lock only in a logger
+    PRIMITIVE_RUNTIME_MUTEX, // which application threads also wait on because of a pause
+};
+
+struct primitive {
+    const char *part_of_name;
+    enum primitive_meaning meaning;
+};
+
+// A lock's owner, and the word in memory that says so for as long as it is.
+struct ownership {
+    const struct thread_snapshot *owner;
+    struct sample_filter proof;
+};
+
+struct runtime_threads {
+    const struct primitive *primitives; // ends with one that has no name
+    // Adds what the runtime knows to a capture that was made from user space.
+    void (*complete_capture)(struct subject *subject, struct capture *capture);
+    // NULL if it has none for that thread.
+    const char *(*name)(struct subject *subject, const struct thread_identity *identity, struct arena *arena);
+    // Whether the native frames would only show how the runtime waits.
+    bool (*skips_native_frames)(const struct capture *capture);
+    // Adds the runtime's frames. `native_end` is where native unwinding left the mapped files, or NULL.
+    void (*walk)(struct subject *subject, const struct capture *capture, const struct memory *stack_copy,
+                 const struct frame_registers *native_end, struct stack *stack, struct arena *arena);
+    // The name of the class in a key, or NULL. `is_lock` is false for a condition, a queue and the like.
+    const char *(*lock_class)(struct subject *subject, const struct lock_key *key, bool *is_lock,
+                              struct arena *arena);
+    // Who owns the runtime's lock that `waiter` is waiting for at this moment.
+    bool (*find_owner)(struct subject *subject, const struct thread_snapshot *waiter,
+                       const struct thread_snapshot *threads, size_t thread_count,
+                       struct ownership *ownership);
+};

@@ -1,0 +1,36 @@
+// Looks at one traced process's threads from outside, without stopping them. It belongs to the target's
+// thread.
+#pragma once
+
+#include "runtime/subject.h"
+#include "stacks/native_frames.h"
+#include "trace/kernel.h"
+
+struct inspector {
+    struct subject *subject;
+    struct kernel *kernel;
+    struct slot *slot;
+    struct address_space space;
+    int64_t unwound_ns; // when native code last was; 0 if its tables have been freed since
+    int64_t keep_tables_ns;
+};
+
+struct inspector *inspector_new(struct subject *subject, struct kernel *kernel, struct slot *slot);
+void inspector_free(struct inspector *inspector);
+
+// Frees unwind tables that have not been used for a while. Returns when to call it again, or `deadline_ns` if
+// sooner.
+int64_t inspector_tidy(struct inspector *inspector, int64_t now_ns, int64_t deadline_ns);
+
+snapshot_list inspector_threads(struct inspector *inspector, struct arena *arena);
+
+// Captures a thread as it is now, asleep or running. With a `proof`, only at a moment when that holds.
+bool inspector_capture(struct inspector *inspector, uint32_t tid, const struct sample_filter *proof,
+                       struct capture *capture);
+
+struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture,
+                              struct arena *arena);
+
+// With its name, the stack, and the system call that it is blocked in.
+struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,
+                                  const struct stack *stack, struct arena *arena);

@@ -1,0 +1,136 @@
+// Unwinds native code by its unwind tables.
+#include "stacks/native_frames.h"
+
+#include <inttypes.h>
+
+#include "symbols/module.h"
+#include "util/clock.h"
+
+#define MAX_FILES 2048
+#define MAX_OPEN_MODULES 32
+// Compiled Java code is in no file either, so a miss is no proof that the list is stale.
+#define MIN_NS_BETWEEN_READS (2 * NS_PER_S)
+
+struct mapped_file {
+    struct mapping mapping;
+    bool opened;
+    struct module *module;
+    uint64_t bias;
+};
+
+void address_space_clear(struct address_space *space)
+{
+    list_for_each (file, &space->files)
+        module_close(file->module);
+    arena_free(&space->arena);
+    *space = (struct address_space){0};
+}
+
+static struct mapped_file *find_file(const struct address_space *space, uint64_t pc)
+{
+    list_for_each (file, &space->files)
+        if (pc >= file->mapping.start && pc < file->mapping.end)
+            return file;
+    return NULL;
+}
+
+static bool add_if_new(const struct mapping *mapping, void *context)
+{
+    struct address_space *space = context;
+    if (space->files.count < MAX_FILES && !find_file(space, mapping->start)) {
+        struct mapped_file *file = list_append(&space->arena, &space->files);
+        file->mapping = *mapping;
+        file->mapping.path = arena_text(&space->arena, mapping->path);
+    }
+    return space->files.count == MAX_FILES;
+}
+
+static struct mapped_file *open_file_at(struct address_space *space, const struct process *process,
+                                        uint64_t pc)
+{
+    if (!find_file(space, pc) &&
+        (!space->read_ns || clock_now_ns() - space->read_ns > MIN_NS_BETWEEN_READS)) {
+        maps_find(process, add_if_new, space);
+        space->read_ns = clock_now_ns();
+    }
+    struct mapped_file *file = find_file(space, pc);
+    if (file && !file->opened && space->open_modules < MAX_OPEN_MODULES) {
+        file->module = module_open(process, &file->mapping, &file->bias);
+        file->opened = true;
+        space->open_modules++;
+    }
+    return file;
+}
+
+static bool is_c_library(const char *name)
+{
+    return text_starts_with(name, "libc.so") || text_starts_with(name, "libc-2") ||
+           text_starts_with(name, "libpthread") || text_starts_with(name, "ld-musl");
+}
+
+void address_space_renew(struct address_space *space, const struct process *process, uint64_t runtime_pc,
+                         int64_t unused_since_ns)
+{
+    list_for_each (file, &space->files)
+        if (file->module)
+            module_forget_tables(file->module, unused_since_ns);
+    address_space_clear(space);
+    open_file_at(space, process, runtime_pc);
+    for (size_t i = 0; i < space->files.count; i++) {
+        struct mapping mapping = space->files.items[i].mapping;
+        if (i == 0 || is_c_library(basename(mapping.path)))
+            open_file_at(space, process, mapping.start);
+    }
+    space->read_ns = 0; // it may be loading libraries still
+}
+
+static void name_frame(struct frame *frame, const struct mapped_file *file, uint64_t lookup_pc,
+                       struct arena *arena)
+{
+    const char *file_name = basename(file->mapping.path);
+    frame->in_c_library = is_c_library(file_name);
+    frame->name = file->module ? module_function_name(file->module, lookup_pc - file->bias, arena) : NULL;
+    uint64_t offset =
+        file->module ? frame->pc - file->bias : frame->pc - file->mapping.start + file->mapping.file_offset;
+    if (!frame->name)
+        frame->name = arena_printf(arena, "%s+0x%" PRIx64, file_name, offset);
+}
+
+// Moves to the caller, and gives where its program counter was; 0 if it cannot.
+static uint64_t step(const struct unwind_rule *rule, const struct memory *stack_copy,
+                     struct frame_registers *registers)
+{
+    uint64_t caller_sp = (rule->from_fp ? registers->fp : registers->sp) + rule->offset;
+    uint64_t pc_address = caller_sp + rule->return_address.offset;
+    if (caller_sp <= registers->sp || rule->return_address.place != REGISTER_ON_STACK)
+        return 0;
+    if (rule->fp.place != REGISTER_UNCHANGED)
+        registers->fp =
+            rule->fp.place == REGISTER_ON_STACK ? memory_u64(stack_copy, caller_sp + rule->fp.offset) : 0;
+    registers->sp = caller_sp;
+    registers->pc = memory_u64(stack_copy, pc_address);
+    return registers->pc ? pc_address : 0;
+}
+
+bool native_frames_walk(struct address_space *space, const struct process *process,
+                        const struct memory *stack_copy, struct frame_registers *registers,
+                        struct stack *stack, struct arena *arena)
+{
+    for (uint64_t pc_address = 0; stack->frames.count < MAX_FRAMES;) {
+        // A return address can be just past the end of its function.
+        uint64_t lookup_pc = registers->pc - (pc_address != 0);
+        const struct mapped_file *file = open_file_at(space, process, lookup_pc);
+        if (!file)
+            return true;
+        struct frame *frame = list_append(arena, &stack->frames);
+        *frame = (struct frame){.is_native = true, .pc = registers->pc, .pc_address = pc_address};
+        name_frame(frame, file, lookup_pc, arena);
+        struct unwind_rule rule;
+        if (!file->module || !module_unwind_rule(file->module, lookup_pc - file->bias, &rule))
+            break;
+        stack->complete = rule.is_outermost;
+        if (stack->complete || !(pc_address = step(&rule, stack_copy, registers)))
+            break;
+    }
+    return false;
+}

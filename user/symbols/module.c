@@ -1,0 +1,181 @@
+// A file of native code, ready for naming and unwinding.
+#include "symbols/module.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <pthread.h>
+#include <utlist.h>
+
+#include "arch.h"
+#include "symbols/debug_file.h"
+#include "symbols/function_names.h"
+#include "util/clock.h"
+
+struct module {
+    struct file_identity identity;
+    struct file_identity symbols_identity; // one container's debug file must not name another's frames
+    int users;
+    struct elf_image library;
+    struct elf_image debug; // with no descriptor if there is none
+    pthread_mutex_t mutex;  // for the rest, which are read when first needed
+    int64_t used_ns;
+    bool has_names;
+    struct function_names names;
+    bool has_frames;
+    Elf *elf;
+    Dwarf_CFI *frames;
+    struct module *next, *prev;
+};
+
+static struct module *modules;
+static pthread_mutex_t modules_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static const struct elf_image *symbols_of(const struct module *module)
+{
+    return module->debug.fd >= 0 ? &module->debug : &module->library;
+}
+
+void module_forget_tables(struct module *module, int64_t unused_since_ns)
+{
+    pthread_mutex_lock(&module->mutex);
+    if (module->used_ns <= unused_since_ns) {
+        if (module->frames)
+            dwarf_cfi_end(module->frames);
+        elf_end(module->elf);
+        function_names_free(&module->names);
+        module->frames = NULL;
+        module->elf = NULL;
+        module->has_names = module->has_frames = false;
+    }
+    pthread_mutex_unlock(&module->mutex);
+}
+
+static void destroy(struct module *module)
+{
+    module_forget_tables(module, INT64_MAX);
+    elf_image_close(&module->library);
+    elf_image_close(&module->debug);
+    free(module);
+}
+
+// Returns an equal module that is already open, or else this one.
+static struct module *share(struct module *fresh)
+{
+    struct module *module;
+    pthread_mutex_lock(&modules_mutex);
+    DL_FOREACH (modules, module)
+        if (file_identity_equals(&module->identity, &fresh->identity) &&
+            file_identity_equals(&module->symbols_identity, &fresh->symbols_identity))
+            break;
+    if (!module) {
+        module = fresh;
+        DL_APPEND(modules, module);
+    }
+    module->users++;
+    pthread_mutex_unlock(&modules_mutex);
+    if (module != fresh)
+        destroy(fresh);
+    return module;
+}
+
+struct module *module_open(const struct process *process, const struct mapping *mapping, uint64_t *bias)
+{
+    struct module *module = allocate_zeroed(sizeof(*module));
+    pthread_mutex_init(&module->mutex, NULL);
+    module->debug.fd = -1;
+    if (elf_image_open(&module->library, maps_open_file(process, mapping)) ||
+        !elf_image_bias(&module->library, mapping, bias)) {
+        destroy(module);
+        return NULL;
+    }
+    if (!module->library.has_symtab)
+        debug_file_open(process, &module->library, mapping->path, &module->debug);
+    module->identity = elf_image_identity(&module->library);
+    module->symbols_identity = elf_image_identity(symbols_of(module));
+    return share(module);
+}
+
+void module_close(struct module *module)
+{
+    if (!module)
+        return;
+    pthread_mutex_lock(&modules_mutex);
+    bool last = --module->users == 0;
+    if (last)
+        DL_DELETE(modules, module);
+    pthread_mutex_unlock(&modules_mutex);
+    if (last)
+        destroy(module);
+}
+
+const char *module_function_name(struct module *module, uint64_t address, struct arena *arena)
+{
+    pthread_mutex_lock(&module->mutex);
+    if (!module->has_names)
+        function_names_read(&module->names, &module->library, symbols_of(module));
+    module->has_names = true;
+    module->used_ns = clock_now_ns();
+    const char *name = function_name_at(&module->names, &module->library, symbols_of(module), address, arena);
+    pthread_mutex_unlock(&module->mutex);
+    return name;
+}
+
+// libdw reads whole sections, and with none to go by, whole segments.
+static Dwarf_CFI *read_frames(Elf *elf)
+{
+    size_t names;
+    GElf_Shdr header;
+    bool has_frames = false;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (text_starts_with(name, ".eh_frame") && header.sh_size > ELF_MAX_SECTION_BYTES)
+            return NULL;
+        has_frames |= text_equals(name, ".eh_frame") && header.sh_type != SHT_NOBITS;
+    }
+    return has_frames ? dwarf_getcfi_elf(elf) : NULL;
+}
+
+// Compilers save a register at an offset from the caller's stack pointer. Anything else is left unknown.
+static struct saved_register where_saved(Dwarf_Frame *frame, int number, bool *is_undefined)
+{
+    Dwarf_Op space[3], *operations;
+    size_t count;
+    if (dwarf_frame_register(frame, number, space, &operations, &count) != 0)
+        return (struct saved_register){REGISTER_UNKNOWN, 0};
+    *is_undefined = !count && operations;
+    if (!count)
+        return (struct saved_register){REGISTER_UNCHANGED, 0};
+    bool at_offset = operations[0].atom == DW_OP_call_frame_cfa &&
+                     (count == 1 || (count == 2 && operations[1].atom == DW_OP_plus_uconst));
+    return (struct saved_register){at_offset ? REGISTER_ON_STACK : REGISTER_UNKNOWN,
+                                   at_offset && count == 2 ? (int64_t)operations[1].number : 0};
+}
+
+static bool rule_of(Dwarf_Frame *frame, struct unwind_rule *rule)
+{
+    Dwarf_Op *base;
+    size_t count;
+    int return_register = dwarf_frame_info(frame, NULL, NULL, NULL);
+    if (return_register < 0 || dwarf_frame_cfa(frame, &base, &count) != 0 || count != 1 ||
+        base->atom != DW_OP_bregx || (base->number != ARCH_DWARF_FP && base->number != ARCH_DWARF_SP))
+        return false;
+    *rule = (struct unwind_rule){.from_fp = base->number == ARCH_DWARF_FP, .offset = (int64_t)base->number2};
+    rule->return_address = where_saved(frame, return_register, &rule->is_outermost);
+    rule->fp = where_saved(frame, ARCH_DWARF_FP, &(bool){false});
+    return true;
+}
+
+bool module_unwind_rule(struct module *module, uint64_t address, struct unwind_rule *rule)
+{
+    AUTO_FREE Dwarf_Frame *frame = NULL;
+    pthread_mutex_lock(&module->mutex);
+    if (!module->has_frames && (module->elf = elf_image_begin(&module->library)))
+        module->frames = read_frames(module->elf);
+    module->has_frames = true;
+    bool found =
+        module->frames && dwarf_cfi_addrframe(module->frames, address, &frame) == 0 && rule_of(frame, rule);
+    pthread_mutex_unlock(&module->mutex);
+    return found;
+}
