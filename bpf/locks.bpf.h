@@ -75,7 +75,9 @@ static __noinline void emit_lock_sample(struct slot *slot, struct thread *thread
     event->key = thread->wait.key;
     event->is_new = is_new;
     capture_current(slot, thread, &event->capture);
-    bpf_ringbuf_submit(event, wakeup_for(EVENT_LOCK_SAMPLE));
+    // The sooner that user space learns a new site, the fewer waits are counted in vain.
+    bpf_ringbuf_submit(event, learning && !slot->pause.begin_ns ? BPF_RB_FORCE_WAKEUP
+                                                                : wakeup_for(EVENT_LOCK_SAMPLE));
 }
 
 static __always_inline void sample_if_due(struct slot *slot, struct thread *thread, bool learning,

@@ -15,6 +15,7 @@ const struct primitive hotspot_primitives[] = {
     {"Monitor::IWait", PRIMITIVE_IDLE},
     {"Monitor::wait", PRIMITIVE_IDLE},
     {"SafepointSynchronize::", PRIMITIVE_IDLE},
+    {"check_pending_signals", PRIMITIVE_IDLE},
     // Workers wait for work, and threads for memory, on the same class that guards the log.
     {"Semaphore::wait", PRIMITIVE_SIGNAL},
     {"Semaphore::timedwait", PRIMITIVE_SIGNAL},
