@@ -26,7 +26,9 @@ def test_records_follow_the_schema(stage):
     tracer.finish()
 
     start, *rest = records = tracer.records()
-    assert re.fullmatch("start attach (pause )+summary detach", " ".join(each["type"] for each in records))
+    # Whether the JVM's own mutexes were contended is a matter of chance.
+    types = " ".join(record["type"] for record in records if record["type"] not in ("lock", "lost"))
+    assert re.fullmatch("start attach (pause )+summary detach", types)
     assert (start["schema"], start["kernel"]) == (1, os.uname().release)
     assert {(record["pid"], record["name"]) for record in rest} == {(jvm.pid, PUPPET)}
     for record in records:

@@ -32,7 +32,8 @@ def live():
         jvms = [stage.jvm(flags=NO_PERIODIC_SAFEPOINTS, main=["-jar", stage.jar(name)])
                 for name in ("orders.jar", "billing.jar")]
         pids = ",".join(str(jvm.pid) for jvm in jvms)
-        as_json, as_text = stage.tracer("--json", "-p", pids), stage.tracer("-p", pids)
+        # Without locks, because two tracers time a wait differently and catch different stacks.
+        as_json, as_text = (stage.tracer(*form, "--no-locks", "-p", pids) for form in (["--json"], []))
         as_json.wait_for("attach", nth=2)
         as_text.expect(lambda line: ".jar" in line, "line about each JVM", nth=2)
         for jvm in jvms:

@@ -96,7 +96,7 @@ def test_each_interval_covers_its_own_pauses(stage, jvm):
 
 
 def test_reported_plus_lost_is_the_truth(stage, jvm):
-    tracer = stage.trace(jvm)
+    tracer = stage.trace(jvm, "--no-locks")  # So that all that is lost is pauses.
     tracer.send_signal(signal.SIGSTOP)
     status = Path(f"/proc/{tracer.pid}/status")
     wait_until(lambda: "(stopped)" in status.read_text(), "the tracer has stopped")
@@ -118,7 +118,7 @@ def test_reported_plus_lost_is_the_truth(stage, jvm):
 
 def test_slow_reader_loses_lines_but_no_counts(stage, jvm):
     reader, writer = os.pipe()
-    tracer = stage.tracer("--json", "-p", jvm.pid, stdout=writer)
+    tracer = stage.tracer("--json", "--no-locks", "-p", jvm.pid, stdout=writer)
     os.close(writer)
     pipe = open(reader, "rb")
     assert [json.loads(pipe.readline())["type"] for _ in range(2)] == ["start", "attach"]

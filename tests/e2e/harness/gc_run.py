@@ -94,7 +94,7 @@ class Driver:
                    "the tracer has caught up")
         self.jvm.finish()
         self.tracer.finish()
-        assert self.tracer.records("lost") == []
+        assert self.tracer.losses() == []
         return Run(*self._source[:2], self.tracer.records(), self.log(), settled, self._allocated_mb << 20)
 
 

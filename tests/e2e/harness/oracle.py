@@ -51,4 +51,4 @@ def assert_traced_exactly(tracer: Tracer, jvm: Jvm, pid: int | None = None) -> N
     pauses = tracer.records("pause", pid=pid)
     assert_pauses_equal(pauses, jvm.logged_safepoints(), jvm.jdk.major)
     assert tracer.only("summary", pid=pid)["pauses"] == len(pauses)
-    assert tracer.records("lost") == []
+    assert tracer.losses() == []

@@ -30,6 +30,10 @@ class Tracer(Process):
         assert len(records) == 1, f"{len(records)} {type} records with {fields} from {self}"
         return records[0]
 
+    def losses(self) -> list[Record]:
+        """The `lost` records, but for those about locks, which any burst of contention can bring."""
+        return [record for record in self.records("lost") if record["what"] not in ("stacks", "lock_waits")]
+
     def wait_for(self, type: str, nth: int = 1, **fields: object) -> Record:
         line = self.expect(lambda line: _matches(_parse(line), type, fields), f"{type} with {fields}", nth)
         return _parse(line)
