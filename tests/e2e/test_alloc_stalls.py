@@ -46,7 +46,7 @@ def test_shenandoah_stalls_last_through_a_collection_that_stops_the_world(run):
 
 def test_min_hides_short_stalls_and_cycles_but_counts_them(stage):
     driver = Driver(stage, jdks.SYSTEM, jdks.ZGC)
-    thinned = stage.trace(driver.jvm, "--min", "1h")
+    thinned = stage.trace(driver.jvm, "--min", "1h", "--no-locks")
     driver.allocate("retain", 44)
     driver.allocate_until("flood", 60, {"alloc_stall", "done"})
     run = driver.finish()
