@@ -1,16 +1,43 @@
 // One thread's wait for memory, under ZGC and Shenandoah.
 #pragma once
 
-#include "bpf/capture.bpf.h"
+#include "bpf/timeline.bpf.h"
 
 #define Z_PHASE_NAME_OFFSET 16
 
-static __always_inline void emit_alloc_stall(struct slot *slot, struct thread *thread, __u64 began_ns,
-                                             __s64 total_ns, __u64 name)
+static __always_inline void read_collector_times(const struct slot *slot, __u64 now_ns,
+                                                 struct activity_times *times)
+{
+    *times = slot->gc_times;
+    times->ns[ACTIVITY_RUNNING] = gc_running_ns(slot, now_ns);
+}
+
+static __always_inline void alloc_stall_begin(struct slot *slot, struct thread *thread, __u64 now_ns)
+{
+    if (thread->allocation.began_ns)
+        count_wait(slot, thread->allocation.began_ns, -1);
+    thread->allocation.began_ns = now_ns;
+    read_collector_times(slot, now_ns, &thread->allocation.collector_before);
+    count_wait(slot, now_ns, 1);
+}
+
+// A `total_ns` of 0 ends it without a record.
+static __noinline void alloc_stall_end(struct slot *slot, struct thread *thread, __u64 end_ns, __s64 total_ns,
+                                       __u64 name)
 {
     struct alloc_stall_event event;
     __builtin_memset(&event, 0, sizeof(event));
-    event.header.time_ns = began_ns;
+    if (thread->allocation.began_ns) {
+        count_wait(slot, thread->allocation.began_ns, -1);
+        read_collector_times(slot, bpf_ktime_get_ns(), &event.collector);
+        for (int i = 0; i < ACTIVITY_COUNT; i++)
+            event.collector.ns[i] =
+                (event.collector.ns[i] - thread->allocation.collector_before.ns[i]) & RUNNING_NS_MASK;
+    }
+    thread->allocation.began_ns = thread->allocation.call.return_slot = 0;
+    if (!total_ns)
+        return;
+    event.header.time_ns = end_ns - total_ns;
     event.total_ns = total_ns;
     event.name = name;
     identify_current(slot, thread, &event.thread);
@@ -18,42 +45,51 @@ static __always_inline void emit_alloc_stall(struct slot *slot, struct thread *t
 }
 
 // ZGC times its own stalls. The arguments point to its two clock readings.
-static __always_inline void on_z_stall_end(struct slot *slot, __u64 phase, __u64 start, __u64 end,
-                                           __u64 now_ns)
+static __always_inline void on_z_stall_end(struct slot *slot, struct thread *thread, __u64 phase, __u64 start,
+                                           __u64 end, __u64 now_ns)
 {
-    struct thread *thread = current_thread(slot);
-    __s64 total_ns = user_u64(end) - user_u64(start);
-    if (thread)
-        emit_alloc_stall(slot, thread, now_ns - total_ns, total_ns, user_u64(phase + Z_PHASE_NAME_OFFSET));
-    else
-        __sync_fetch_and_add(&slot->lost[EVENT_ALLOC_STALL], 1);
+    alloc_stall_end(slot, thread, now_ns, user_u64(end) - user_u64(start),
+                    user_u64(phase + Z_PHASE_NAME_OFFSET));
 }
 
 // Shenandoah does not. Its stall runs from the call that handles the failure until the thread last resumed
 // inside that call.
 static __always_inline void finish_waiting_call(struct slot *slot, struct thread *thread)
 {
-    __u64 began_ns = thread->allocation.began_ns, resumed_ns = thread->allocation.resumed_ns;
-    thread->allocation.began_ns = 0;
-    if (began_ns && resumed_ns > began_ns)
-        emit_alloc_stall(slot, thread, began_ns, resumed_ns - began_ns, 0);
+    __u64 began_ns = thread->allocation.began_ns, resumed_ns = thread->resumed_ns;
+    alloc_stall_end(slot, thread, resumed_ns, resumed_ns > began_ns ? resumed_ns - began_ns : 0, 0);
 }
 
-static __always_inline void on_allocation_failure(struct slot *slot, const struct pt_regs *regs, __u64 now_ns)
+static __always_inline void on_allocation_failure(struct slot *slot, struct thread *thread,
+                                                  const struct pt_regs *regs, __u64 now_ns)
+{
+    if (thread->allocation.began_ns)
+        finish_waiting_call(slot, thread);
+    if (slot->config.hotspot.allocation_failure_may_not_wait && !(__u8)CALL_ARG2(regs))
+        return;
+    alloc_stall_begin(slot, thread, now_ns);
+    thread->allocation.call = call_at_entry(regs);
+}
+
+static __always_inline void on_stall_probe(struct slot *slot, enum probe_kind probe,
+                                           const struct pt_regs *regs, __u64 now_ns)
 {
     struct thread *thread = current_thread(slot);
     if (!thread)
-        return;
-    finish_waiting_call(slot, thread);
-    if (slot->config.hotspot.allocation_failure_may_not_wait && !(__u8)CALL_ARG2(regs))
-        return;
-    thread->allocation.call = call_at_entry(regs);
-    thread->allocation.began_ns = now_ns;
+        __sync_fetch_and_add(&slot->lost[EVENT_ALLOC_STALL], probe != PROBE_Z_STALL_START);
+    else if (probe == PROBE_Z_STALL_START)
+        alloc_stall_begin(slot, thread, now_ns);
+    else if (probe == PROBE_Z_STALL_END)
+        on_z_stall_end(slot, thread, CALL_ARG0(regs), CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
+    else if (probe == PROBE_Z_GENERATIONAL_STALL_END)
+        on_z_stall_end(slot, thread, CALL_ARG0(regs), CALL_ARG2(regs), CALL_ARG3(regs), now_ns);
+    else
+        on_allocation_failure(slot, thread, regs, now_ns);
 }
 
 static __always_inline void alloc_stall_check(struct slot *slot, struct thread *thread,
                                               struct task_struct *task)
 {
-    if (!call_is_going(&thread->allocation.call, task))
+    if (thread->allocation.call.return_slot && !call_is_going(&thread->allocation.call, task))
         finish_waiting_call(slot, thread);
 }

@@ -1,7 +1,28 @@
 // Describes a thread to user space, which does the unwinding.
 #pragma once
 
+#include "bpf/activity.bpf.h"
 #include "bpf/java_objects.bpf.h"
+
+#define NS_PER_MS 1000000ULL
+
+// For each process and purpose: 10 samples a second with bursts of 64, and many more while learning call
+// sites.
+#define SAMPLE_PRICE_NS (100 * NS_PER_MS)
+#define LEARNING_PRICE_NS (10 * NS_PER_MS)
+#define SAMPLE_BURST 64
+
+// Samples also give way to pauses when the ring is filling up.
+static __always_inline bool afford_sample(struct slot *slot, enum sample_purpose purpose, __u64 now_ns)
+{
+    __u64 *paid_until_ns = &slot->samples_paid_until_ns[purpose];
+    __u64 price_ns = purpose == PURPOSE_LEARNING ? LEARNING_PRICE_NS : SAMPLE_PRICE_NS;
+    if (*paid_until_ns > now_ns + SAMPLE_BURST * price_ns ||
+        bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 2)
+        return false;
+    *paid_until_ns = (*paid_until_ns > now_ns ? *paid_until_ns : now_ns) + price_ns;
+    return true;
+}
 
 static __always_inline void identify_current(const struct slot *slot, struct thread *thread,
                                              struct thread_identity *identity)
@@ -59,8 +80,15 @@ static __always_inline void take_snapshot(const struct thread *thread, struct ta
     snapshot->kernel_state = task->__state;
     snapshot->cpu_ns = task->se.sum_exec_runtime;
     read_registers(task, &snapshot->registers);
-    if (thread) {
-        snapshot->waits_on = thread->wait.key;
-        snapshot->waiting_since_ns = thread->wait.began_ns;
-    }
+    snapshot->activity =
+        snapshot->kernel_state == TASK_STATE_RUNNABLE ? ACTIVITY_RUNNING : reason_for_sleep(task);
+    if (snapshot->activity == ACTIVITY_RUNNING)
+        snapshot->throttled_ns = total_throttled_ns(task, &snapshot->quota);
+    snapshot->is_untouched = !thread;
+    if (!thread)
+        return;
+    snapshot->waits_on = thread->wait.key;
+    snapshot->waiting_since_ns = thread->wait.since_ns;
+    snapshot->in_runtime_io_since_ns = thread->blocked.is_runtime_io ? thread->off_since_ns : 0;
+    snapshot->wants_memory_since_ns = thread->allocation.began_ns;
 }

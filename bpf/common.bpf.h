@@ -60,6 +60,11 @@ static __always_inline __u32 user_u32(__u64 address)
     return value;
 }
 
+static __always_inline bool is_paused(const struct slot *slot)
+{
+    return slot->pause.begin_ns && !slot->pause.released_ns && !slot->pause.is_postponed;
+}
+
 static __always_inline bool runs_the_pause(const struct slot *slot)
 {
     return slot->pause.begin_ns && slot->pause.task_id == (__u32)bpf_get_current_pid_tgid();
@@ -69,7 +74,8 @@ static __always_inline bool runs_the_pause(const struct slot *slot)
 // A stalled thread's name is best read at once, while the thread is still there.
 static __always_inline __u64 wakeup_for(enum event_type type)
 {
-    if (doorbell == DOORBELL_WANTED && type != EVENT_LOCK_WAITS)
+    if (doorbell == DOORBELL_WANTED && type != EVENT_LOCK_WAITS && type != EVENT_BLOCKED &&
+        type != EVENT_BLOCKED_STACK)
         doorbell = DOORBELL_DUE;
     bool urgent = type == EVENT_WAKE || type == EVENT_ALLOC_STALL ||
                   bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
@@ -85,7 +91,7 @@ static __always_inline void stamp(struct slot *slot, enum event_type type, struc
     header->pause_serial = 0;
     if (runs_the_pause(slot)) {
         header->pause_serial = slot->pause.serial;
-        slot->pause.details += type >= EVENT_GC;
+        slot->pause.event.details += type >= EVENT_GC;
     }
 }
 

@@ -2,7 +2,7 @@
 // are, and user space works out what they mean.
 #pragma once
 
-#include "bpf/cpu.bpf.h"
+#include "bpf/timeline.bpf.h"
 
 #define SUMMARY_USED_OFFSET 32
 
@@ -42,13 +42,6 @@ static __always_inline void emit_timer_phases(struct slot *slot, enum event_type
     emit_copy(slot->index, type, &request);
 }
 
-// A pause that is a step of a cycle has its phases in the cycle's timer.
-static __always_inline void on_timer_start(struct slot *slot, const struct pt_regs *regs)
-{
-    if (user_u64(CALL_ARG0(regs)) == slot->config.hotspot.concurrent_timer_vtable)
-        slot->cycle_timer = CALL_ARG0(regs);
-}
-
 static __always_inline __u64 young_bytes(const struct hotspot_config *jvm, __u64 summary, __u32 offset,
                                          __u64 space_pointer)
 {
@@ -80,12 +73,12 @@ static __always_inline void on_gc_report(struct slot *slot, enum probe_kind prob
     };
     __u64 third = CALL_ARG2(regs);
     if (probe == PROBE_GC_START || probe == PROBE_GC_END) {
-        const struct thread *thread = cpu_flush_current(slot, now_ns);
+        const struct thread *thread = account_current(slot, now_ns);
         event.thread_gc_id = thread_gc_id(jvm, thread ? thread->runtime_thread : 0);
         event.next_gc_id = user_u32(jvm->next_gc_id);
         event.gc_cpu_ns[POOL_MAIN] = slot->gc_cpu_ns[POOL_MAIN];
         event.gc_cpu_ns[POOL_OLD] = slot->gc_cpu_ns[POOL_OLD];
-        event.pause_gc_cpu_ns = slot->pause.cpu.gc_ns;
+        event.pause_gc_cpu_ns = slot->pause.event.workers.ns[ACTIVITY_RUNNING];
     }
     if (probe == PROBE_GC_START) {
         event.start_ticks = user_u64(third);
@@ -96,6 +89,8 @@ static __always_inline void on_gc_report(struct slot *slot, enum probe_kind prob
         emit_timer_phases(slot, EVENT_TIMER_PHASES, third, 0);
     } else if (probe == PROBE_HEAP_SUMMARY) {
         read_heap_summary(jvm, third, &event);
+    } else if (probe == PROBE_TIMER_START && event.vtable == jvm->concurrent_timer_vtable) {
+        slot->cycle_timer = event.object; // a pause that is a step of the cycle has its phases there
     } else if (probe == PROBE_HEAP_USED) {
         event.heap_bytes = user_u64(jvm->heap_used);
     } else if (probe == PROBE_CMS_PHASE_START) {

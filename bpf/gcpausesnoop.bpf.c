@@ -1,12 +1,8 @@
 // The kernel side's entry points. Each concern is in a header of its own.
-#include "bpf/alloc_stall.bpf.h"
-#include "bpf/locks.bpf.h"
-#include "bpf/safepoint.bpf.h"
+#include "bpf/switch.bpf.h"
 
 // The kernel lets only GPL-compatible programs read a process's memory.
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
-
-const volatile bool locks_from_scheduler;
 
 SEC("uprobe")
 int on_uprobe(struct pt_regs *regs)
@@ -16,67 +12,21 @@ int on_uprobe(struct pt_regs *regs)
     struct slot *slot = slot_at(COOKIE_SLOT(cookie));
     if (!slot || !slot->armed)
         return 0;
-    switch (COOKIE_KIND(cookie)) {
-    case PROBE_SAFEPOINT_BEGIN:
-        on_safepoint_begin(slot, now_ns);
-        break;
-    case PROBE_SAFEPOINT_SYNCHRONIZED:
+    enum probe_kind probe = COOKIE_KIND(cookie);
+    notice_missed_switch_in(slot, now_ns);
+    if (probe == PROBE_SAFEPOINT_BEGIN)
+        on_safepoint_begin(slot, regs, now_ns);
+    else if (probe == PROBE_SAFEPOINT_SYNCHRONIZED)
         on_safepoint_synchronized(slot, now_ns);
-        break;
-    case PROBE_SAFEPOINT_END:
-        on_safepoint_end(slot, now_ns);
-        break;
-    case PROBE_TIMER_START:
-        on_timer_start(slot, regs);
-        break;
-    case PROBE_G1_TIMES:
+    else if (probe == PROBE_SAFEPOINT_END)
+        on_safepoint_end(slot, regs, now_ns);
+    else if (probe == PROBE_G1_TIMES)
         slot->pause.g1_times = CALL_ARG0(regs);
-        break;
-    case PROBE_Z_STALL_END:
-        on_z_stall_end(slot, CALL_ARG0(regs), CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
-        break;
-    case PROBE_Z_GENERATIONAL_STALL_END:
-        on_z_stall_end(slot, CALL_ARG0(regs), CALL_ARG2(regs), CALL_ARG3(regs), now_ns);
-        break;
-    case PROBE_ALLOCATION_FAILURE:
-        on_allocation_failure(slot, regs, now_ns);
-        break;
-    default:
-        on_gc_report(slot, COOKIE_KIND(cookie), regs, now_ns);
-    }
+    else if (probe >= PROBE_Z_STALL_START)
+        on_stall_probe(slot, probe, regs, now_ns);
+    else
+        on_gc_report(slot, probe, regs, now_ns);
     return 0;
-}
-
-static __always_inline void on_switch_out(struct task_struct *task, bool preempted)
-{
-    struct slot *slot;
-    struct thread *thread = traced_thread(task, &slot);
-    if (!thread)
-        return;
-    __u64 now_ns = bpf_ktime_get_ns();
-    if (!thread->runtime_thread)
-        learn_role(slot, thread, task);
-    cpu_flush(slot, thread, task, now_ns);
-    if (thread->allocation.began_ns)
-        alloc_stall_check(slot, thread, task);
-    if (locks_from_scheduler && !preempted && (task->__state & TASK_STATE_INTERRUPTIBLE))
-        lock_wait_begin(slot, thread, task, now_ns);
-    if (doorbell == DOORBELL_DUE && !slot->pause.begin_ns)
-        wake_tracer(slot);
-}
-
-static __always_inline void on_switch_in(struct task_struct *task)
-{
-    struct slot *slot;
-    struct thread *thread = traced_thread(task, &slot);
-    if (!thread)
-        return;
-    __u64 now_ns = bpf_ktime_get_ns();
-    cpu_restart(thread, task, now_ns);
-    if (thread->allocation.began_ns)
-        thread->allocation.resumed_ns = now_ns;
-    if (locks_from_scheduler)
-        lock_wait_end(slot, thread, now_ns, true);
 }
 
 SEC("tp_btf/sched_switch")
@@ -84,6 +34,18 @@ int on_switch(__u64 *arguments)
 {
     on_switch_out((struct task_struct *)arguments[1], (bool)arguments[0]);
     on_switch_in((struct task_struct *)arguments[2]);
+    return 0;
+}
+
+// A fault that has to read a file puts a page in the cache first. A folio starts as its first page does.
+SEC("tp_btf/mm_filemap_add_to_page_cache")
+int on_page_cache_miss(__u64 *arguments)
+{
+    struct slot *slot;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = traced_thread(task, &slot);
+    if (thread && SYSCALL_NUMBER(user_registers(task)) < 0)
+        thread->blocked.inode = BPF_CORE_READ((struct page *)arguments[0], mapping, host, i_ino);
     return 0;
 }
 

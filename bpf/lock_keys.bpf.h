@@ -51,6 +51,7 @@ static __always_inline enum site_verdict monitor_key(const struct hotspot_config
     __u64 field = key->address + jvm->monitor_object_offset;
     __u64 object = java_root(&jvm->references, jvm->references.by_handle ? user_u64(field) : field);
     key->detail = java_class_bits(&jvm->references, object);
+    key->class_may_be_stale = jvm->references.shifted || ~jvm->references.identity_mask;
     return SITE_LOCK;
 }
 

@@ -4,15 +4,11 @@
 #include "bpf/capture.bpf.h"
 #include "bpf/lock_keys.bpf.h"
 
-#define NS_PER_MS 1000000ULL
+const volatile bool sums_lock_waits;
 
 // A lock is sampled at once, then at gaps that double, so that its start-up does not stand for it for good.
 #define FIRST_SAMPLE_GAP_NS (50 * NS_PER_MS)
 #define LONGEST_SAMPLE_GAP_NS (6400 * NS_PER_MS)
-// For each process: 10 samples a second with bursts of 64, and many more while learning its call sites.
-#define SAMPLE_PRICE_NS (100 * NS_PER_MS)
-#define LEARNING_PRICE_NS (10 * NS_PER_MS)
-#define SAMPLE_BURST 64
 
 // User space empties one while we fill the other.
 struct wait_map {
@@ -49,22 +45,11 @@ static __always_inline bool is_futex_wait(const struct pt_regs *regs)
            command == FUTEX_LOCK_PI2;
 }
 
-static __always_inline bool afford_sample(struct slot *slot, bool learning, __u64 now_ns)
-{
-    __u64 *paid_until_ns = learning ? &slot->samples_paid_until_ns[1] : &slot->samples_paid_until_ns[0];
-    __u64 price_ns = learning ? LEARNING_PRICE_NS : SAMPLE_PRICE_NS;
-    if (*paid_until_ns > now_ns + SAMPLE_BURST * price_ns)
-        return false;
-    *paid_until_ns = (*paid_until_ns > now_ns ? *paid_until_ns : now_ns) + price_ns;
-    return true;
-}
-
 static __noinline void emit_lock_sample(struct slot *slot, struct thread *thread, bool is_new, bool learning)
 {
-    // Samples give way to pauses when the ring is filling up.
     struct lock_sample_event *event = NULL;
-    if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < RING_BYTES / 2 &&
-        afford_sample(slot, learning, thread->wait.began_ns))
+    __u64 now_ns = thread->wait.began_ns;
+    if (learning ? afford_sample(slot, PURPOSE_LEARNING, now_ns) : afford_sample(slot, PURPOSE_LOCK, now_ns))
         event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
     if (!event) {
         __sync_fetch_and_add(&slot->samples_skipped, 1);
@@ -76,8 +61,8 @@ static __noinline void emit_lock_sample(struct slot *slot, struct thread *thread
     event->is_new = is_new;
     capture_current(slot, thread, &event->capture);
     // The sooner that user space learns a new site, the fewer waits are counted in vain.
-    bpf_ringbuf_submit(event, learning && !slot->pause.begin_ns ? BPF_RB_FORCE_WAKEUP
-                                                                : wakeup_for(EVENT_LOCK_SAMPLE));
+    bpf_ringbuf_submit(event,
+                       learning && !is_paused(slot) ? BPF_RB_FORCE_WAKEUP : wakeup_for(EVENT_LOCK_SAMPLE));
 }
 
 static __always_inline void sample_if_due(struct slot *slot, struct thread *thread, bool learning,
@@ -103,23 +88,34 @@ static __always_inline void sample_if_due(struct slot *slot, struct thread *thre
     emit_lock_sample(slot, thread, false, learning);
 }
 
-static __always_inline __u32 *waits_of_age(struct slot *slot, __u64 began_ns)
+// One of a monitor's waiters wakes now and then to look again. For a hang, that is still one wait.
+static __always_inline void note_start(struct thread *thread, const struct lock_key *key,
+                                       struct task_struct *task, __u64 now_ns)
 {
-    return &slot->lock_waits_by_age[(began_ns >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS];
+    bool goes_on =
+        thread->wait.timed_out && key->type == LOCK_MONITOR && thread->wait.key.address == key->address;
+    __u64 timeout[2] = {0, 0}, timeout_address = SYSCALL_ARG3(user_registers(task));
+    if (key->type == LOCK_MONITOR && timeout_address)
+        bpf_probe_read_user(timeout, sizeof(timeout), (void *)timeout_address);
+    thread->wait.deadline_ns = timeout[0] * 1000 * NS_PER_MS + timeout[1];
+    thread->wait.since_ns =
+        goes_on && now_ns - thread->resumed_ns < 100 * NS_PER_MS ? thread->wait.since_ns : now_ns;
+    thread->wait.began_ns = now_ns;
+    thread->wait.key = *key;
 }
 
+// Without lock reports, the runtime's own threads are still followed, since a pause can wait for their locks.
 static __always_inline void lock_wait_begin(struct slot *slot, struct thread *thread,
                                             struct task_struct *task, __u64 now_ns)
 {
-    if (!is_futex_wait(user_registers(task)))
+    bool is_runtime_worker = thread->role == ROLE_VM || thread->role == ROLE_GC;
+    if (!is_futex_wait(user_registers(task)) || !(sums_lock_waits || is_runtime_worker))
         return;
-    // A native thread is a different JavaThread each time that it attaches to the JVM.
-    if (thread->role == ROLE_APPLICATION)
-        learn_role(slot, thread, task);
     struct lock_key key = {.owner = slot->owner, .slot = slot->index};
     enum site_verdict verdict = SITE_IDLE;
     bool is_new_class = false;
     __u32 state = os_thread_state(&slot->config.hotspot, thread);
+    thread->in_java_wait = state > OS_THREAD_RUNNABLE;
     if (state == OS_THREAD_MONITOR_WAIT)
         verdict = monitor_key(&slot->config.hotspot, thread, &key);
     else if (state == OS_THREAD_CONDITION_WAIT)
@@ -129,14 +125,15 @@ static __always_inline void lock_wait_begin(struct slot *slot, struct thread *th
     if (verdict == SITE_IDLE)
         return;
     if (key.type == LOCK_NATIVE)
-        key.across_pause = thread->role == ROLE_APPLICATION && slot->pause.begin_ns;
+        key.across_pause = thread->role == ROLE_APPLICATION && is_paused(slot);
     else
         key.epoch = slot->epoch;
-    thread->wait.key = key;
-    thread->wait.began_ns = now_ns;
+    note_start(thread, &key, task, now_ns);
     thread->wait.epoch = slot->epoch;
-    __sync_fetch_and_add(waits_of_age(slot, now_ns), 1);
-    if (key.type != LOCK_PARK_BLOCKER || verdict == SITE_LOCK || is_new_class)
+    thread->wait.is_undecided = verdict != SITE_LOCK;
+    count_wait(slot, thread->wait.since_ns, 1);
+    if (key.type == LOCK_PARK_BLOCKER ? verdict == SITE_LOCK || is_new_class
+                                      : sums_lock_waits || verdict != SITE_LOCK)
         sample_if_due(slot, thread, verdict != SITE_LOCK, now_ns);
 }
 
@@ -197,10 +194,11 @@ static __always_inline void lock_wait_end(struct slot *slot, struct thread *thre
     struct lock_key *key = &thread->wait.key;
     if (!key->type)
         return;
-    __sync_fetch_and_add(waits_of_age(slot, thread->wait.began_ns), -1);
+    count_wait(slot, thread->wait.since_ns, -1);
+    thread->wait.timed_out = thread->wait.deadline_ns && now_ns >= thread->wait.deadline_ns;
     if (key->type == LOCK_NATIVE && thread->role == ROLE_APPLICATION && thread->wait.epoch != slot->epoch)
         key->across_pause = true;
-    if (slept) {
+    if (slept && sums_lock_waits) {
         void *map = uses_second_wait_map ? (void *)&second_waits : (void *)&first_waits;
         struct lock_waits *waits = bpf_map_lookup_elem(map, key);
         if (!waits) {

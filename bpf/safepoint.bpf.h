@@ -1,7 +1,6 @@
 // HotSpot's safepoints: three probes on the VM thread make one pause event.
 #pragma once
 
-#include "bpf/cpu.bpf.h"
 #include "bpf/g1.bpf.h"
 #include "bpf/gc.bpf.h"
 
@@ -31,72 +30,121 @@ static __always_inline __u32 requester_gc_id(const struct hotspot_config *jvm)
     return operation ? thread_gc_id(jvm, user_u64(operation + sizeof(void *))) : GC_ID_UNKNOWN;
 }
 
-static __always_inline void on_safepoint_begin(struct slot *slot, __u64 now_ns)
+static __always_inline void send_pause(struct slot *slot)
+{
+    emit(slot, EVENT_PAUSE, &slot->pause.event, sizeof(slot->pause.event));
+    slot->pause.begin_ns = 0;
+    slot->pause.is_ending = false;
+}
+
+static __always_inline void send_pause_timed_by_probes(struct slot *slot)
 {
     struct pause_state *pause = &slot->pause;
+    pause->event.header.time_ns = pause->begin_ns;
+    pause->event.total_ns = pause->released_ns - pause->begin_ns;
+    pause->event.ttsp_ns = pause->synchronized_ns ? (__s64)(pause->synchronized_ns - pause->begin_ns) : -1;
+    send_pause(slot);
+}
+
+static __always_inline void on_safepoint_begin(struct slot *slot, const struct pt_regs *regs, __u64 now_ns)
+{
+    const struct hotspot_config *jvm = &slot->config.hotspot;
+    struct pause_state *pause = &slot->pause;
+    account_current(slot, now_ns);
+    if (pause->is_ending && pause->released_ns)
+        send_pause_timed_by_probes(slot);
     __u8 serial = pause->serial % 255 + 1;
-    *pause = (struct pause_state){0};
+    __builtin_memset(pause, 0, sizeof(*pause));
     pause->serial = serial;
     pause->task_id = (__u32)bpf_get_current_pid_tgid();
-    pause->operation = current_operation(&slot->config.hotspot);
-    pause->requester_gc_id = requester_gc_id(&slot->config.hotspot);
+    pause->event.operation = current_operation(jvm);
+    pause->event.requester_gc_id = requester_gc_id(jvm);
     pause->cycle_phases = cycle_phase_count(slot);
+    if (!jvm->end_time)
+        pause->logging_call = call_at_entry(regs);
+    remember_throttling(slot, bpf_get_current_task_btf());
     pause->begin_ns = now_ns;
-    cpu_flush_current(slot, now_ns);
 }
 
 static __always_inline void on_safepoint_synchronized(struct slot *slot, __u64 now_ns)
 {
+    account_current(slot, now_ns);
     slot->pause.synchronized_ns = now_ns;
     slot->epoch++;
 }
 
 // Where the JVM keeps its own times, the end probe fires after the threads are running again and after
 // a log line that may block. So those times are the pause, and they hold even if we missed its start.
-static __always_inline bool time_by_jvm(struct slot *slot, struct pause_event *event, __u64 now_ns)
+static __always_inline bool send_pause_timed_by_jvm(struct slot *slot, __u64 now_ns)
 {
     const struct hotspot_config *jvm = &slot->config.hotspot;
+    struct pause_event *event = &slot->pause.event;
     __u64 begin = user_u64(jvm->begin_time), sync = user_u64(jvm->sync_time), end = user_u64(jvm->end_time);
     if (!begin || sync < begin || end < sync)
         return false;
-    event->total_ns = end - begin;
-    event->ttsp_ns = sync - begin;
+    event->header.time_ns = slot->pause.begin_ns;
     if (!slot->pause.begin_ns) {
-        event->header.time_ns = now_ns - event->total_ns;
+        __builtin_memset(event, 0, sizeof(*event));
+        event->header.time_ns = now_ns - (end - begin);
         event->operation = current_operation(jvm);
         event->requester_gc_id = requester_gc_id(jvm);
     }
+    event->total_ns = end - begin;
+    event->ttsp_ns = sync - begin;
+    send_pause(slot);
     return true;
 }
 
-static __always_inline bool time_by_probes(struct slot *slot, struct pause_event *event, __u64 now_ns)
-{
-    const struct pause_state *pause = &slot->pause;
-    event->total_ns = now_ns - pause->begin_ns;
-    event->ttsp_ns = pause->synchronized_ns ? (__s64)(pause->synchronized_ns - pause->begin_ns) : -1;
-    return pause->begin_ns;
-}
-
-static __always_inline void on_safepoint_end(struct slot *slot, __u64 now_ns)
+static __always_inline void on_safepoint_end(struct slot *slot, const struct pt_regs *regs, __u64 now_ns)
 {
     struct pause_state *pause = &slot->pause;
-    cpu_flush_current(slot, now_ns);
+    const struct thread *thread = account_current(slot, now_ns);
+    if (!pause->released_ns)
+        pause->released_ns = now_ns;
     // The tables are read here, once, because from JDK 13 the application is running again by now.
     if (pause->g1_times)
         emit_g1_times(slot, pause->g1_times);
+    pause->g1_times = 0;
     if (pause->begin_ns && slot->cycle_timer)
         emit_timer_phases(slot, EVENT_CYCLE_PAUSE_PHASES, partitions_of(slot, slot->cycle_timer),
                           pause->cycle_phases);
-    struct pause_event event = {
-        .header.time_ns = pause->begin_ns,
-        .operation = pause->operation,
-        .requester_gc_id = pause->requester_gc_id,
-        .details = pause->details,
-        .cpu = pause->cpu,
-    };
-    if ((slot->config.hotspot.end_time && time_by_jvm(slot, &event, now_ns)) ||
-        time_by_probes(slot, &event, now_ns))
-        emit(slot, EVENT_PAUSE, &event, sizeof(event));
-    pause->begin_ns = 0;
-    pause->g1_times = 0;
+    if ((slot->config.hotspot.end_time && send_pause_timed_by_jvm(slot, now_ns)) || !pause->begin_ns)
+        return;
+    // Before JDK 13 this function writes a log line and only then lets the threads go. If that blocks, the
+    // pause is longer than the line says, so it is sent once the call has returned.
+    pause->logging_call = call_at_entry(regs);
+    pause->is_ending = true;
+    if (!thread)
+        send_pause_timed_by_probes(slot);
+}
+
+// The VM thread is leaving the CPU. Whether the application is stopped meanwhile depends on where it is.
+static __always_inline void pause_thread_leaves(struct slot *slot, struct task_struct *task, __u64 now_ns)
+{
+    struct pause_state *pause = &slot->pause;
+    if (slot->config.hotspot.end_time) {
+        if (pause->synchronized_ns && !pause->released_ns && user_u64(slot->config.hotspot.end_time))
+            pause->released_ns = now_ns;
+    } else if (pause->is_ending) {
+        if (call_is_going(&pause->logging_call, task))
+            pause->released_ns = 0;
+        else
+            send_pause_timed_by_probes(slot);
+    } else if (!pause->synchronized_ns && pause->logging_call.return_slot) {
+        pause->is_postponed = call_is_going(&pause->logging_call, task);
+        if (!pause->is_postponed)
+            pause->logging_call.return_slot = 0;
+    }
+}
+
+static __always_inline void pause_thread_resumes(struct slot *slot, __u64 now_ns)
+{
+    struct pause_state *pause = &slot->pause;
+    if (pause->is_ending && !pause->released_ns)
+        pause->released_ns = now_ns;
+    if (pause->is_postponed) {
+        pause->begin_ns = now_ns;
+        pause->is_postponed = false;
+        __builtin_memset(&pause->event.vm_stopping, 0, sizeof(pause->event.vm_stopping));
+    }
 }

@@ -25,6 +25,8 @@ enum probe_kind {
     PROBE_CYCLE_SUCCEEDED,
     PROBE_CMS_PHASE_START,
     PROBE_CMS_PHASE_END,
+    // From here on, a thread's wait for memory.
+    PROBE_Z_STALL_START,
     PROBE_Z_STALL_END,
     PROBE_Z_GENERATIONAL_STALL_END,
     PROBE_ALLOCATION_FAILURE,
@@ -39,6 +41,9 @@ enum event_type {
     EVENT_WAKE, // says only that the tracer should look
     EVENT_PAUSE,
     EVENT_ALLOC_STALL,
+    EVENT_BLOCKED,
+    EVENT_BLOCKED_STACK,
+    EVENT_LATE_THREAD,
     EVENT_LOCK_SAMPLE,
     EVENT_LOCK_WAITS,
     // These two come from the main thread, not the kernel.
@@ -62,7 +67,7 @@ enum thread_role {
     ROLE_GC,
 };
 
-#define MAX_THREAD_CLASSES 16
+#define MAX_THREAD_CLASSES 20
 #define MAX_G1_WORKERS 256
 #define MAX_COPY_BYTES 16384
 
@@ -115,6 +120,7 @@ struct hotspot_config {
     // From a thread to the Java lock that it waits for.
     __u32 os_thread_offset;
     __u32 os_thread_state_offset;
+    __u32 thread_state_offset;
     __u32 anchor_offset;
     __u32 pending_monitor_offset;
     __u32 monitor_object_offset;
@@ -151,28 +157,86 @@ struct target_config {
     struct hotspot_config hotspot;
 };
 
-// What the VM thread and the GC threads used during a pause.
-struct pause_cpu {
-    __u64 vm_ns;
-    __u64 gc_ns;
+struct event_header {
+    __u8 type;
+    __u8 pause_serial; // the same for a pause and its details; 0 outside one, or if its start was missed
+    __u16 slot;
+    __u32 owner;
+    __u64 time_ns; // CLOCK_MONOTONIC
+};
+
+// What a thread can be doing.
+enum activity {
+    ACTIVITY_IDLE, // asleep for none of the reasons below
+    ACTIVITY_RUNNING,
+    ACTIVITY_QUEUED,
+    ACTIVITY_THROTTLED,
+    ACTIVITY_IO,
+    ACTIVITY_FAULT,
+    ACTIVITY_LOCK,
+    ACTIVITY_SUSPENDED,
+    ACTIVITY_COUNT,
+};
+
+struct activity_times {
+    __u64 ns[ACTIVITY_COUNT];
+};
+
+struct cpu_quota {
+    __u64 quota_ns;
+    __u64 period_ns;
+};
+
+#define OPERATION_UNKNOWN (~0ULL)
+#define OPERATION_NONE (~1ULL)
+
+// The header has the time at which the pause began.
+struct pause_event {
+    struct event_header header;
+    __s64 total_ns;
+    __s64 ttsp_ns;   // negative if unknown
+    __u64 operation; // its number, or the address of its type() method, or one of the two above
+    __u32 requester_gc_id;
+    __u32 details;
+    struct activity_times vm_stopping; // the VM thread, until all threads had stopped
+    struct activity_times vm;          // and from then on
+    struct activity_times workers;     // summed over the GC threads, from then on
     // The kernel samples these at its ticks, so they give only a ratio.
     __u64 sampled_user_ns;
     __u64 sampled_system_ns;
+    __u64 major_faults;
 };
 
-// The pause in progress. A time is 0 until its probe has fired.
+// A call that a thread has made. Return probes are unsafe in a runtime that walks its own stacks, but a call
+// is still going for as long as its return address lies on the stack.
+struct call {
+    __u64 return_slot;
+    __u64 return_address;
+};
+
+// The pause in progress. A time is 0 until it has come.
 struct pause_state {
     __u64 begin_ns;
     __u64 synchronized_ns;
-    __u64 operation;
-    __u32 task_id; // the kernel's own, of the thread that runs it
-    __u32 requester_gc_id;
-    __u32 details;      // how many events it has sent
-    __u32 cycle_phases; // how many the cycle's timer had at its start
+    __u64 released_ns; // the application is running again, though the pause has not been sent yet
+    // Before JDK 13, the functions at the begin and the end write to the log, which can block.
+    struct call logging_call;
     __u64 g1_times;
-    struct pause_cpu cpu;
+    __u32 task_id;      // the kernel's own, of the thread that runs it
+    __u32 cycle_phases; // how many the cycle's timer had at its start
     __u8 serial;
+    __u8 is_postponed; // its thread is blocked, and has not yet asked the others to stop
+    __u8 is_ending;    // the end probe has fired, and the call has not returned
+    __u8 is_slow;      // user space has been woken to see who is late
+    struct pause_event event;
 };
+
+// A thread that is later than this is named, and one that is later still has its stack sampled.
+#define LATE_NS 1000000
+#define SLOW_TO_STOP_NS 5000000
+
+// HotSpot's JavaThread states in which a safepoint need not wait for the thread.
+#define JAVA_THREAD_IS_SAFE(state) ((state) <= 4 || (state) == 10)
 
 // Generational ZGC has a second set of threads for the old generation.
 enum gc_pool {
@@ -181,7 +245,18 @@ enum gc_pool {
     POOL_COUNT,
 };
 
-// Waits in progress are counted by when they began, so that user space can see cheaply that one is old.
+// Each has its own allowance of stack samples.
+enum sample_purpose {
+    PURPOSE_LOCK,
+    PURPOSE_LEARNING,
+    PURPOSE_IO,
+    PURPOSE_COUNT,
+};
+
+#define MAX_CGROUP_LEVELS 8
+
+// Waits in progress for a lock, for memory or for the runtime's own I/O are counted by when they began, so
+// that user space can see cheaply that one is old.
 #define WAIT_AGE_SHIFT 27
 #define WAIT_AGE_BUCKETS 64
 
@@ -202,36 +277,18 @@ struct slot {
     __u32 epoch;        // counts the pauses, any of which may move objects
     __u32 thread_count; // seen so far
     __u32 park_blocker_offset;
-    __u32 lock_waits_by_age[WAIT_AGE_BUCKETS];
-    __u64 samples_paid_until_ns[2]; // for locks, and for learning
+    __u32 waits_by_age[WAIT_AGE_BUCKETS];
+    __u64 samples_paid_until_ns[PURPOSE_COUNT];
     __u64 samples_skipped;
     struct sample_filter sample_filter;
     __u64 cycle_timer;
-    __u64 collection_began_ns; // the latest
+    __u64 throttled_before_ns[MAX_CGROUP_LEVELS]; // each cgroup's total at the latest pause's start
+    struct cpu_quota quota;                       // that last throttled a thread
+    struct activity_times gc_times;               // of the GC threads, but for the running
+    __u64 gc_running;                             // see gc_running_ns()
+    __u64 collection_began_ns;                    // the latest
     __u64 gc_cpu_ns[POOL_COUNT];
     __u64 lost[EVENT_TYPE_COUNT];
-};
-
-struct event_header {
-    __u8 type;
-    __u8 pause_serial; // the same for a pause and its details; 0 outside one, or if its start was missed
-    __u16 slot;
-    __u32 owner;
-    __u64 time_ns; // CLOCK_MONOTONIC
-};
-
-#define OPERATION_UNKNOWN (~0ULL)
-#define OPERATION_NONE (~1ULL)
-
-// The header has the time at which the pause began.
-struct pause_event {
-    struct event_header header;
-    __s64 total_ns;
-    __s64 ttsp_ns;   // negative if unknown
-    __u64 operation; // its number, or the address of its type() method, or one of the two above
-    __u32 requester_gc_id;
-    __u32 details;
-    struct pause_cpu cpu;
 };
 
 #define GC_ID_UNKNOWN (~0U)
@@ -277,6 +334,7 @@ struct alloc_stall_event {
     __s64 total_ns;
     __u64 name; // ZGC's, for what kind of stall it was
     struct thread_identity thread;
+    struct activity_times collector; // what the GC threads did meanwhile
 };
 
 enum lock_type {
@@ -294,8 +352,8 @@ struct lock_key {
     __u32 epoch; // for Java locks
     __u16 slot;
     __u8 type;
-    __u8 across_pause; // an application thread's native wait overlapped a pause
-    __u32 padding;
+    __u8 across_pause;        // an application thread's native wait overlapped a pause
+    __u32 class_may_be_stale; // ZGC corrects a monitor's reference to its object only at the next marking
 };
 
 #define WAIT_POWERS 40
@@ -384,6 +442,35 @@ struct lock_sample_event {
     struct capture capture;
 };
 
+// A time of a millisecond or more for which a thread that may matter to a pause was blocked. The header has
+// its start.
+struct blocked_event {
+    struct event_header header;
+    struct thread_identity thread;
+    __u32 role;
+    __u32 activity; // ACTIVITY_IDLE for a futex wait that has not been classified yet
+    __u64 length_ns;
+    __s64 syscall;
+    __u64 syscall_argument;
+    __u64 inode; // of the file that it faulted on, or 0
+    struct lock_key waited_on;
+};
+
+// The header has the same time as the blocked_event that will follow.
+struct blocked_stack_event {
+    struct event_header header;
+    struct capture capture;
+};
+
+// A thread that kept a pause waiting has stopped. The header has the pause's start.
+struct late_thread_event {
+    struct event_header header;
+    struct thread_identity thread;
+    __u64 late_ns;
+    __u64 major_faults;
+    struct activity_times times;
+};
+
 #define TASK_STATE_RUNNABLE 0
 #define TASK_STATE_INTERRUPTIBLE 0x1
 #define TASK_STATE_UNINTERRUPTIBLE 0x2
@@ -395,8 +482,15 @@ struct thread_snapshot {
     __u32 own_tid; // in its own PID namespace
     __u32 kernel_state;
     __u32 on_cpu;
+    __u32
+        activity; // ACTIVITY_RUNNING also for one that waits for a CPU, and ACTIVITY_IDLE for any futex wait
+    __u32 is_untouched; // it has not run since the attach, so the fields from `waits_on` on are unknown
     __u64 switches;
     __u64 cpu_ns;
+    __u64 throttled_ns; // the total of its cgroups
+    struct cpu_quota quota;
     struct lock_key waits_on;
     __u64 waiting_since_ns;
+    __u64 in_runtime_io_since_ns;
+    __u64 wants_memory_since_ns;
 };

@@ -7,13 +7,6 @@
 
 const volatile __u32 pid_namespace_inode;
 
-// A call that a thread has made. Return probes are unsafe in a runtime that walks its own stacks, but a call
-// is still going for as long as its return address lies on the stack.
-struct call {
-    __u64 return_slot;
-    __u64 return_address;
-};
-
 struct thread {
     __u32 owner;
     __u32 tid;
@@ -22,20 +15,48 @@ struct thread {
     __u64 runtime_thread;
     __u64 os_thread;
     __u64 object_handle;
-    struct {
-        struct lock_key key; // of no type when it is not waiting
-        __u64 began_ns;
-        __u32 epoch;
-    } wait;
-    // Since when its CPU time has not been counted.
+    __u8 is_on_cpu;
+    __u8 is_counted_running; // in its slot's gc_running
+    __u8 left_unsafe;        // it was switched out in a state that a safepoint must wait for
+    __u8 in_java_wait;
+    __u8 off_activity;
+    // The time off the CPU that has not been accounted for yet, and the kernel's counters at its start.
+    __u64 off_since_ns;
+    __u64 exec_ns;
+    __u64 run_delay_ns;
+    __u64 resumed_ns;
+    // The same for the time on it.
     __u64 running_since_ns;
     __u64 user_ns;
     __u64 system_ns;
+    __u64 major_faults;
     struct {
-        struct call call;
+        struct lock_key key; // of no type when it is not waiting
         __u64 began_ns;
-        __u64 resumed_ns;
+        __u64 since_ns;    // earlier than that if it only woke to sleep again
+        __u64 deadline_ns; // of a timed wait for a monitor
+        __u32 epoch;
+        __u8 is_undecided;
+        __u8 timed_out;
+    } wait;
+    struct {
+        __s64 syscall;
+        __u64 argument;
+        __u64 inode;
+        __u8 is_runtime_io;
+    } blocked;
+    struct {
+        struct call call; // for Shenandoah
+        __u64 began_ns;
+        struct activity_times collector_before;
     } allocation;
+    // How it spent the time for which a pause has been waiting for it.
+    struct {
+        __u64 pause_begin_ns;
+        __u8 has_stopped;
+        __u64 major_faults;
+        struct activity_times times;
+    } lateness;
 };
 
 struct {
@@ -118,6 +139,11 @@ static __always_inline struct thread *current_thread(struct slot *slot)
 static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
 {
     return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline void count_wait(struct slot *slot, __u64 began_ns, int change)
+{
+    __sync_fetch_and_add(&slot->waits_by_age[(began_ns >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS], change);
 }
 
 static __always_inline struct call call_at_entry(const struct pt_regs *regs)

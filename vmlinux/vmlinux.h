@@ -40,6 +40,9 @@ enum {
 
 enum {
     EAGAIN = 11,
+    TASK_STOPPED_OR_FROZEN = 0x4 | 0x8 | 0x8000,
+    PF_FROZEN = 0x10000, // before Linux 6.1
+    JOBCTL_TRAP_FREEZE = 1 << 23,
     FUTEX_WAIT = 0,
     FUTEX_LOCK_PI = 6,
     FUTEX_WAIT_BITSET = 9,
@@ -73,7 +76,44 @@ struct sched_entity {
     __u64 sum_exec_runtime;
 };
 
+struct sched_info {
+    unsigned long long run_delay;
+};
+
+struct hrtimer {
+    __s64 _softexpires;
+};
+
+struct cfs_bandwidth {
+    __s64 period;
+    __u64 quota;
+    struct hrtimer period_timer;
+    __u64 throttled_time;
+};
+
+struct task_group {
+    struct task_group *parent;
+    struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct inode {
+    unsigned long i_ino;
+};
+
+struct address_space {
+    struct inode *host;
+};
+
+struct page {
+    struct address_space *mapping;
+};
+
 struct task_struct {
+    unsigned int flags;
+    unsigned long jobctl;
+    unsigned long maj_flt;
+    struct sched_info sched_info;
+    struct task_group *sched_task_group;
     unsigned int __state;
     int on_cpu;
     struct sched_entity se;

@@ -7,7 +7,7 @@
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
-TEST(only_code_mappings_of_files_are_taken)
+TEST(only_mappings_of_files_are_taken)
 {
     struct mapping mapping;
     char code[] = "7f00-7f80 r-xp 00249000 fe:00 12   /opt/my jdk/libjvm.so (deleted)\n";
@@ -15,7 +15,10 @@ TEST(only_code_mappings_of_files_are_taken)
     assert_int_equal(mapping.end, 0x7f80);
     assert_int_equal(mapping.file_offset, 0x249000);
     assert_string_equal(mapping.path, "/opt/my jdk/libjvm.so");
-    assert_false(maps_parse_line((char[]){"7f00-7f80 r--p 00000000 fe:00 12 /libjvm.so\n"}, &mapping));
+    assert_true(mapping.is_code);
+    assert_true(maps_parse_line((char[]){"7f00-7f80 r--p 00000000 fe:00 12 /libjvm.so\n"}, &mapping));
+    assert_false(mapping.is_code);
+    assert_int_equal(mapping.inode, 12);
     assert_false(maps_parse_line((char[]){"7f00-7f80 rwxp 00000000 00:00 0\n"}, &mapping));
     assert_false(maps_parse_line((char[]){"7f00-"}, &mapping));
 }

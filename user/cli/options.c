@@ -15,6 +15,8 @@
 enum {
     OPTION_MIN = UCHAR_MAX + 1,
     OPTION_PHASES,
+    OPTION_STALL,
+    OPTION_STALL_CYCLE,
     OPTION_NO_LOCKS,
     OPTION_LOCK_PROBE,
     OPTION_JSON,
@@ -34,6 +36,8 @@ static const struct option_row {
     {"interval", 'i', true, ACTION_TRACE},
     {"min", OPTION_MIN, true, ACTION_TRACE | ACTION_REPORT},
     {"phases", OPTION_PHASES, false, ACTION_TRACE | ACTION_REPORT},
+    {"stall", OPTION_STALL, true, ACTION_TRACE},
+    {"stall-cycle", OPTION_STALL_CYCLE, true, ACTION_TRACE},
     {"no-locks", OPTION_NO_LOCKS, false, ACTION_TRACE},
     {"lock-probe", OPTION_LOCK_PROBE, true, ACTION_TRACE},
     {"json", OPTION_JSON, false, ANY_ACTION},
@@ -125,6 +129,10 @@ static bool take_option(struct options *options, const struct option_row *row, c
         settings->json = text_equals(value, "json");
         return settings->json || text_equals(value, "text") ||
                log_error("--format: unknown format \"%s\"; use text or json", value);
+    case OPTION_STALL:
+        return take_time(row->name, value, 0, NS_PER_MS, &settings->stall_ns);
+    case OPTION_STALL_CYCLE:
+        return take_time(row->name, value, 0, NS_PER_MS, &settings->stall_cycle_ns);
     case OPTION_NO_LOCKS:
         settings->lock_source = LOCKS_OFF;
         break;
@@ -228,6 +236,8 @@ bool options_parse(struct options *options, int argc, char *argv[])
 {
     struct parser parser = {0};
     prepare(&parser);
+    options->settings.stall_ns = NS_PER_S;
+    options->settings.stall_cycle_ns = 10 * NS_PER_S;
     if (!take_options(&parser, options, argc, argv))
         return false;
     if (options->action)

@@ -67,6 +67,9 @@ static bool decode(struct decoder *decoder, const struct shape *shape, const jso
     case SHAPE_INTEGER:
         *(optional *)value = known(json_integer_value(json));
         return json_is_integer(json) && json_integer_value(json) >= 0;
+    case SHAPE_REAL:
+        *(optional_real *)value = (optional_real){json_number_value(json), true};
+        return json_is_number(json);
     case SHAPE_BOOLEAN:
         *(optional *)value = known(json_is_true(json));
         return json_is_boolean(json);

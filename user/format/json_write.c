@@ -56,6 +56,9 @@ static json_t *encode(const struct shape *shape, const void *value)
     switch (shape->kind) {
     case SHAPE_INTEGER:
         return number->known ? json_integer(number->value) : NULL;
+    case SHAPE_REAL:
+        return ((const optional_real *)value)->known ? json_real(((const optional_real *)value)->value)
+                                                     : NULL;
     case SHAPE_BOOLEAN:
         return number->known ? json_boolean(number->value) : NULL;
     case SHAPE_TEXT:
@@ -83,7 +86,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
     encode_fields(object, process_fields, record);
     encode_fields(object, schema->fields, record);
     // All ASCII, so that no control character from a target can reach a terminal.
-    json_dumpf(object, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    json_dumpf(object, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(3));
     fputc('\n', out);
 }
 

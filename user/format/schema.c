@@ -26,6 +26,7 @@
 static const struct shape integer = {.kind = SHAPE_INTEGER, .size = sizeof(optional)};
 static const struct shape text = {.kind = SHAPE_TEXT, .size = sizeof(const char *)};
 
+static const struct shape real = {.kind = SHAPE_REAL, .size = sizeof(optional_real)};
 static const struct shape boolean = {.kind = SHAPE_BOOLEAN, .size = sizeof(optional)};
 static const struct shape numbers = {.kind = SHAPE_MAP, .size = sizeof(number_map)};
 
@@ -48,7 +49,14 @@ static const struct shape thread = OBJECT(struct thread,
     MEMBER(thread, stack, LIST(&text), false),
     MEMBER(thread, stack_truncated, &boolean, false),
     MEMBER(thread, blocked_in, &text, false),
-    MEMBER(thread, path, &text, false));
+    MEMBER(thread, path, &text, false),
+    MEMBER(thread, count, &integer, false));
+
+static const struct shape why = OBJECT(struct why,
+    MEMBER(why, verdict, &text, true),
+    MEMBER(why, text, &text, false),
+    MEMBER(why, parts_ns, &numbers, false),
+    MEMBER(why, thread, POINTER(&thread), false));
 
 #define TALLY_LABEL(json_name, member) {json_name, offsetof(struct tally, member), &text, false}
 #define TALLY_FIGURES \
@@ -125,6 +133,7 @@ static const struct field summary_fields[] = {
     IN(summary, allocated_bytes, &integer),
     IN(summary, allocated_old_bytes, &integer),
     IN(summary, promoted_bytes, &integer),
+    IN(summary, verdicts_ns, &numbers),
     IN(summary, by_cause, LIST(&cause_tally)),
     IN(summary, by_flag, LIST(&flag_tally)),
     IN(summary, by_phase, LIST(&phase_tally)),
@@ -163,6 +172,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(pause, user_ns, &integer),
         IN(pause, sys_ns, &integer),
         IN(pause, flags, LIST(&text)),
+        IN(pause, why, POINTER(&why)),
         IN(pause.gc, phases, LIST(&phase)))},
     [RECORD_CYCLE] = {"cycle", true, FIELDS(
         REQUIRED_IN(cycle, total_ns, &integer),
@@ -176,7 +186,20 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(cycle.gc, phases, LIST(&phase)))},
     [RECORD_ALLOC_STALL] = {"alloc_stall", true, FIELDS(
         REQUIRED_IN(alloc_stall, total_ns, &integer),
-        IN(alloc_stall, thread, POINTER(&thread)))},
+        IN(alloc_stall, thread, POINTER(&thread)),
+        IN(alloc_stall, why, POINTER(&why)))},
+    [RECORD_STALL] = {"stall", true, FIELDS(
+        REQUIRED_IN(stall, what, &text),
+        REQUIRED_IN(stall, elapsed_ns, &integer),
+        IN(stall, elapsed_is_lower_bound, &boolean),
+        IN(stall, op, &text),
+        IN(stall, phase, &text),
+        IN(stall, gc_cpu_cores, &real),
+        IN(stall, why, POINTER(&why)),
+        REQUIRED_IN(stall, threads, LIST(&thread)),
+        IN(stall, lock, &text),
+        IN(stall, waiter, POINTER(&thread)),
+        IN(stall, holder, POINTER(&thread)))},
     [RECORD_LOCK] = {"lock", true, FIELDS(LOCK_FIELDS(OF_LOCK_RECORD))},
     [RECORD_LOST] = {"lost", false, FIELDS(
         REQUIRED_IN(lost, count, &integer),

@@ -5,6 +5,7 @@
 
 enum shape_kind {
     SHAPE_INTEGER, // optional, never negative
+    SHAPE_REAL,    // optional_real
     SHAPE_BOOLEAN, // optional
     SHAPE_TEXT,    // const char *
     SHAPE_OBJECT,  // a struct with `fields`

@@ -5,6 +5,7 @@
 #include "format/text_events.h"
 #include "format/text_locks.h"
 #include "format/text_parts.h"
+#include "format/text_stalls.h"
 #include "format/text_summary.h"
 
 struct text_format {
@@ -92,6 +93,9 @@ static void write_record(struct format *format, FILE *out, const struct record *
     case RECORD_LOCK:
         if (!text->style.quiet)
             text_print_lock_line(out, record);
+        break;
+    case RECORD_STALL:
+        text_print_stall(out, record);
         break;
     case RECORD_LOST:
         print_lost(text, out, record);

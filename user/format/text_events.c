@@ -4,8 +4,11 @@
 #include "format/text_parts.h"
 #include "format/text_phases.h"
 #include "model/labels.h"
+#include "model/verdict.h"
 
 #define KIND_WIDTH 5
+// Under a shorter pause, the reason is shown only with --phases.
+#define WORTH_A_REASON_NS (10 * NS_PER_MS)
 
 // Builds a sentence of clauses that are separated by commas.
 struct clauses {
@@ -60,6 +63,13 @@ void text_print_event_columns(FILE *out)
             "KIND", "PAUSE", "TTSP", "WHAT");
 }
 
+static void print_why(FILE *out, const struct why *why, optional total_ns, const struct text_style *style)
+{
+    if (why && why->text && !verdict_is_work(why->verdict) &&
+        (style->phases || total_ns.value >= WORTH_A_REASON_NS))
+        text_print_sentence(out, why->text, TEXT_DETAIL_INDENT);
+}
+
 static void print_pause_details(FILE *out, const struct pause *pause)
 {
     struct clauses details = {0};
@@ -85,6 +95,7 @@ static void print_pause(FILE *out, const struct pause *pause, int column, const 
     list_for_each (flag, &pause->flags)
         add_clause(&what, *flag);
     print_clauses(out, &what, column, column);
+    print_why(out, pause->why, pause->total_ns, style);
     if (style->phases)
         print_pause_details(out, pause);
 }
@@ -116,6 +127,7 @@ static void print_alloc_stall(FILE *out, const struct alloc_stall *stall, int co
     column += fprintf(out, " %6s  ", "");
     text_print_wrapped(out, arena_printf(&arena, "%s waited for memory", thread_label(stall->thread, &arena)),
                        column, column);
+    print_why(out, stall->why, stall->total_ns, style);
 }
 
 void text_print_event(FILE *out, const struct record *record, const struct text_style *style)

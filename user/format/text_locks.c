@@ -40,19 +40,14 @@ void text_print_lock_line(FILE *out, const struct record *record)
                        column, TEXT_DETAIL_INDENT);
 }
 
-static void print_sentence(FILE *out, const char *text, int indent)
-{
-    text_print_wrapped(out, text, fprintf(out, "%*s", indent, ""), indent + 2);
-}
-
 void text_print_thread(FILE *out, const char *role, const struct thread *thread, int indent)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *blocked = thread_blocked_label(thread, &arena);
-    print_sentence(out,
-                   arena_printf(&arena, "%s%s%s%s", role, thread_label(thread, &arena),
-                                blocked ? ", blocked in " : "", blocked ? blocked : ""),
-                   indent);
+    text_print_sentence(out,
+                        arena_printf(&arena, "%s%s%s%s", role, thread_label(thread, &arena),
+                                     blocked ? ", blocked in " : "", blocked ? blocked : ""),
+                        indent);
     size_t shown = MIN(thread->stack.count, MAX_FRAMES_SHOWN);
     for (size_t i = 0; i < shown; i++) {
         fprintf(out, "%*s", indent + 2, "");
@@ -74,12 +69,12 @@ static void print_in_full(FILE *out, const struct lock *lock)
 {
     AUTO_ARENA struct arena arena = {0};
     if (lock->cure)
-        print_sentence(out, arena_printf(&arena, "try: %s", lock->cure), 7);
+        text_print_sentence(out, arena_printf(&arena, "try: %s", lock->cure), 7);
     text_print_histogram(out, &lock->histogram, 7);
     if (lock->holder)
         text_print_thread(out, "held by ", lock->holder, 7);
     else
-        print_sentence(out, "its holder is not known", 7);
+        text_print_sentence(out, "its holder is not known", 7);
     if (lock->waiter)
         text_print_thread(out, "waited for by ", lock->waiter, 7);
 }
@@ -92,7 +87,7 @@ void text_print_locks(FILE *out, const lock_list *locks)
     for (size_t i = 0; i < locks->count; i++) {
         const struct lock *lock = &locks->items[i];
         text_print_wrapped(out, describe_lock(lock, &arena), fprintf(out, "  %3zu. ", i + 1), 9);
-        print_sentence(out, describe_waits(lock, &arena), 7);
+        text_print_sentence(out, describe_waits(lock, &arena), 7);
         if (i < LOCKS_IN_FULL &&
             lock->total_ns.value >= MAX(locks->items[0].total_ns.value / LEAST_SHARE_IN_FULL, NS_PER_MS * 10))
             print_in_full(out, lock);

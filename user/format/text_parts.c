@@ -45,11 +45,9 @@ void text_print_runtime(FILE *out, const struct attach *process)
 void text_print_missing(FILE *out, const struct attach *process, int indent)
 {
     AUTO_ARENA struct arena arena = {0};
-    list_for_each (missing, &process->missing) {
-        fprintf(out, "%*s", indent, "");
-        text_print_wrapped(out, arena_printf(&arena, "missing %s: %s", missing->feature, missing->reason),
-                           indent, indent + 2);
-    }
+    list_for_each (missing, &process->missing)
+        text_print_sentence(out, arena_printf(&arena, "missing %s: %s", missing->feature, missing->reason),
+                            indent);
 }
 
 void text_print_wrapped(FILE *out, const char *text, int column, int indent)
@@ -66,6 +64,11 @@ void text_print_wrapped(FILE *out, const char *text, int column, int indent)
         column += width;
     }
     fputc('\n', out);
+}
+
+void text_print_sentence(FILE *out, const char *text, int indent)
+{
+    text_print_wrapped(out, text, fprintf(out, "%*s", indent, ""), indent + 2);
 }
 
 void text_print_histogram(FILE *out, const bucket_list *buckets, int indent)

@@ -22,4 +22,7 @@ void text_print_missing(FILE *out, const struct attach *process, int indent);
 // Continues a line that has reached `column`, and ends it. Further lines start at `indent`.
 void text_print_wrapped(FILE *out, const char *text, int column, int indent);
 
+// On lines of its own.
+void text_print_sentence(FILE *out, const char *text, int indent);
+
 void text_print_histogram(FILE *out, const bucket_list *buckets, int indent);

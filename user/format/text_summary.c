@@ -69,6 +69,18 @@ static void print_row(FILE *out, const char *prefix, const struct tally *tally)
             units_duration(tally->max_ns).text);
 }
 
+static void print_verdicts(FILE *out, const struct summary *summary)
+{
+    if (summary->verdicts_ns.count)
+        fprintf(out, "\n    %-*s %7s %7s\n", LABEL_WIDTH, "WHY IT WAS STOPPED", "SHARE", "TOTAL");
+    list_for_each (verdict, &summary->verdicts_ns) {
+        fputs("    ", out);
+        unicode_print_column(out, verdict->name, LABEL_WIDTH);
+        fprintf(out, " %7s %7s\n", units_share(verdict->number, summary->total_ns).text,
+                units_duration(verdict->number).text);
+    }
+}
+
 static void print_causes(FILE *out, const struct summary *summary)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -115,6 +127,7 @@ void text_print_summary(FILE *out, const struct record *record)
     if (summary->histogram.count)
         fputc('\n', out);
     text_print_histogram(out, &summary->histogram, 4);
+    print_verdicts(out, summary);
     print_causes(out, summary);
     print_phases(out, summary, WITHIN_PAUSE, "PHASE OF A PAUSE", summary->total_ns.value);
     if (summary->cycles)
@@ -134,11 +147,12 @@ static char *render_row(const struct record *record)
     size_t size;
     FILE *out = must(open_memstream(&line, &size));
     text_print_process(out, record, OVERVIEW_NAME_WIDTH);
-    fprintf(out, "%7s %7s %7s %7s %7s %7s %12s %10s\n",
-            units_share(summary->total_ns, summary->traced_ns).text, units_count(summary->pauses).text,
-            units_duration(summary->p50_ns).text, units_duration(summary->p99_ns).text,
-            units_duration(summary->p999_ns).text, units_duration(summary->max_ns).text,
+    fprintf(out, "%7s %7s %6s %6s %6s %6s %6s  ", units_share(summary->total_ns, summary->traced_ns).text,
+            units_count(summary->pauses).text, units_duration(summary->p50_ns).text,
+            units_duration(summary->p99_ns).text, units_duration(summary->max_ns).text,
             units_duration(stalled_ns(summary)).text, units_duration(summary->lock_wait_ns).text);
+    unicode_print(out, summary->verdicts_ns.count ? summary->verdicts_ns.items[0].name : "-");
+    fputc('\n', out);
     fclose(out);
     return line;
 }
@@ -170,8 +184,8 @@ void overview_add(struct overview *overview, const struct record *record)
 void overview_finish(struct overview *overview, FILE *out)
 {
     if (overview->count)
-        fprintf(out, "\n%7s %-*s %7s %7s %7s %7s %7s %7s %12s %10s\n", "PID", OVERVIEW_NAME_WIDTH, "NAME",
-                "STOPPED", "PAUSES", "P50", "P99", "P99.9", "MAX", "ALLOC STALLS", "LOCK WAITS");
+        fprintf(out, "\n%7s %-*s %7s %7s %6s %6s %6s %6s %6s  %s\n", "PID", OVERVIEW_NAME_WIDTH, "NAME",
+                "STOPPED", "PAUSES", "P50", "P99", "MAX", "ALLOC", "LOCKS", "MOSTLY");
     for (size_t i = 0; i < overview->count; i++) {
         fputs(overview->rows[i].line, out);
         free(overview->rows[i].line);

@@ -116,7 +116,9 @@ static int likeness(const struct lock_table *table, const struct tracked_lock *l
     if (key->type == LOCK_NATIVE)
         return lock->address == key->address ? SAME_ADDRESS : 0;
     if (lock->class != entry->class)
-        return 0;
+        return key->class_may_be_stale && lock->address == key->address && table->batch - lock->batch <= 2
+                   ? SAME_ADDRESS
+                   : 0;
     // An idle monitor can be recycled with no pause.
     bool is_elsewhere = lock->address != key->address && lock->epoch == key->epoch &&
                         !lock->address_is_doubtful &&
@@ -172,7 +174,7 @@ static size_t free_place(const struct lock_table *table)
     return place;
 }
 
-static struct tracked_lock *new_lock(struct lock_table *table, const struct wait_class *class)
+static struct tracked_lock *new_lock(struct lock_table *table, const struct classified_waits *entry)
 {
     size_t place = free_place(table);
     if (place == MAX_LOCKS && table->lock_count > MAX_LOCKS)
@@ -182,8 +184,12 @@ static struct tracked_lock *new_lock(struct lock_table *table, const struct wait
     else
         table->lock_count++;
     struct tracked_lock *lock = table->locks[place] = allocate_zeroed(sizeof(*lock));
-    lock->id = ++table->last_id;
-    lock->class = place < MAX_LOCKS ? class : NULL;
+    lock->class = place < MAX_LOCKS ? entry->class : NULL;
+    // A native lock that lost its place comes back with the same id. The top bit keeps it apart from the
+    // numbered.
+    lock->id = lock->class && entry->key.type == LOCK_NATIVE
+                   ? site_path(entry->class->form, entry->key.address) | UINT64_C(1) << 63
+                   : ++table->last_id;
     return lock;
 }
 
@@ -225,7 +231,7 @@ static void add_entry(struct lock_table *table, const struct classified_waits *e
     int score;
     struct tracked_lock *lock = likeliest(table, entry, &score);
     if (!lock)
-        lock = new_lock(table, entry->class);
+        lock = new_lock(table, entry);
     add_figures(lock, &entry->waits);
     if (!lock->class)
         return;
@@ -237,6 +243,8 @@ static void add_entry(struct lock_table *table, const struct classified_waits *e
         lock->epoch = key->epoch;
     }
     lock->batch = table->batch;
+    if (!lock->class->name)
+        lock->class = entry->class;
     if (entry->class->logger)
         lock->logger = entry->class->logger;
     struct sighting *sighting = current_sighting(table, key);
@@ -291,7 +299,7 @@ struct lock lock_table_take_record(struct tracked_lock *lock, struct arena *aren
     bool was_seen = lock->class && (lock->site_count || lock->logger ||
                                     (lock->class->form != FORM_MONITOR && lock->class->form != FORM_JUC));
     struct lock record = {
-        .lock_id = arena_printf(arena, "%" PRIu64, lock->id),
+        .lock_id = arena_printf(arena, "%" PRIx64, lock->id),
         .lock = lock->class ? lock->class->name : "(others)",
         .kind = lock->class ? lock_form_kind(lock->class->form) : NULL,
         .logging = {lock->logger != NULL, was_seen},

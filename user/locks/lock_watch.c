@@ -14,11 +14,12 @@
 // Looking for holders may take a thousandth of a core, after a first allowance.
 #define HUNT_SHARE 1000
 #define HUNT_ALLOWANCE_NS (100 * NS_PER_MS)
-#define YOUNG_BUCKETS 2
+#define LONG_WAIT_NS (250 * NS_PER_MS)
 
 struct lock_watch {
     struct inspector *inspector;
-    struct wait_classes classes;
+    struct wait_classes *classes;
+    bool reports_locks;
     struct lock_table table;
     struct arena batch_arena;
     LIST_OF(struct classified_waits) batch;
@@ -31,10 +32,13 @@ struct lock_watch {
     int64_t hunts_paid_until_ns;
 };
 
-struct lock_watch *lock_watch_new(struct inspector *inspector, int64_t now_ns)
+struct lock_watch *lock_watch_new(struct inspector *inspector, struct wait_classes *classes,
+                                  bool reports_locks, int64_t now_ns)
 {
     struct lock_watch *watch = allocate_zeroed(sizeof(*watch));
     watch->inspector = inspector;
+    watch->classes = classes;
+    watch->reports_locks = reports_locks;
     watch->reported_ns = now_ns;
     return watch;
 }
@@ -42,19 +46,13 @@ struct lock_watch *lock_watch_new(struct inspector *inspector, int64_t now_ns)
 void lock_watch_free(struct lock_watch *watch)
 {
     lock_table_free(&watch->table);
-    wait_classes_free(&watch->classes);
     arena_free(&watch->batch_arena);
     free(watch);
 }
 
 bool lock_watch_has_long_wait(const struct slot *slot, int64_t now_ns)
 {
-    // The newest bucket may have begun since `now_ns`.
-    for (uint64_t age = YOUNG_BUCKETS; age < WAIT_AGE_BUCKETS - 1; age++)
-        if (__atomic_load_n(&slot->lock_waits_by_age[((now_ns >> WAIT_AGE_SHIFT) - age) % WAIT_AGE_BUCKETS],
-                            __ATOMIC_RELAXED))
-            return true;
-    return false;
+    return slot_may_have_wait_older_than(slot, LONG_WAIT_NS, now_ns);
 }
 
 static bool is_contention(const struct wait_class *class, const struct lock_key *key)
@@ -80,8 +78,8 @@ static void on_sample(struct lock_watch *watch, const struct lock_sample_event *
     AUTO_ARENA struct arena arena = {0};
     struct stack stack = inspector_unwind(watch->inspector, &sample->capture, &arena);
     const struct wait_class *class =
-        wait_class_learn(&watch->classes, watch->inspector, &sample->key, &sample->capture, &stack);
-    if (!is_contention(class, &sample->key))
+        wait_class_learn(watch->classes, watch->inspector, &sample->key, &sample->capture, &stack);
+    if (!watch->reports_locks || !is_contention(class, &sample->key))
         return;
     struct sighting *sighting = lock_table_sight(&watch->table, &sample->key, class, sample->is_new);
     note_waiter(watch, sighting, &sample->capture, &stack, &arena);
@@ -99,7 +97,7 @@ static void add_batch(struct lock_watch *watch)
 
 static void on_waits(struct lock_watch *watch, const struct lock_waits_event *event)
 {
-    const struct wait_class *class = wait_class_of(&watch->classes, watch->inspector, &event->key);
+    const struct wait_class *class = wait_class_of(watch->classes, watch->inspector, &event->key);
     if (!class)
         __atomic_fetch_add(&watch->inspector->slot->lost[EVENT_LOCK_WAITS], lock_waits_count(&event->waits),
                            __ATOMIC_RELAXED);
@@ -131,7 +129,7 @@ static void hunt_one(struct lock_watch *watch, struct sighting *sighting, const 
     struct stack stack = inspector_unwind(watch->inspector, capture, &arena);
     struct thread *holder = inspector_describe(watch->inspector, capture, &stack, &arena);
     // A holder that keeps someone waiting for long outvotes those that did not.
-    for (int votes = clock_now_ns() - (int64_t)waiter->waiting_since_ns > NS_PER_S / 4 ? THREAD_VOTE_MAX_LEAD
+    for (int votes = clock_now_ns() - (int64_t)waiter->waiting_since_ns > LONG_WAIT_NS ? THREAD_VOTE_MAX_LEAD
                                                                                        : 1;
          votes; votes--)
         thread_vote_add(&sighting->holder, holder);
@@ -148,7 +146,7 @@ static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
     list_for_each (thread, &threads) {
         const struct lock_key *key = &thread->waits_on;
         const struct wait_class *class =
-            key->type ? wait_class_of(&watch->classes, watch->inspector, key) : NULL;
+            key->type ? wait_class_of(watch->classes, watch->inspector, key) : NULL;
         if (!is_contention(class, key) || hunts == MAX_HUNTS_AT_ONCE)
             continue;
         struct sighting *sighting = lock_table_sight(&watch->table, key, class, false);
@@ -167,8 +165,8 @@ static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
 
 static void hunt_if_due(struct lock_watch *watch, int64_t now_ns)
 {
-    bool for_long_waits =
-        now_ns >= watch->next_long_wait_hunt_ns && lock_watch_has_long_wait(watch->inspector->slot, now_ns);
+    bool for_long_waits = watch->reports_locks && now_ns >= watch->next_long_wait_hunt_ns &&
+                          lock_watch_has_long_wait(watch->inspector->slot, now_ns);
     if (watch->hunts_paid_until_ns > now_ns + HUNT_ALLOWANCE_NS * HUNT_SHARE)
         watch->hunts_left = 0;
     if (!for_long_waits && (!watch->hunts_left || now_ns < watch->next_hunt_ns))

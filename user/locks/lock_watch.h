@@ -3,7 +3,9 @@
 
 #include "locks/lock_table.h"
 
-struct lock_watch *lock_watch_new(struct inspector *inspector, int64_t now_ns);
+// Without `reports_locks` it only learns call sites.
+struct lock_watch *lock_watch_new(struct inspector *inspector, struct wait_classes *classes,
+                                  bool reports_locks, int64_t now_ns);
 void lock_watch_free(struct lock_watch *watch);
 
 void lock_watch_decode(struct lock_watch *watch, const struct event_header *event);

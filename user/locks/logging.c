@@ -9,8 +9,10 @@
 static const struct logger loggers[] = {
     {"LogFileOutput::", JVM_LOG, JVM_CURE},
     {"LogFileStreamOutput::", JVM_LOG, JVM_CURE},
+    {"LogTagSet::", JVM_LOG, JVM_CURE},
     {"AsyncLogWriter::enqueue", JVM_LOG, "log less"},
     {"defaultStream::", JVM_LOG, "log less, or to a file on a fast disk"},
+    {"fileStream::", JVM_LOG, "log less, or to a faster disk"},
     {"gcLogFileStream::", JVM_LOG, "log less, or to a faster disk"},
     {"java.util.logging.", "java.util.logging",
      "log less, or publish through a handler that writes from its own thread"},
@@ -46,4 +48,12 @@ const struct logger *logger_of(const struct frame *frames, size_t count)
             break;
     }
     return found;
+}
+
+const struct logger *logger_in(const struct stack *stack)
+{
+    list_for_each (frame, &stack->frames)
+        if (match(frame))
+            return logger_of(frame, stack->frames.items + stack->frames.count - frame);
+    return NULL;
 }

@@ -17,6 +17,11 @@ static inline optional known(int64_t value)
     return (optional){value, true};
 }
 
+typedef struct {
+    double value;
+    bool known;
+} optional_real;
+
 enum record_type {
     RECORD_START,
     RECORD_ATTACH,
@@ -25,6 +30,7 @@ enum record_type {
     RECORD_CYCLE,
     RECORD_ALLOC_STALL,
     RECORD_LOCK,
+    RECORD_STALL,
     RECORD_LOST,
     RECORD_INTERVAL,
     RECORD_SUMMARY,
@@ -87,6 +93,16 @@ struct thread {
     optional stack_truncated;
     const char *blocked_in;
     const char *path;
+    optional count; // of the threads with this stack, if more than one
+};
+
+typedef LIST_OF(struct thread) thread_list;
+
+struct why {
+    const char *verdict;
+    const char *text;
+    number_map parts_ns;
+    struct thread *thread;
 };
 
 #define KIND_YOUNG "young"
@@ -122,6 +138,7 @@ struct pause {
     optional user_ns;
     optional sys_ns;
     text_list flags;
+    struct why *why;
 };
 
 #define OUTCOME_DONE "done"
@@ -141,6 +158,21 @@ struct cycle {
 struct alloc_stall {
     optional total_ns;
     struct thread *thread;
+    struct why *why;
+};
+
+struct stall {
+    const char *what;
+    optional elapsed_ns;
+    optional elapsed_is_lower_bound;
+    const char *op;
+    const char *phase;
+    optional_real gc_cpu_cores;
+    thread_list threads;
+    struct why *why;
+    const char *lock;
+    struct thread *waiter;
+    struct thread *holder;
 };
 
 // Fewer stacks were taken. Unlike other losses, this leaves every figure right.
@@ -201,6 +233,7 @@ struct summary {
     optional allocated_bytes;
     optional allocated_old_bytes;
     optional promoted_bytes;
+    number_map verdicts_ns;
     tally_list by_cause; // grouped by kind
     tally_list by_flag;
     tally_list by_phase; // grouped by what the phase is within
@@ -232,6 +265,7 @@ struct record {
         struct cycle cycle;
         struct alloc_stall alloc_stall;
         struct lock lock;
+        struct stall stall;
         struct lost lost;
         struct summary summary;
         struct detach detach;

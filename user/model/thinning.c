@@ -3,7 +3,7 @@
 
 bool record_is_event(const struct record *record)
 {
-    return record_length_ns(record).known;
+    return record_length_ns(record).known || record->type == RECORD_STALL;
 }
 
 bool thinning_keeps(const struct thinning *thinning, const struct record *record)

@@ -26,6 +26,9 @@ static void add_pause(struct totals *totals, const struct pause *pause)
     int64_t ns = pause->total_ns.value;
     histogram_add(&totals->pauses, ns);
     tallies_add(&totals->by_cause, pause->kind, pause_title(pause), ns);
+    if (pause->why)
+        list_for_each (part, &pause->why->parts_ns)
+            tallies_add(&totals->by_verdict, NULL, part->name, part->number.value);
     list_for_each (flag, &pause->flags)
         tallies_add(&totals->by_flag, NULL, *flag, ns);
     add_phases(totals, WITHIN_PAUSE, &pause->gc.phases);
@@ -84,6 +87,9 @@ void totals_summarize(const struct totals *totals, struct summary *summary, stru
     summary->allocated_old_bytes = totals->allocated_old_bytes;
     summary->promoted_bytes = totals->promoted_bytes;
     summary->by_cause = tallies_longest_first(&totals->by_cause, arena);
+    tally_list verdicts = tallies_longest_first(&totals->by_verdict, arena);
+    list_for_each (verdict, &verdicts)
+        *list_append(arena, &summary->verdicts_ns) = (struct named_number){verdict->name, verdict->total_ns};
     summary->by_flag = tallies_longest_first(&totals->by_flag, arena);
     summary->by_phase = tallies_longest_first(&totals->by_phase, arena);
     summary->cycles = copy_if_any(&totals->cycles, arena);
@@ -98,6 +104,7 @@ void totals_clear(struct totals *totals)
     histogram_clear(&totals->pauses);
     lock_ranking_clear(&totals->locks);
     arena_free(&totals->by_cause.arena);
+    arena_free(&totals->by_verdict.arena);
     arena_free(&totals->by_flag.arena);
     arena_free(&totals->by_phase.arena);
     *totals = (struct totals){0};

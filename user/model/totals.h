@@ -12,6 +12,7 @@ struct totals {
     optional allocated_old_bytes;
     optional promoted_bytes;
     struct tallies by_cause;
+    struct tallies by_verdict;
     struct tallies by_flag;
     struct tallies by_phase;
     struct tally cycles;

@@ -16,9 +16,12 @@ bool maps_parse_line(char *line, struct mapping *mapping)
     if (*next != '-')
         return false;
     mapping->end = strtoull(next + 1, &next, 16);
-    if (strnlen(next, 5) < 5 || next[3] != 'x')
+    if (strnlen(next, 5) < 5)
         return false;
+    mapping->is_code = next[3] == 'x';
     mapping->file_offset = strtoull(next + 5, &next, 16);
+    char *device_end = *next ? strchr(next + 1, ' ') : NULL;
+    mapping->inode = device_end ? strtoull(device_end, NULL, 10) : 0;
     char *path = strchr(next, '/');
     if (!path)
         return false;
@@ -29,7 +32,8 @@ bool maps_parse_line(char *line, struct mapping *mapping)
     return true;
 }
 
-bool maps_find(const struct process *process, bool (*visit)(const struct mapping *, void *), void *context)
+static bool find(const struct process *process, bool only_code, bool (*visit)(const struct mapping *, void *),
+                 void *context)
 {
     int fd = openat(process->directory_fd, "maps", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -42,10 +46,37 @@ bool maps_find(const struct process *process, bool (*visit)(const struct mapping
         bool whole = at_line_start;
         at_line_start = text_ends_with(line, "\n");
         struct mapping mapping;
-        if (whole && at_line_start && maps_parse_line(line, &mapping) && visit(&mapping, context))
+        if (whole && at_line_start && maps_parse_line(line, &mapping) && (mapping.is_code || !only_code) &&
+            visit(&mapping, context))
             return true;
     }
     return false;
+}
+
+bool maps_find(const struct process *process, bool (*visit)(const struct mapping *, void *), void *context)
+{
+    return find(process, true, visit, context);
+}
+
+struct inode_search {
+    uint64_t inode;
+    const char *path;
+    struct arena *arena;
+};
+
+// Stops at a second file, on another device, that has the number.
+static bool note_inode(const struct mapping *mapping, void *context)
+{
+    struct inode_search *search = context;
+    if (mapping->inode == search->inode && !search->path)
+        search->path = arena_text(search->arena, mapping->path);
+    return mapping->inode == search->inode && !text_equals(mapping->path, search->path);
+}
+
+const char *maps_path_of_inode(const struct process *process, uint64_t inode, struct arena *arena)
+{
+    struct inode_search search = {inode, NULL, arena};
+    return find(process, false, note_inode, &search) ? NULL : search.path;
 }
 
 int maps_open_file(const struct process *process, const struct mapping *mapping)

@@ -14,6 +14,21 @@ enum readiness {
     UNTRACEABLE,
 };
 
+struct activity_under_way {
+    int64_t began_ns; // 0 if there is none
+    bool is_lower_bound;
+    const char *operation;
+    const char *phase;
+};
+
+struct progress {
+    struct activity_under_way pause;
+    bool is_stopping; // the pause is still waiting for threads
+    bool pause_is_known;
+    bool pause_is_collection;
+    struct activity_under_way cycles[2];
+};
+
 // Each subject's calls come from one thread, which may block on that subject.
 struct runtime {
     const char *name;
@@ -22,6 +37,11 @@ struct runtime {
     enum readiness (*examine)(struct subject *subject);
     // Turns an event into records, now or later.
     void (*decode)(struct subject *subject, const struct event_header *event);
+    // The probes have just gone in: it notes what was already under way.
+    void (*note_start)(struct subject *subject, const struct thread_snapshot *threads, size_t count,
+                       int64_t attached_ns);
+    // Without an arena it gives only times, and is cheap.
+    struct progress (*progress)(struct subject *subject, struct arena *arena);
     // Sends the records that it was holding for a later event.
     void (*flush)(struct subject *subject);
     // Frees subject->runtime_state, which may be NULL.

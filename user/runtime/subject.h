@@ -28,7 +28,8 @@ struct subject {
     const char *skip_reason;
     LIST_OF(struct probe) probes;
     struct target_config config;
-    struct slot *slot; // once it is attached, with the kernel side's copy of the config
+    struct evidence *evidence; // while it is traced
+    struct slot *slot;         // once it is attached, with the kernel side's copy of the config
 };
 
 // Never blocks. On failure errno says why, and there is nothing to close.

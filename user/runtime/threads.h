@@ -21,6 +21,15 @@ struct stack {
     bool complete;
 };
 
+// The innermost frame of the runtime's own language, or else the innermost at all. NULL if there is none.
+static inline const char *stack_innermost_method(const struct stack *stack)
+{
+    list_for_each (frame, &stack->frames)
+        if (!frame->is_native)
+            return frame->name;
+    return stack->frames.count ? stack->frames.items[0].name : NULL;
+}
+
 struct frame_registers {
     uint64_t pc;
     uint64_t sp;
@@ -49,7 +58,21 @@ struct ownership {
     struct sample_filter proof;
 };
 
+enum sleeper_state {
+    SLEEPER_IDLE,
+    SLEEPER_IN_NATIVE_CODE, // the application's own
+    SLEEPER_IN_RUNTIME,
+};
+
 struct runtime_threads {
+    enum thread_role (*role)(struct subject *subject, struct thread_snapshot *thread);
+    // Whether a pause that has asked all threads to stop must still wait for this one.
+    bool (*holds_pause_up)(struct subject *subject, const struct thread_snapshot *thread);
+    // For a thread that was asleep at the attach. It changes the key if that waits for one of the runtime's
+    // locks.
+    enum sleeper_state (*sleeper_state)(struct subject *subject, const struct thread_snapshot *thread,
+                                        struct lock_key *key);
+    bool (*waits_for_memory)(const struct stack *stack);
     const struct primitive *primitives; // ends with one that has no name
     // Adds what the runtime knows to a capture that was made from user space.
     void (*complete_capture)(struct subject *subject, struct capture *capture);

@@ -44,6 +44,26 @@ snapshot_list inspector_threads(struct inspector *inspector, struct arena *arena
     return kernel_snapshot(inspector->kernel, inspector->slot, inspector->subject->process.pid, 0, arena);
 }
 
+enum thread_role inspector_role(struct inspector *inspector, struct thread_snapshot *thread)
+{
+    struct subject *subject = inspector->subject;
+    return subject->runtime ? subject->runtime->threads->role(subject, thread) : ROLE_OTHER;
+}
+
+bool inspector_holds_pause_up(struct inspector *inspector, const struct thread_snapshot *thread)
+{
+    struct subject *subject = inspector->subject;
+    // Thousands of threads can be idle, and one that is idle inside the runtime is rare.
+    bool may_be_busy = thread->activity != ACTIVITY_IDLE || thread->waits_on.type == LOCK_NATIVE;
+    return subject->runtime && may_be_busy && subject->runtime->threads->holds_pause_up(subject, thread);
+}
+
+struct progress inspector_progress(struct inspector *inspector, struct arena *arena)
+{
+    struct subject *subject = inspector->subject;
+    return subject->runtime ? subject->runtime->progress(subject, arena) : (struct progress){0};
+}
+
 static bool snapshot_one(struct inspector *inspector, uint32_t tid, struct thread_snapshot *thread)
 {
     AUTO_ARENA struct arena arena = {0};

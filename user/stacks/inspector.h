@@ -5,6 +5,7 @@
 #include "runtime/subject.h"
 #include "stacks/native_frames.h"
 #include "trace/kernel.h"
+#include "trace/slot.h"
 
 struct inspector {
     struct subject *subject;
@@ -23,6 +24,11 @@ void inspector_free(struct inspector *inspector);
 int64_t inspector_tidy(struct inspector *inspector, int64_t now_ns, int64_t deadline_ns);
 
 snapshot_list inspector_threads(struct inspector *inspector, struct arena *arena);
+
+// These ask the runtime, if there is one. Asking for a role also completes the thread's identity.
+enum thread_role inspector_role(struct inspector *inspector, struct thread_snapshot *thread);
+bool inspector_holds_pause_up(struct inspector *inspector, const struct thread_snapshot *thread);
+struct progress inspector_progress(struct inspector *inspector, struct arena *arena);
 
 // Captures a thread as it is now, asleep or running. With a `proof`, only at a moment when that holds.
 bool inspector_capture(struct inspector *inspector, uint32_t tid, const struct sample_filter *proof,

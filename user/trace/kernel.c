@@ -58,7 +58,8 @@ static bool load(struct kernel *kernel, enum lock_source lock_source)
     if (stat("/proc/self/ns/pid", &namespace) != 0)
         return false;
     skeleton->rodata->pid_namespace_inode = namespace.st_ino;
-    skeleton->rodata->locks_from_scheduler = lock_source == LOCKS_FROM_SCHEDULER;
+    skeleton->rodata->locks_from_scheduler = lock_source != LOCKS_FROM_FUTEX_CALLS;
+    skeleton->rodata->sums_lock_waits = lock_source != LOCKS_OFF;
     bpf_program__set_autoload(skeleton->progs.on_futex_enter, lock_source == LOCKS_FROM_FUTEX_CALLS);
     bpf_program__set_autoload(skeleton->progs.on_futex_exit, lock_source == LOCKS_FROM_FUTEX_CALLS);
     uprobes_prepare_program(skeleton->progs.on_uprobe);

@@ -12,10 +12,8 @@
 #define MAX_INBOX_BYTES (4 * RING_BYTES)
 
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
-    [EVENT_PAUSE] = "pauses",
-    [EVENT_ALLOC_STALL] = "alloc_stalls",
-    [EVENT_LOCK_WAITS] = "lock_waits",
-    [EVENT_GC] = "gc_details",
+    [EVENT_PAUSE] = "pauses",         [EVENT_ALLOC_STALL] = "alloc_stalls", [EVENT_BLOCKED] = "evidence",
+    [EVENT_LATE_THREAD] = "evidence", [EVENT_LOCK_WAITS] = "lock_waits",    [EVENT_GC] = "gc_details",
 };
 
 struct entry {
@@ -42,6 +40,7 @@ struct roster {
     struct entry *by_slot[MAX_TARGETS];
     bool ending;
     struct event *poll_timer;
+    int64_t idle_poll_ns;
     int64_t had_events_ns;
     int64_t next_harvest_ns;
     struct roster_listener listener;
@@ -117,7 +116,8 @@ static bool collect(struct roster *roster, bool ends_interval)
         if (entry->end_reason && !entry->ended_ns) {
             entry->ended_ns = clock_now_ns();
             queue_close(&entry->target->inbox);
-        } else if (entry->has_new_events || target_needs_watching(entry->target, now_ns)) {
+        } else if (entry->has_new_events ||
+                   target_needs_watching(entry->target, roster->idle_poll_ns, now_ns)) {
             queue_wake(&entry->target->inbox);
         }
         entry->has_new_events = false;
@@ -141,7 +141,7 @@ static void on_poll(evutil_socket_t fd, short what, void *context)
         roster->had_events_ns = now_ns;
     if (busy)
         kernel_want_doorbell(roster->context.kernel, false);
-    struct timeval delay = clock_timeval(busy ? BUSY_POLL_NS : IDLE_POLL_NS);
+    struct timeval delay = clock_timeval(busy ? BUSY_POLL_NS : roster->idle_poll_ns);
     evtimer_add(roster->poll_timer, &delay);
     roster->listener.polled(roster->listener.context);
 }
@@ -283,6 +283,8 @@ struct roster *roster_new(struct event_base *loop, const char *host, const struc
     }
     roster->context = (struct target_context){host, settings, pipeline, kernel, signal_stage_change, roster};
     roster->loop = loop;
+    // A hang makes no events, so it is polling that must notice one in time.
+    roster->idle_poll_ns = MIN(MAX(settings->stall_ns, BUSY_POLL_NS), IDLE_POLL_NS);
     roster->listener = listener;
     roster->stage_change = must(event_new(loop, -1, 0, on_stage_change, roster));
     // Edge-triggered, because the ring also reads as ready for events that were sent without a wake-up.

@@ -4,9 +4,11 @@
 #include <errno.h>
 
 #include "locks/lock_watch.h"
+#include "trace/session.h"
 #include "trace/uprobes.h"
 #include "util/clock.h"
 #include "util/thread.h"
+#include "why/stall_watch.h"
 
 // A runtime that is starting is asked often at first, so that its first pause is not missed.
 #define EAGER_FOR_NS (200 * NS_PER_MS)
@@ -75,44 +77,6 @@ static bool attach(struct target *target, struct uprobes *uprobes)
     return false;
 }
 
-static void end_interval(const struct target *target, struct lock_watch *locks, int64_t now_ns)
-{
-    const struct target_context *context = target->context;
-    lock_watch_report(locks, now_ns);
-    pipeline_close_interval(context->pipeline, context->host, target->subject.process.pid,
-                            MAX(now_ns - target->attached_ns, 0), clock_wall_us(now_ns));
-}
-
-static void decode(struct target *target, struct lock_watch *locks, const struct event_header *event)
-{
-    struct subject *subject = &target->subject;
-    if (event->type == EVENT_INTERVAL_ENDED)
-        end_interval(target, locks, (int64_t)event->time_ns);
-    else if (event->type >= EVENT_LOCK_SAMPLE && event->type <= EVENT_LOCKS_HARVESTED)
-        lock_watch_decode(locks, event);
-    else if (subject->runtime)
-        subject->runtime->decode(subject, event);
-}
-
-static void trace_until_closed(struct target *target)
-{
-    struct subject *subject = &target->subject;
-    struct inspector *inspector = inspector_new(subject, target->context->kernel, target->slot);
-    struct lock_watch *locks = lock_watch_new(inspector, target->attached_ns);
-    for (int64_t deadline_ns = QUEUE_FOREVER; queue_wait(&target->inbox, deadline_ns);) {
-        for (struct message *message; (message = queue_take(&target->inbox)); free(message))
-            decode(target, locks, (const struct event_header *)message->bytes);
-        int64_t now_ns = clock_now_ns();
-        deadline_ns = lock_watch_poll(locks, now_ns);
-        deadline_ns = inspector_tidy(inspector, now_ns, deadline_ns);
-    }
-    if (subject->runtime)
-        subject->runtime->flush(subject);
-    lock_watch_report(locks, clock_now_ns());
-    lock_watch_free(locks);
-    inspector_free(inspector);
-}
-
 // One that is not traced still waits, so that it is examined again only after an exec.
 static void idle_until_closed(struct target *target)
 {
@@ -133,7 +97,7 @@ static void *run(void *argument)
     struct uprobes uprobes = {0};
     if (scope_admits_process(&target->context->settings->scope, &target->subject.process) &&
         examine(target) && attach(target, &uprobes)) {
-        trace_until_closed(target);
+        session_run(target);
     } else {
         uprobes_detach(&uprobes);
         subject_release_runtime(&target->subject);
@@ -172,9 +136,10 @@ void target_count_dropped(struct target *target, const struct event_header *even
                        count, __ATOMIC_RELAXED);
 }
 
-bool target_needs_watching(const struct target *target, int64_t now_ns)
+bool target_needs_watching(const struct target *target, int64_t horizon_ns, int64_t now_ns)
 {
-    return lock_watch_has_long_wait(target->slot, now_ns);
+    return lock_watch_has_long_wait(target->slot, now_ns) ||
+           stall_watch_is_needed(target->slot, target->context->settings->stall_ns, horizon_ns, now_ns);
 }
 
 void target_free(struct target *target)

@@ -41,8 +41,9 @@ struct target *target_start(const struct target_context *context, pid_t pid, uns
 // For the main thread: counts an event for which the inbox had no room.
 void target_count_dropped(struct target *target, const struct event_header *event);
 
-// For the main thread: whether something has been going for so long that the target should be woken to look.
-bool target_needs_watching(const struct target *target, int64_t now_ns);
+// For the main thread: whether something has been going for so long, or will have within `horizon_ns`, that
+// the target should be woken to look.
+bool target_needs_watching(const struct target *target, int64_t horizon_ns, int64_t now_ns);
 
 // Only once it is TARGET_FINISHED.
 void target_free(struct target *target);

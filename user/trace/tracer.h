@@ -10,6 +10,8 @@ struct trace_settings {
     struct scope scope;
     struct thinning thinning;
     enum lock_source lock_source;
+    int64_t stall_ns;
+    int64_t stall_cycle_ns;
     int64_t duration_ns;  // 0 for no limit
     int64_t interval_ns;  // 0 for none
     char *const *command; // or NULL

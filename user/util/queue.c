@@ -31,6 +31,14 @@ bool queue_add(struct queue *queue, const void *bytes, size_t size, size_t limit
     return fits;
 }
 
+bool queue_is_closed(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->mutex);
+    bool closed = queue->closed;
+    pthread_mutex_unlock(&queue->mutex);
+    return closed;
+}
+
 size_t queue_bytes(struct queue *queue)
 {
     pthread_mutex_lock(&queue->mutex);

@@ -28,6 +28,7 @@ void queue_clear(struct queue *queue);
 
 // Adds a copy, without waking the receiver. Fails if more than `limit_bytes` would be waiting.
 bool queue_add(struct queue *queue, const void *bytes, size_t size, size_t limit_bytes);
+bool queue_is_closed(struct queue *queue);
 size_t queue_bytes(struct queue *queue);
 void queue_wake(struct queue *queue);
 void queue_close(struct queue *queue);

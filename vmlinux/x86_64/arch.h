@@ -3,6 +3,7 @@
 
 struct pt_regs {
     unsigned long bp;
+    unsigned long r10;
     unsigned long ax;
     unsigned long cx;
     unsigned long dx;
@@ -28,6 +29,7 @@ struct thread_struct {
 #define SYSCALL_ARG0(regs) ((regs)->di)
 #define SYSCALL_ARG1(regs) ((regs)->si)
 #define SYSCALL_ARG2(regs) ((regs)->dx)
+#define SYSCALL_ARG3(regs) ((regs)->r10)
 #define SYSCALL_RESULT(regs) ((long)(regs)->ax)
 #define SYSCALL_FUTEX 202
 
@@ -39,3 +41,12 @@ struct thread_struct {
 #define CALL_ARG1(regs) ((regs)->si)
 #define CALL_ARG2(regs) ((regs)->dx)
 #define CALL_ARG3(regs) ((regs)->cx)
+
+// read, write, open, close, stat, fstat, lseek, pread64, pwrite64, readv, writev, sendto and sendmsg; flock,
+// fsync, fdatasync, ftruncate, rename and unlink; openat and newfstatat.
+static inline bool syscall_is_io(long number)
+{
+    if (number < 64)
+        return 0x5000001e013fULL >> (number & 63) & 1;
+    return number < 128 ? 0x842e00ULL >> (number & 63) & 1 : number == 257 || number == 262;
+}

@@ -1,8 +1,15 @@
 // One thread's wait for memory, under ZGC and Shenandoah.
 #include "runtime/hotspot/alloc_stall.h"
 
+#include "why/evidence.h"
+
 static bool add_probe(struct jvm *jvm)
 {
+    if (jvm->collector == COLLECTOR_ZGC &&
+        !jvm_add_probe(jvm, PROBE_Z_STALL_START,
+                       !jvm->generational_zgc && jvm_has(jvm, SYM_X_STALL_START) ? SYM_X_STALL_START
+                                                                                 : SYM_Z_STALL_START))
+        return false;
     if (jvm->generational_zgc)
         return jvm_add_probe(jvm, PROBE_Z_GENERATIONAL_STALL_END, SYM_Z_GEN_STALL_END);
     if (jvm->collector == COLLECTOR_ZGC)
@@ -29,5 +36,17 @@ void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event)
         subject_record(jvm->subject, RECORD_ALLOC_STALL, (int64_t)event->header.time_ns);
     record.alloc_stall.total_ns = known(event->total_ns);
     record.alloc_stall.thread = subject_thread(jvm->subject, &event->thread, &record.arena);
+    evidence_explain_alloc_stall(jvm->subject->evidence, event, &record);
     record_send(&jvm->subject->sink, &record);
+}
+
+bool alloc_stall_is_on(const struct stack *stack)
+{
+    static const char *const functions[] = {"PageAllocator::alloc_page", "PageAllocation::wait",
+                                            "::handle_alloc_failure"};
+    list_for_each (frame, &stack->frames)
+        for (size_t i = 0; i < COUNT_OF(functions); i++)
+            if (frame->is_native && strstr(frame->name, functions[i]))
+                return !logger_in(stack);
+    return false;
 }

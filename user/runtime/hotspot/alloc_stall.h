@@ -5,3 +5,6 @@
 
 void alloc_stall_prepare(struct jvm *jvm);
 void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event);
+
+// For struct runtime_threads.
+bool alloc_stall_is_on(const struct stack *stack);

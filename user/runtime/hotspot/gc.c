@@ -44,8 +44,7 @@ static const struct {
     {FOR(G1), PROBE_EVACUATION_FAILED, {SYM_EVACUATION_FAILED, SYM_EVACUATION_FAILED}, "evacuation_failure"},
     {FOR(G1), PROBE_G1_PAUSE_TYPE, {SYM_G1_PAUSE_TYPE, SYM_G1_YOUNG_TYPE}, "mixed"},
     {FOR(SHENANDOAH), PROBE_CYCLE_SUCCEEDED, {SYM_SHENANDOAH_SUCCESS, SYM_SHENANDOAH_SUCCESS}, "outcome"},
-    // ZGC's pauses have no phases, so it needs this only where a safepoint can hold several operations.
-    {FOR(CMS) | FOR(G1) | FOR(SHENANDOAH),
+    {FOR(CMS) | FOR(G1) | FOR(SHENANDOAH) | FOR(ZGC),
      PROBE_TIMER_START,
      {SYM_TIMER_START, SYM_TIMER_START},
      "cycle_pause_phases"},
@@ -86,8 +85,6 @@ static void add_note_probes(struct jvm *jvm)
             !jvm_add_probe(jvm, notes[i].probe, notes[i].symbols[1]))
             subject_lacks(jvm->subject, notes[i].feature,
                           "this build has no symbol for the collector's report of it");
-    if (jvm->collector == COLLECTOR_ZGC && !jvm_has(jvm, SYM_OPERATION_TYPE))
-        jvm_add_probe(jvm, PROBE_TIMER_START, SYM_TIMER_START);
     if (jvm->collector == COLLECTOR_SHENANDOAH)
         jvm_add_probe(jvm, PROBE_CYCLE_SUCCEEDED, SYM_SHENANDOAH_OLD_SUCCESS);
     bool has_cycles = jvm->collector == COLLECTOR_CMS || jvm->collector == COLLECTOR_G1;
@@ -116,7 +113,9 @@ void gc_prepare(struct jvm *jvm)
     // From JDK 9 each GC thread has the id of what it works on, right after a field that the tables describe.
     if (jvm_has(jvm, SYM_GC_ID_OF_THREAD) && layout_has(jvm->layout.processed_thread))
         config->thread_gc_id_offset = jvm->layout.processed_thread + sizeof(uint64_t);
-    config->concurrent_timer_vtable = jvm_address(jvm, SYM_CONCURRENT_TIMER) + VTABLE_HEADER_BYTES;
+    // ZGC's pauses have no phases, so its timer is copied only where a safepoint can hold several operations.
+    if (jvm->collector != COLLECTOR_ZGC || !jvm_has(jvm, SYM_OPERATION_TYPE))
+        config->concurrent_timer_vtable = jvm_address(jvm, SYM_CONCURRENT_TIMER) + VTABLE_HEADER_BYTES;
     read_causes(jvm);
     add_note_probes(jvm);
     timer_phases_prepare(jvm);
@@ -179,6 +178,9 @@ static void on_report(struct jvm *jvm, const struct gc_event *event)
         pause->heap_after_bytes = heap_use_of(event).all;
     else if (event->probe == PROBE_HEAP_USED && !pause->heap_before_bytes.known)
         pause->heap_before_bytes = heap_use_of(event).all;
+    else if (event->probe == PROBE_TIMER_START &&
+             hotspot_is_vtable(&jvm->symbols, SYM_CONCURRENT_TIMER, event->vtable))
+        jvm->gc->latest_timer = event->object;
     else if (!class)
         gc_cycle_on_note(jvm, event);
     else if (class->cycle_name)
@@ -193,7 +195,7 @@ void gc_decode(struct jvm *jvm, const struct event_header *event)
     // A new serial before the last pause's own event means that that was lost.
     if (event->pause_serial && event->pause_serial != gc->pause.serial)
         gc_pause_reset(&gc->pause, event->pause_serial);
-    gc->pause.details += event->pause_serial && event->type != EVENT_PAUSE;
+    gc->pause.details += event->pause_serial && event->type >= EVENT_GC;
     const struct copy_event *copy = (const struct copy_event *)event;
     switch (event->type) {
     case EVENT_PAUSE:

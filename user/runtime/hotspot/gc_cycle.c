@@ -33,9 +33,10 @@ void gc_cycle_count_pause(struct gc *gc, struct open_cycle *owner, const struct 
         cycle->began_in_pause = false;
         if (cycle == owner) {
             tally_add(&cycle->pauses, MAX(event->total_ns, 0));
-            cycle->cpu_ns += (int64_t)event->cpu.vm_ns;
+            cycle->cpu_ns +=
+                (int64_t)(event->vm_stopping.ns[ACTIVITY_RUNNING] + event->vm.ns[ACTIVITY_RUNNING]);
         } else if (is_open(cycle) && is_other_collection) {
-            cycle->cpu_ns -= (int64_t)event->cpu.gc_ns;
+            cycle->cpu_ns -= (int64_t)event->workers.ns[ACTIVITY_RUNNING];
         }
         gc->heap.old_was_swept |= is_open(cycle);
     }
@@ -154,6 +155,7 @@ void gc_cycle_on_report(struct jvm *jvm, const struct tracer_class *class, const
     gc_run_note(jvm, &cycle->run, event, &cycle->arena);
     if (event->probe == PROBE_GC_START) {
         cycle->began_ns = (int64_t)event->header.time_ns;
+        cycle->timer = gc->latest_timer;
         cycle->began_in_pause = event->header.pause_serial;
         cycle->cpu_ns = -cpu_counter(gc, cycle, event);
         // From JDK 9, G1 gives a cycle no cause. It is that of the young pause that started it.

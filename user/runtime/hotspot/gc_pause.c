@@ -2,6 +2,7 @@
 #include "model/phases.h"
 #include "runtime/hotspot/gc_state.h"
 #include "runtime/hotspot/safepoint.h"
+#include "why/evidence.h"
 
 #define MAX_RUNS 16
 // In G1YCType, and in the G1GCPauseType that replaced it.
@@ -72,6 +73,11 @@ static const struct cycle_operation *cycle_operation_of(const struct open_pause 
         if (!phase->is_concurrent)
             return &unnamed;
     return NULL;
+}
+
+bool gc_pause_is_cycle_step(const char *operation)
+{
+    return cycle_operation_of(&(struct open_pause){0}, operation);
 }
 
 static int weight_of(const struct gc_run *run)
@@ -150,12 +156,13 @@ static void describe_cycle_step(const struct gc *gc, const struct cycle_operatio
 }
 
 // The kernel splits a thread's time by what its clock ticks found, and calls it user time if none fell in it.
-static void describe_cpu(const struct pause_cpu *cpu, struct pause *pause)
+static void describe_cpu(const struct pause_event *event, struct pause *pause)
 {
-    int64_t all_ns = (int64_t)(cpu->vm_ns + cpu->gc_ns);
-    double sampled_ns = (double)(cpu->sampled_user_ns + cpu->sampled_system_ns);
+    int64_t all_ns = (int64_t)(event->vm_stopping.ns[ACTIVITY_RUNNING] + event->vm.ns[ACTIVITY_RUNNING] +
+                               event->workers.ns[ACTIVITY_RUNNING]);
+    double sampled_ns = (double)(event->sampled_user_ns + event->sampled_system_ns);
     pause->sys_ns =
-        known(sampled_ns > 0 ? (int64_t)((double)all_ns * (double)cpu->sampled_system_ns / sampled_ns) : 0);
+        known(sampled_ns > 0 ? (int64_t)((double)all_ns * (double)event->sampled_system_ns / sampled_ns) : 0);
     pause->user_ns = known(MAX(all_ns - pause->sys_ns.value, 0));
 }
 
@@ -184,7 +191,7 @@ static struct open_cycle *describe(struct jvm *jvm, const struct pause_event *ev
         if (gc->pause.flags & 1U << i)
             *list_append(&record->arena, &pause->flags) = flag_names[i];
     if (saw_start && jvm_config(jvm)->thread_offset)
-        describe_cpu(&event->cpu, pause);
+        describe_cpu(event, pause);
     return cycle;
 }
 
@@ -200,6 +207,7 @@ void gc_pause_on_end(struct jvm *jvm, const struct pause_event *event)
     gc_cycle_count_pause(gc, cycle, event, !cycle && gc->pause.runs.count);
     if (cycle && jvm->collector == COLLECTOR_SHENANDOAH && !text_equals(record.pause.kind, KIND_CYCLE))
         cycle->is_one_pause = true;
+    evidence_explain_pause(jvm->subject->evidence, event, &record);
     record_send(&jvm->subject->sink, &record);
     gc_pause_reset(&gc->pause, 0);
 }

@@ -53,6 +53,7 @@ struct open_pause {
 struct open_cycle {
     struct gc_run run; // not in use if it has no tracer
     struct arena arena;
+    uint64_t timer;
     int64_t began_ns;
     int64_t start_ticks;
     int64_t end_ticks;
@@ -64,7 +65,19 @@ struct open_cycle {
     bool is_one_pause; // Shenandoah reports its full and degenerated collections as it does cycles
 };
 
+// What was under way when the probes went in, for as long as it still is.
+struct early_work {
+    int64_t attached_ns;
+    bool has_pause;
+    struct {
+        uint64_t thread; // that controls it, or 0
+        uint32_t gc_id;
+    } cycles[MAX_OPEN_CYCLES];
+};
+
 struct gc {
+    struct early_work early;
+    uint64_t latest_timer; // to be started
     bool has_reports;
     text_list causes;
     struct g1_steps *g1_steps;
@@ -85,6 +98,7 @@ void gc_run_note(struct jvm *jvm, struct gc_run *run, const struct gc_event *eve
 // gc_pause.c
 void gc_pause_on_report(struct jvm *jvm, const struct tracer_class *class, const struct gc_event *event);
 void gc_pause_on_end(struct jvm *jvm, const struct pause_event *event);
+bool gc_pause_is_cycle_step(const char *operation);
 void gc_pause_reset(struct open_pause *pause, uint8_t serial);
 
 // gc_cycle.c

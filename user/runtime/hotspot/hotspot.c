@@ -6,6 +6,7 @@
 #include "runtime/hotspot/identity.h"
 #include "runtime/hotspot/java_frames.h"
 #include "runtime/hotspot/java_locks.h"
+#include "runtime/hotspot/progress.h"
 #include "runtime/hotspot/safepoint.h"
 #include "runtime/hotspot/threads.h"
 
@@ -168,6 +169,10 @@ static void release(struct subject *subject)
 }
 
 static const struct runtime_threads thread_functions = {
+    .role = threads_role_of,
+    .holds_pause_up = threads_holds_pause_up,
+    .sleeper_state = java_locks_sleeper_state,
+    .waits_for_memory = alloc_stall_is_on,
     .primitives = hotspot_primitives,
     .complete_capture = threads_complete_capture,
     .name = threads_name,
@@ -177,5 +182,14 @@ static const struct runtime_threads thread_functions = {
     .find_owner = java_locks_find_owner,
 };
 
-const struct runtime hotspot_runtime = {"jvm", owns_library, examine,          decode,
-                                        flush, release,      &thread_functions};
+const struct runtime hotspot_runtime = {
+    .name = "jvm",
+    .owns_library = owns_library,
+    .examine = examine,
+    .decode = decode,
+    .note_start = hotspot_note_start,
+    .progress = hotspot_progress,
+    .flush = flush,
+    .release = release,
+    .threads = &thread_functions,
+};

@@ -68,6 +68,42 @@ void java_locks_prepare(struct jvm *jvm)
     config->references.identity_mask = identity_mask(jvm);
 }
 
+static uint64_t park_blocker(const struct jvm *jvm, uint64_t thread)
+{
+    uint64_t thread_object = objects_handle(&jvm->objects, thread + jvm->layout.thread_object);
+    return objects_field(&jvm->objects, thread_object,
+                         memory_u32(jvm->memory, jvm_address(jvm, SYM_PARK_BLOCKER_OFFSET)));
+}
+
+enum sleeper_state java_locks_sleeper_state(struct subject *subject, const struct thread_snapshot *snapshot,
+                                            struct lock_key *key)
+{
+    const struct jvm *jvm = subject->runtime_state;
+    const struct hotspot_config *config = jvm_config(jvm);
+    uint64_t thread = threads_at(jvm, snapshot->registers.thread_pointer);
+    if (threads_role(jvm, thread) != ROLE_APPLICATION || !config->os_thread_offset)
+        return thread ? SLEEPER_IN_RUNTIME : SLEEPER_IN_NATIVE_CODE;
+    uint32_t state = memory_u32(jvm->memory, memory_u64(jvm->memory, thread + config->os_thread_offset) +
+                                                 config->os_thread_state_offset);
+    uint64_t monitor = state == OS_THREAD_MONITOR_WAIT
+                           ? memory_u64(jvm->memory, thread + config->pending_monitor_offset)
+                           : 0;
+    uint64_t blocker = state == OS_THREAD_CONDITION_WAIT ? park_blocker(jvm, thread) : 0;
+    if (monitor || blocker) {
+        uint64_t object =
+            monitor ? objects_handle(&jvm->objects, monitor + config->monitor_object_offset) : blocker;
+        *key = (struct lock_key){.type = monitor ? LOCK_MONITOR : LOCK_PARK_BLOCKER,
+                                 .address = monitor ? monitor : blocker & config->references.identity_mask,
+                                 .detail = objects_class_bits(&jvm->objects, object)};
+        return SLEEPER_IN_RUNTIME;
+    }
+    // Shenandoah waits for memory on a condition.
+    if (state > OS_THREAD_RUNNABLE &&
+        !(state == OS_THREAD_CONDITION_WAIT && jvm->collector == COLLECTOR_SHENANDOAH))
+        return SLEEPER_IDLE;
+    return threads_holds_pause_up(subject, snapshot) ? SLEEPER_IN_RUNTIME : SLEEPER_IN_NATIVE_CODE;
+}
+
 const char *java_locks_class(struct subject *subject, const struct lock_key *key, bool *is_lock,
                              struct arena *arena)
 {
@@ -138,9 +174,7 @@ static struct owner_marks monitor_owner(const struct jvm *jvm, uint64_t waiter, 
 static struct owner_marks blocker_owner(struct jvm *jvm, uint64_t waiter, struct sample_filter *proof)
 {
     const struct objects *objects = &jvm->objects;
-    uint64_t thread_object = objects_handle(objects, waiter + jvm->layout.thread_object);
-    uint64_t lock = objects_field(objects, thread_object,
-                                  memory_u32(jvm->memory, jvm_address(jvm, SYM_PARK_BLOCKER_OFFSET)));
+    uint64_t lock = park_blocker(jvm, waiter);
     uint64_t class = objects_find_ancestor(objects, objects_class_of(objects, lock),
                                            LOCKS_PACKAGE "AbstractOwnableSynchronizer");
     if (!class)

@@ -8,6 +8,8 @@ void java_locks_prepare(struct jvm *jvm);
 
 // For struct runtime_threads.
 extern const struct primitive hotspot_primitives[];
+enum sleeper_state java_locks_sleeper_state(struct subject *subject, const struct thread_snapshot *snapshot,
+                                            struct lock_key *key);
 const char *java_locks_class(struct subject *subject, const struct lock_key *key, bool *is_lock,
                              struct arena *arena);
 bool java_locks_find_owner(struct subject *subject, const struct thread_snapshot *waiter,

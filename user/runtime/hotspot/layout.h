@@ -28,6 +28,7 @@
     X(os_thread_pthread,        "OSThread::_pthread_id") \
     X(os_thread_state,          "OSThread::_state") \
     X(os_thread_interrupted,    "OSThread::_interrupted") \
+    X(thread_state,             "JavaThread::_thread_state") \
     X(anchor,                   "JavaThread::_anchor") \
     X(stack_base,               "JavaThread::_stack_base") \
     X(stack_size,               "JavaThread::_stack_size") \

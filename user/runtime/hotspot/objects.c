@@ -64,15 +64,19 @@ uint64_t objects_decode_class(const struct objects *objects, uint64_t bits)
                : bits;
 }
 
-uint64_t objects_class_of(const struct objects *objects, uint64_t object)
+uint64_t objects_class_bits(const struct objects *objects, uint64_t object)
 {
     uint64_t header[2];
     if (!object || !memory_read(objects->memory, object, header, sizeof(header)))
         return 0;
     if (objects->references.compact_headers)
-        return objects_decode_class(objects, header[0] >> COMPACT_CLASS_SHIFT);
-    return objects_decode_class(objects,
-                                objects->references.compressed_classes ? (uint32_t)header[1] : header[1]);
+        return header[0] >> COMPACT_CLASS_SHIFT;
+    return objects->references.compressed_classes ? (uint32_t)header[1] : header[1];
+}
+
+uint64_t objects_class_of(const struct objects *objects, uint64_t object)
+{
+    return objects_decode_class(objects, objects_class_bits(objects, object));
 }
 
 static char *symbol_text(const struct objects *objects, uint64_t symbol, struct arena *arena)

@@ -25,7 +25,8 @@ uint64_t objects_field(const struct objects *objects, uint64_t object, uint32_t 
 
 uint64_t objects_class_of(const struct objects *objects, uint64_t object);
 
-// From the bits that an object's header has for it.
+// The bits that an object's header has for its class, and the class that they stand for.
+uint64_t objects_class_bits(const struct objects *objects, uint64_t object);
 uint64_t objects_decode_class(const struct objects *objects, uint64_t bits);
 
 // "java.lang.Thread", or NULL.

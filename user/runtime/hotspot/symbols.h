@@ -97,6 +97,18 @@
     X(X_DRIVER_CLASS,         "_ZTV7XDriver") \
     X(Z_MINOR_DRIVER_CLASS,   "_ZTV12ZDriverMinor") \
     X(Z_MAJOR_DRIVER_CLASS,   "_ZTV12ZDriverMajor") \
+    X(COMPILER_THREAD_CLASS,  "_ZTV14CompilerThread") \
+    X(SERVICE_THREAD_CLASS,   "_ZTV13ServiceThread") \
+    X(AGENT_THREAD_CLASS,     "_ZTV16JvmtiAgentThread") \
+    X(SWEEPER_THREAD_CLASS,   "_ZTV22CodeCacheSweeperThread") \
+    X(SAFEPOINT_STATE,        "_ZN20SafepointSynchronize6_stateE") \
+    X(THREADS_LOCK,           "Threads_lock") \
+    X(PAUSE_TIMER,            "_ZTV10STWGCTimer") \
+    X(MARK_SWEEP_TIMER,       "_ZN9MarkSweep9_gc_timerE") \
+    X(SERIAL_FULL_TIMER,      "_ZN12SerialFullGC9_gc_timerE") \
+    X(PARALLEL_FULL_TIMER,    "_ZN17PSParallelCompact9_gc_timerE") \
+    X(Z_STALL_START,          "_ZNK18ZStatCriticalPhase14register_startE*") \
+    X(X_STALL_START,          "_ZNK18XStatCriticalPhase14register_startE*") \
     X(PARK_BLOCKER_OFFSET,    "_ZN16java_lang_Thread20_park_blocker_offsetE") \
     X(JAVA_THREAD_OFFSET,     "_ZN16java_lang_Thread13_eetop_offsetE") \
     X(Z_OFFSET_MASK,          "ZAddressOffsetMask") \

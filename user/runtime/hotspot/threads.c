@@ -17,22 +17,28 @@
 static const struct {
     enum hotspot_symbol vtable;
     enum thread_role role;
+    bool controls_cycles;
 } thread_classes[] = {
-    {SYM_JAVA_THREAD_CLASS, ROLE_APPLICATION},
-    {SYM_VM_THREAD_CLASS, ROLE_VM},
-    {SYM_WORKER_CLASS, ROLE_GC},
-    {SYM_GANG_WORKER_CLASS, ROLE_GC},
-    {SYM_YIELDING_WORKER_CLASS, ROLE_GC},
-    {SYM_TASK_THREAD_CLASS, ROLE_GC},
-    {SYM_CMS_THREAD_CLASS, ROLE_GC},
-    {SYM_MARK_THREAD_CLASS, ROLE_GC},
-    {SYM_G1_MARK_THREAD_CLASS, ROLE_GC},
-    {SYM_SHENANDOAH_THREAD_CLASS, ROLE_GC},
-    {SYM_SHENANDOAH_GEN_THREAD_CLASS, ROLE_GC},
-    {SYM_Z_DRIVER_CLASS, ROLE_GC},
-    {SYM_X_DRIVER_CLASS, ROLE_GC},
-    {SYM_Z_MINOR_DRIVER_CLASS, ROLE_GC},
-    {SYM_Z_MAJOR_DRIVER_CLASS, ROLE_GC},
+    // A safepoint must stop the JVM's own Java threads too.
+    {SYM_JAVA_THREAD_CLASS, ROLE_APPLICATION, false},
+    {SYM_COMPILER_THREAD_CLASS, ROLE_APPLICATION, false},
+    {SYM_SERVICE_THREAD_CLASS, ROLE_APPLICATION, false},
+    {SYM_AGENT_THREAD_CLASS, ROLE_APPLICATION, false},
+    {SYM_SWEEPER_THREAD_CLASS, ROLE_APPLICATION, false},
+    {SYM_VM_THREAD_CLASS, ROLE_VM, false},
+    {SYM_WORKER_CLASS, ROLE_GC, false},
+    {SYM_GANG_WORKER_CLASS, ROLE_GC, false},
+    {SYM_YIELDING_WORKER_CLASS, ROLE_GC, false},
+    {SYM_TASK_THREAD_CLASS, ROLE_GC, false},
+    {SYM_CMS_THREAD_CLASS, ROLE_GC, true},
+    {SYM_MARK_THREAD_CLASS, ROLE_GC, true},
+    {SYM_G1_MARK_THREAD_CLASS, ROLE_GC, true},
+    {SYM_SHENANDOAH_THREAD_CLASS, ROLE_GC, true},
+    {SYM_SHENANDOAH_GEN_THREAD_CLASS, ROLE_GC, true},
+    {SYM_Z_DRIVER_CLASS, ROLE_GC, true},
+    {SYM_X_DRIVER_CLASS, ROLE_GC, true},
+    {SYM_Z_MINOR_DRIVER_CLASS, ROLE_GC, true},
+    {SYM_Z_MAJOR_DRIVER_CLASS, ROLE_GC, true},
 };
 
 _Static_assert(COUNT_OF(thread_classes) <= MAX_THREAD_CLASSES, "the kernel side has too little room");
@@ -73,6 +79,7 @@ void threads_prepare(struct jvm *jvm)
             jvm_address(jvm, thread_classes[i].vtable) + VTABLE_HEADER_BYTES;
         config->thread_classes[count++].role = thread_classes[i].role;
     }
+    config->thread_state_offset = layout_has(jvm->layout.thread_state) ? jvm->layout.thread_state : 0;
     if (!config->thread_offset)
         subject_lacks(jvm->subject, "threads",
                       "its C library keeps thread data where this version cannot find it, "
@@ -137,6 +144,28 @@ enum thread_role threads_role(const struct jvm *jvm, uint64_t thread)
         if (hotspot_is_vtable(&jvm->symbols, thread_classes[i].vtable, vtable))
             return thread_classes[i].role;
     return ROLE_OTHER;
+}
+
+bool threads_controls_cycles(const struct jvm *jvm, uint64_t vtable)
+{
+    for (size_t i = 0; i < COUNT_OF(thread_classes); i++)
+        if (hotspot_is_vtable(&jvm->symbols, thread_classes[i].vtable, vtable))
+            return thread_classes[i].controls_cycles;
+    return false;
+}
+
+enum thread_role threads_role_of(struct subject *subject, struct thread_snapshot *thread)
+{
+    thread->identity.runtime_thread = threads_at(subject->runtime_state, thread->registers.thread_pointer);
+    return threads_role(subject->runtime_state, thread->identity.runtime_thread);
+}
+
+bool threads_holds_pause_up(struct subject *subject, const struct thread_snapshot *snapshot)
+{
+    const struct jvm *jvm = subject->runtime_state;
+    uint64_t thread = threads_at(jvm, snapshot->registers.thread_pointer);
+    uint32_t state = memory_u32(jvm->memory, thread + jvm->layout.thread_state);
+    return threads_role(jvm, thread) == ROLE_APPLICATION && !JAVA_THREAD_IS_SAFE(state);
 }
 
 static bool is_alive(const struct jvm *jvm, uint32_t tid)

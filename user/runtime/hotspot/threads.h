@@ -11,8 +11,11 @@ void threads_release(struct jvm *jvm);
 // The JVM's Thread for a thread with this thread pointer, or 0.
 uint64_t threads_at(const struct jvm *jvm, uint64_t thread_pointer);
 enum thread_role threads_role(const struct jvm *jvm, uint64_t thread);
+bool threads_controls_cycles(const struct jvm *jvm, uint64_t vtable);
 
 // For struct runtime_threads.
+enum thread_role threads_role_of(struct subject *subject, struct thread_snapshot *thread);
+bool threads_holds_pause_up(struct subject *subject, const struct thread_snapshot *snapshot);
 void threads_complete_capture(struct subject *subject, struct capture *capture);
 const char *threads_name(struct subject *subject, const struct thread_identity *identity,
                          struct arena *arena);

@@ -108,6 +108,24 @@ phase_list timer_phases_tree(const timed_phase_list *list, bool concurrent, int6
     return phases;
 }
 
+const char *timer_phases_current(struct jvm *jvm, uint64_t timer)
+{
+    const struct hotspot_config *config = jvm_config(jvm);
+    uint64_t array = timer ? memory_u64(jvm->memory, timer + sizeof(uint64_t) + 2 * config->ticks_bytes) : 0;
+    AUTO_ARENA struct arena arena = {0};
+    struct copy_event *copy = arena_allocate(&arena, sizeof(*copy) + MAX_COPY_BYTES);
+    size_t size = (size_t)memory_u32(jvm->memory, array) * config->timer_phase_bytes;
+    copy->size = jvm->memory->read(jvm->memory, memory_u64(jvm->memory, array + config->array_data_offset),
+                                   copy->bytes, MIN(size, MAX_COPY_BYTES));
+    timed_phase_list phases = {0};
+    timer_phases_decode(jvm, copy, &phases, &arena);
+    const char *current = NULL;
+    list_for_each (phase, &phases)
+        if (!phase->end_ticks && phase->name && !text_equals(phase->name, "GC Pause"))
+            current = phase->name;
+    return current;
+}
+
 bool timer_phases_mention(const timed_phase_list *list, const char *text)
 {
     list_for_each (phase, list)

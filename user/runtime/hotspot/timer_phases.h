@@ -26,5 +26,8 @@ void timer_phases_decode(struct jvm *jvm, const struct copy_event *copy, timed_p
 phase_list timer_phases_tree(const timed_phase_list *list, bool concurrent, int64_t origin_ticks,
                              struct arena *arena);
 
+// The innermost phase that the timer at this address has begun and not ended, or NULL.
+const char *timer_phases_current(struct jvm *jvm, uint64_t timer);
+
 // Whether any phase has this in its name.
 bool timer_phases_mention(const timed_phase_list *list, const char *text);

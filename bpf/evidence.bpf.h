@@ -1,0 +1,107 @@
+// What user space needs in order to say who held a pause up: threads that were late to stop, and long blocks.
+#pragma once
+
+#include "bpf/timeline.bpf.h"
+
+#define SHORTEST_BLOCK_NS NS_PER_MS
+
+static __always_inline bool is_unsafe(const struct slot *slot, const struct thread *thread)
+{
+    __u32 offset = slot->config.hotspot.thread_state_offset;
+    if (thread->role != ROLE_APPLICATION || thread->in_java_wait || !offset)
+        return false;
+    __u32 state = user_u32(thread->runtime_thread + offset);
+    return !JAVA_THREAD_IS_SAFE(state);
+}
+
+static __noinline void emit_late_thread(struct slot *slot, struct thread *thread, __u64 late_ns)
+{
+    struct late_thread_event event;
+    __builtin_memset(&event, 0, sizeof(event));
+    event.header.time_ns = slot->pause.begin_ns;
+    event.late_ns = late_ns;
+    event.major_faults = thread->lateness.major_faults;
+    event.times = thread->lateness.times;
+    identify_current(slot, thread, &event.thread);
+    emit(slot, EVENT_LATE_THREAD, &event, sizeof(event));
+}
+
+// An application thread leaves the CPU while a pause waits for threads to stop. One that was off the CPU in a
+// safe state when the pause began cannot have kept it waiting, however late it wakes up and stops.
+static __always_inline void follow_lateness(struct slot *slot, struct thread *thread, bool unsafe,
+                                            __u64 now_ns)
+{
+    const struct pause_state *pause = &slot->pause;
+    if (thread->lateness.pause_begin_ns != pause->begin_ns) {
+        __builtin_memset(&thread->lateness, 0, sizeof(thread->lateness));
+        thread->lateness.pause_begin_ns = pause->begin_ns;
+        thread->lateness.has_stopped = thread->resumed_ns > pause->begin_ns && !thread->left_unsafe;
+    }
+    if (thread->lateness.has_stopped)
+        return;
+    account(slot->index, thread, now_ns);
+    thread->lateness.has_stopped = !unsafe;
+    __u64 late_ns = overlap_ns(0, now_ns, pause->begin_ns, pause->synchronized_ns);
+    if (!unsafe && late_ns >= LATE_NS)
+        emit_late_thread(slot, thread, late_ns);
+}
+
+// The runtime's own I/O is that of its own threads, and of application threads while they are inside it.
+static __always_inline void note_block(struct slot *slot, struct thread *thread, struct task_struct *task,
+                                       __u64 now_ns)
+{
+    const struct pt_regs *regs = user_registers(task);
+    thread->blocked.syscall = SYSCALL_NUMBER(regs);
+    thread->blocked.argument = SYSCALL_ARG0(regs);
+    if (thread->off_activity != ACTIVITY_IO || !thread->runtime_thread ||
+        (thread->role == ROLE_APPLICATION && !thread->left_unsafe))
+        return;
+    thread->blocked.is_runtime_io = true;
+    count_wait(slot, now_ns, 1);
+    struct blocked_stack_event *event =
+        afford_sample(slot, PURPOSE_IO, now_ns) ? bpf_ringbuf_reserve(&events, sizeof(*event), 0) : NULL;
+    if (!event)
+        return;
+    stamp(slot, EVENT_BLOCKED_STACK, &event->header);
+    event->header.time_ns = now_ns;
+    capture_current(slot, thread, &event->capture);
+    bpf_ringbuf_submit(event, wakeup_for(EVENT_BLOCKED_STACK));
+}
+
+static __noinline void emit_blocked(struct slot *slot, const struct thread *thread, struct task_struct *task,
+                                    __u64 now_ns)
+{
+    struct blocked_event event;
+    __builtin_memset(&event, 0, sizeof(event));
+    event.header.time_ns = thread->off_since_ns;
+    event.thread.tid = thread->tid;
+    event.thread.runtime_thread = thread->runtime_thread;
+    bpf_core_read_str(event.thread.comm, sizeof(event.thread.comm), &task->comm);
+    event.role = thread->role;
+    event.activity = thread->off_activity;
+    event.length_ns = now_ns - thread->off_since_ns;
+    event.syscall = thread->blocked.syscall;
+    event.syscall_argument = thread->blocked.argument;
+    event.inode = thread->blocked.inode;
+    event.waited_on = thread->wait.key;
+    emit(slot, EVENT_BLOCKED, &event, sizeof(event));
+}
+
+// This comes before the thread runs, and so before whatever it was holding up can end.
+static __always_inline void end_block(struct slot *slot, struct thread *thread, struct task_struct *task,
+                                      __u64 now_ns)
+{
+    bool is_runtime_worker = thread->role == ROLE_VM || thread->role == ROLE_GC;
+    bool matters = thread->blocked.is_runtime_io ||
+                   (thread->off_activity == ACTIVITY_FAULT
+                        ? is_runtime_worker || (thread->left_unsafe && is_paused(slot))
+                        : thread->wait.key.type == LOCK_NATIVE && (is_runtime_worker || thread->left_unsafe));
+    if (matters && thread->off_since_ns && now_ns - thread->off_since_ns >= SHORTEST_BLOCK_NS)
+        emit_blocked(slot, thread, task, now_ns);
+    if (thread->blocked.is_runtime_io)
+        count_wait(slot, thread->off_since_ns, -1);
+    thread->blocked.is_runtime_io = false;
+    // One fault can sleep several times, but the next system call is past it.
+    if (thread->blocked.syscall >= 0)
+        thread->blocked.inode = 0;
+}

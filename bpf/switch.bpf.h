@@ -1,0 +1,113 @@
+// All that happens when a thread of a traced process leaves a CPU, and when it gets one.
+#pragma once
+
+#include "bpf/alloc_stall.bpf.h"
+#include "bpf/evidence.bpf.h"
+#include "bpf/locks.bpf.h"
+#include "bpf/safepoint.bpf.h"
+
+const volatile bool locks_from_scheduler;
+
+static __always_inline bool is_pause_thread(const struct slot *slot, const struct task_struct *task)
+{
+    return slot->pause.begin_ns && slot->pause.task_id == (__u32)task->pid;
+}
+
+static __noinline void resume(struct slot *slot, struct thread *thread, struct task_struct *task,
+                              __u64 now_ns)
+{
+    thread->is_on_cpu = true;
+    thread->resumed_ns = thread->running_since_ns = now_ns;
+    if (thread->off_activity != ACTIVITY_QUEUED)
+        end_block(slot, thread, task, now_ns);
+    if (locks_from_scheduler)
+        lock_wait_end(slot, thread, now_ns, true);
+    if (thread->role == ROLE_APPLICATION && !is_paused(slot))
+        return;
+    start_running(thread, task, now_ns);
+    count_running(slot, thread, true, now_ns);
+    if (is_pause_thread(slot, task))
+        pause_thread_resumes(slot, now_ns);
+}
+
+// The scheduler's tracepoint does not report every switch on every kernel. The kernel's own count of the
+// thread's CPU time then says when it came back.
+static __always_inline void resume_if_missed(struct slot *slot, struct thread *thread,
+                                             struct task_struct *task, __u64 now_ns)
+{
+    if (thread->is_on_cpu)
+        return;
+    __u64 ran_ns = thread->off_since_ns ? task->se.sum_exec_runtime - thread->exec_ns : 0;
+    resume(slot, thread, task,
+           ran_ns < now_ns - thread->off_since_ns ? now_ns - ran_ns : thread->off_since_ns);
+    // Nothing is known of a thread that was running at the attach, so it may be late for a pause.
+    if (!thread->off_since_ns)
+        thread->left_unsafe = true;
+}
+
+static __always_inline void notice_missed_switch_in(struct slot *slot, __u64 now_ns)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(slot, task);
+    if (thread)
+        resume_if_missed(slot, thread, task, now_ns);
+}
+
+static __always_inline void wake_tracer_if_due(struct slot *slot, __u64 now_ns)
+{
+    struct pause_state *pause = &slot->pause;
+    bool is_slow = is_paused(slot) && !pause->synchronized_ns && !pause->is_slow &&
+                   now_ns > pause->begin_ns + SLOW_TO_STOP_NS;
+    if (is_slow)
+        pause->is_slow = true;
+    if (is_slow || (doorbell == DOORBELL_DUE && !is_paused(slot)))
+        wake_tracer(slot);
+}
+
+static __always_inline void on_switch_out(struct task_struct *task, bool preempted)
+{
+    struct slot *slot;
+    struct thread *thread = traced_thread(task, &slot);
+    if (!thread)
+        return;
+    __u64 now_ns = bpf_ktime_get_ns();
+    bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
+    // A native thread is a different JavaThread each time that it attaches to the JVM.
+    if (!thread->runtime_thread || thread->role == ROLE_APPLICATION)
+        learn_role(slot, thread, task);
+    resume_if_missed(slot, thread, task, now_ns);
+    alloc_stall_check(slot, thread, task);
+    thread->in_java_wait = false;
+    if (locks_from_scheduler && sleeps && (task->__state & TASK_STATE_INTERRUPTIBLE))
+        lock_wait_begin(slot, thread, task, now_ns);
+
+    bool unsafe = is_unsafe(slot, thread);
+    if (thread->role == ROLE_VM || thread->role == ROLE_GC)
+        account(slot->index, thread, now_ns);
+    else if (thread->role == ROLE_APPLICATION && waits_for_threads(slot, now_ns))
+        follow_lateness(slot, thread, unsafe, now_ns);
+    count_running(slot, thread, false, now_ns);
+    if (is_pause_thread(slot, task))
+        pause_thread_leaves(slot, task, now_ns);
+
+    thread->is_on_cpu = false;
+    thread->left_unsafe = unsafe;
+    thread->off_since_ns = now_ns;
+    thread->exec_ns = task->se.sum_exec_runtime;
+    thread->run_delay_ns = run_delay_ns(task);
+    enum activity reason = sleeps ? reason_for_sleep(task) : ACTIVITY_QUEUED;
+    thread->off_activity = reason == ACTIVITY_IDLE && thread->wait.key.type && !thread->wait.is_undecided
+                               ? ACTIVITY_LOCK
+                               : reason;
+    if (sleeps)
+        note_block(slot, thread, task, now_ns);
+    wake_tracer_if_due(slot, now_ns);
+}
+
+static __always_inline void on_switch_in(struct task_struct *task)
+{
+    struct slot *slot;
+    struct thread *thread = traced_thread(task, &slot);
+    if (thread)
+        resume(slot, thread, task, bpf_ktime_get_ns());
+}

@@ -1,0 +1,156 @@
+// Accounts for the time of the threads that a pause can wait for, as they are switched, so that no probe has
+// to walk a process's threads. A stretch off the CPU is accounted for only once the thread is running again,
+// because only then has the kernel added its time on the run queue.
+#pragma once
+
+#include "bpf/capture.bpf.h"
+
+// A shorter wait for a CPU is not worth looking for a quota.
+#define SHORTEST_THROTTLING_NS 200000
+// The VM thread can see that a thread has stopped a little before that thread leaves the CPU.
+#define STOPPING_GRACE_NS 500000
+
+// gc_running is one word, so that it can be read whole. Its low bits count the GC threads that are on a CPU.
+// The rest is their finished time less the times at which those began, so that adding now for each gives the
+// total.
+#define RUNNING_COUNT_BITS 12
+#define RUNNING_NS_MASK (~0ULL >> RUNNING_COUNT_BITS)
+
+static __always_inline __u64 gc_running_ns(const struct slot *slot, __u64 now_ns)
+{
+    __u64 word = *(volatile const __u64 *)&slot->gc_running;
+    return ((word >> RUNNING_COUNT_BITS) + (word & ((1 << RUNNING_COUNT_BITS) - 1)) * now_ns) &
+           RUNNING_NS_MASK;
+}
+
+static __always_inline void count_running(struct slot *slot, struct thread *thread, bool running,
+                                          __u64 now_ns)
+{
+    if (thread->is_counted_running == running || (running && thread->role != ROLE_GC))
+        return;
+    thread->is_counted_running = running;
+    __u64 change = (now_ns << RUNNING_COUNT_BITS) - 1;
+    __sync_fetch_and_add(&slot->gc_running, running ? -change : change);
+}
+
+static __always_inline __u64 overlap_ns(__u64 from_ns, __u64 to_ns, __u64 window_from_ns, __u64 window_to_ns)
+{
+    from_ns = from_ns > window_from_ns ? from_ns : window_from_ns;
+    to_ns = window_to_ns && window_to_ns < to_ns ? window_to_ns : to_ns;
+    return to_ns > from_ns ? to_ns - from_ns : 0;
+}
+
+static __always_inline bool waits_for_threads(const struct slot *slot, __u64 now_ns)
+{
+    return is_paused(slot) &&
+           (!slot->pause.synchronized_ns || now_ns < slot->pause.synchronized_ns + STOPPING_GRACE_NS);
+}
+
+// These two are global so that each is verified only once.
+__noinline int charge(__u32 slot_index, struct thread *thread, __u32 activity, __u64 from_ns, __u64 to_ns)
+{
+    struct slot *slot = slot_at(slot_index);
+    if (!slot || !thread || to_ns <= from_ns)
+        return 0;
+    activity %= ACTIVITY_COUNT;
+    struct pause_state *pause = &slot->pause;
+    if (thread->role == ROLE_GC && activity > ACTIVITY_RUNNING)
+        __sync_fetch_and_add(&slot->gc_times.ns[activity], to_ns - from_ns);
+    if (!pause->begin_ns || pause->is_postponed)
+        return 0;
+    __u64 stopping_ns = overlap_ns(from_ns, to_ns, pause->begin_ns, pause->synchronized_ns);
+    __u64 stopped_ns =
+        pause->synchronized_ns ? overlap_ns(from_ns, to_ns, pause->synchronized_ns, pause->released_ns) : 0;
+    if (thread->role == ROLE_APPLICATION) {
+        thread->lateness.times.ns[activity] += stopping_ns;
+    } else if (thread->role == ROLE_VM) {
+        pause->event.vm_stopping.ns[activity] += stopping_ns;
+        pause->event.vm.ns[activity] += stopped_ns;
+    } else if (stopped_ns && activity != ACTIVITY_IDLE) {
+        __sync_fetch_and_add(&pause->event.workers.ns[activity], stopped_ns);
+    }
+    return 0;
+}
+
+static __always_inline void account_time_off(struct slot *slot, struct thread *thread,
+                                             struct task_struct *task)
+{
+    __u64 off_ns = thread->off_since_ns, resumed_ns = thread->resumed_ns, woke_ns = off_ns;
+    __u64 delay_ns = run_delay_ns(task) - thread->run_delay_ns;
+    if (thread->off_activity != ACTIVITY_QUEUED && delay_ns < resumed_ns - off_ns)
+        woke_ns = resumed_ns - delay_ns;
+    __u64 released_ns = resumed_ns - woke_ns > SHORTEST_THROTTLING_NS
+                            ? throttled_until_ns(slot->index, woke_ns, resumed_ns)
+                            : woke_ns;
+    charge(slot->index, thread, thread->off_activity, off_ns, woke_ns);
+    if (released_ns > woke_ns)
+        charge(slot->index, thread, ACTIVITY_THROTTLED, woke_ns, released_ns);
+    charge(slot->index, thread, ACTIVITY_QUEUED, released_ns, resumed_ns);
+}
+
+// Both generations' workers are of one class: "ZWorkerOld#0" and "ZDriverMajor" differ only by name.
+static __always_inline bool works_on_old(const struct task_struct *task)
+{
+    return task->comm[0] == 'Z' && (task->comm[7] == 'O' || (task->comm[7] == 'M' && task->comm[8] == 'a'));
+}
+
+static __always_inline void account_gc_cpu(struct slot *slot, struct task_struct *task, __u64 since_ns,
+                                           __u64 now_ns)
+{
+    // A worker that is slow to go to sleep must not bring one collection's time into the next.
+    if (works_on_old(task))
+        __sync_fetch_and_add(&slot->gc_cpu_ns[POOL_OLD], now_ns - since_ns);
+    else
+        __sync_fetch_and_add(&slot->gc_cpu_ns[POOL_MAIN],
+                             overlap_ns(since_ns, now_ns, slot->collection_began_ns, 0));
+}
+
+static __always_inline void account_kernel_counters(struct slot *slot, struct thread *thread,
+                                                    struct task_struct *task)
+{
+    struct pause_event *event = &slot->pause.event;
+    if (!is_paused(slot) || thread->running_since_ns < slot->pause.begin_ns)
+        return;
+    if (thread->role == ROLE_APPLICATION) {
+        thread->lateness.major_faults += task->maj_flt - thread->major_faults;
+        return;
+    }
+    __sync_fetch_and_add(&event->sampled_user_ns, task->utime - thread->user_ns);
+    __sync_fetch_and_add(&event->sampled_system_ns, task->stime - thread->system_ns);
+    __sync_fetch_and_add(&event->major_faults, task->maj_flt - thread->major_faults);
+}
+
+static __always_inline void start_running(struct thread *thread, struct task_struct *task, __u64 now_ns)
+{
+    thread->running_since_ns = now_ns;
+    thread->user_ns = task->utime;
+    thread->system_ns = task->stime;
+    thread->major_faults = task->maj_flt;
+}
+
+// Brings the current task's account up to now.
+__noinline int account(__u32 slot_index, struct thread *thread, __u64 now_ns)
+{
+    struct slot *slot = slot_at(slot_index);
+    struct task_struct *task = bpf_get_current_task_btf();
+    // A probe can itself be preempted, and then the thread has been accounted for past `now_ns`.
+    if (!slot || !thread || !thread->running_since_ns || thread->running_since_ns > now_ns)
+        return 0;
+    if (thread->off_since_ns)
+        account_time_off(slot, thread, task);
+    thread->off_since_ns = 0;
+    charge(slot_index, thread, ACTIVITY_RUNNING, thread->running_since_ns, now_ns);
+    if (thread->role == ROLE_GC)
+        account_gc_cpu(slot, task, thread->running_since_ns, now_ns);
+    account_kernel_counters(slot, thread, task);
+    start_running(thread, task, now_ns);
+    return 0;
+}
+
+static __always_inline struct thread *account_current(struct slot *slot, __u64 now_ns)
+{
+    struct thread *thread = current_thread(slot);
+    if (thread && (thread->role == ROLE_VM || thread->role == ROLE_GC))
+        account(slot->index, thread, now_ns);
+    return thread;
+}

@@ -1,0 +1,173 @@
+// A tenth of a second's look at a process that is hanging.
+#include "why/observation.h"
+
+#include "util/clock.h"
+
+// The usual period of a CPU quota, so that throttling shows in its true proportion.
+#define WINDOW_NS (100 * NS_PER_MS)
+#define MAX_DESCRIBED 128
+#define MAX_DISTINCT_STACKS 16
+
+void observation_describe(struct observation *observation, struct inspector *inspector,
+                          struct observed_thread *thread)
+{
+    if (thread->description)
+        return;
+    struct arena *arena = &observation->arena;
+    AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
+    uint32_t tid = thread->snapshot.identity.tid;
+    if (!inspector_capture(inspector, tid, NULL, capture) &&
+        !inspector_capture(inspector, tid, NULL, capture)) {
+        thread->description = subject_thread(inspector->subject, &thread->snapshot.identity, arena);
+        return;
+    }
+    struct stack stack = inspector_unwind(inspector, capture, arena);
+    thread->description = inspector_describe(inspector, capture, &stack, arena);
+    thread->logger = thread->snapshot.activity == ACTIVITY_IO ? logger_in(&stack) : NULL;
+    thread->method = stack_innermost_method(&stack);
+}
+
+static void assess(struct observed_thread *thread, struct inspector *inspector, struct wait_classes *classes,
+                   bool is_stopping)
+{
+    struct thread_snapshot *snapshot = &thread->snapshot;
+    const struct wait_class *class =
+        snapshot->waits_on.type ? wait_class_of(classes, inspector, &snapshot->waits_on) : NULL;
+    thread->lock = class && class->form != FORM_IDLE ? class : NULL;
+    thread->activity =
+        snapshot->activity == ACTIVITY_IDLE && thread->lock ? ACTIVITY_LOCK : snapshot->activity;
+    if (thread->activity == ACTIVITY_IDLE)
+        return;
+    thread->role = inspector_role(inspector, snapshot);
+    thread->is_late = is_stopping && inspector_holds_pause_up(inspector, snapshot);
+    thread->matters = thread->role == ROLE_VM || thread->role == ROLE_GC || thread->is_late ||
+                      snapshot->in_runtime_io_since_ns;
+}
+
+static int by_tid(const void *left, const void *right)
+{
+    uint32_t a = ((const struct thread_snapshot *)left)->identity.tid,
+             b = ((const struct thread_snapshot *)right)->identity.tid;
+    return (a > b) - (a < b);
+}
+
+// A thread that was ready to run at both ends and got less than half a CPU was kept from one.
+static enum activity running_activity(const struct thread_snapshot *before,
+                                      const struct thread_snapshot *after, int64_t window_ns)
+{
+    if (after->activity != ACTIVITY_RUNNING || 2 * (int64_t)(after->cpu_ns - before->cpu_ns) >= window_ns)
+        return ACTIVITY_RUNNING;
+    return 2 * (int64_t)(after->throttled_ns - before->throttled_ns) >= window_ns ? ACTIVITY_THROTTLED
+                                                                                  : ACTIVITY_QUEUED;
+}
+
+static void compare_with_now(struct observation *observation, struct inspector *inspector, int64_t began_ns)
+{
+    snapshot_list now = inspector_threads(inspector, &observation->arena);
+    int64_t window_ns = clock_now_ns() - began_ns, gc_cpu_ns = 0;
+    list_sort(&now, by_tid);
+    list_for_each (thread, &observation->threads) {
+        struct thread_snapshot *before = &thread->snapshot;
+        const struct thread_snapshot *after =
+            now.count ? bsearch(before, now.items, now.count, sizeof(*before), by_tid) : NULL;
+        if (!after)
+            continue;
+        if (thread->activity == ACTIVITY_RUNNING)
+            thread->activity = running_activity(before, after, window_ns);
+        if (after->cpu_ns == before->cpu_ns)
+            continue;
+        enum thread_role role = inspector_role(inspector, before);
+        gc_cpu_ns += role == ROLE_VM || role == ROLE_GC ? (int64_t)(after->cpu_ns - before->cpu_ns) : 0;
+    }
+    if (inspector->subject->runtime && now.count)
+        observation->gc_cpu_cores = (optional_real){(double)gc_cpu_ns / (double)window_ns, true};
+}
+
+void observation_make(struct observation *observation, struct inspector *inspector,
+                      struct wait_classes *classes, bool is_stopping)
+{
+    int64_t began_ns = observation->began_ns = clock_now_ns();
+    list_for_each (snapshot, &observation->snapshots) {
+        struct observed_thread *thread = list_append(&observation->arena, &observation->threads);
+        thread->snapshot = *snapshot;
+        assess(thread, inspector, classes, is_stopping);
+    }
+    // The blocked come first: they are quick to capture, and likelier to be the cause.
+    int described = 0;
+    for (int pass = 0; pass < 2; pass++)
+        list_for_each (thread, &observation->threads)
+            if (thread->matters && (thread->activity == ACTIVITY_RUNNING) == pass &&
+                described++ < MAX_DESCRIBED && (described == 1 || clock_now_ns() - began_ns < WINDOW_NS))
+                observation_describe(observation, inspector, thread);
+    struct timespec end = clock_timespec(began_ns + WINDOW_NS);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
+    compare_with_now(observation, inspector, began_ns);
+}
+
+thread_list observation_threads(const struct observation *observation, struct arena *arena)
+{
+    thread_list folded = {0};
+    list_for_each (thread, &observation->threads) {
+        if (!thread->matters || !thread->description)
+            continue;
+        struct thread *twin = NULL;
+        list_for_each (candidate, &folded)
+            if (thread_has_same_stack(candidate, thread->description) &&
+                text_equals(candidate->path, thread->description->path))
+                twin = candidate;
+        if (twin)
+            twin->count = known(twin->count.known ? twin->count.value + 1 : 2);
+        else if (folded.count < MAX_DISTINCT_STACKS)
+            *list_append(arena, &folded) = *thread->description;
+    }
+    return folded;
+}
+
+// A blocked write holds the rest up if it is a worker's own, or is the log's while a worker waits for that.
+static const struct observed_thread *find_blocking_write(const struct observation *observation,
+                                                         const struct observed_thread *const *leaders)
+{
+    const struct observed_thread *waiter = leaders[ACTIVITY_LOCK];
+    list_for_each (thread, &observation->threads)
+        if (waiter && waiter->lock->logger && thread->activity == ACTIVITY_IO && thread->logger &&
+            thread->role != ROLE_OTHER)
+            return thread;
+    return leaders[ACTIVITY_RUNNING] ? NULL : leaders[ACTIVITY_IO];
+}
+
+struct findings observation_findings(const struct observation *observation, bool is_stopping)
+{
+    struct shares votes = {0};
+    const struct observed_thread *leaders[ACTIVITY_COUNT] = {0};
+    bool has_late_thread = false;
+    list_for_each (thread, &observation->threads)
+        has_late_thread |= is_stopping && thread->is_late;
+    list_for_each (thread, &observation->threads) {
+        if (!(has_late_thread ? thread->is_late
+                              : thread->matters && (thread->role == ROLE_VM || thread->role == ROLE_GC)))
+            continue;
+        votes.ns[verdict_of_activity(thread->activity)]++;
+        if (!leaders[thread->activity] || !leaders[thread->activity]->description)
+            leaders[thread->activity] = thread;
+    }
+    const struct observed_thread *culprit = find_blocking_write(observation, leaders);
+    for (enum activity activity = ACTIVITY_RUNNING; !culprit && activity < ACTIVITY_COUNT; activity++)
+        if (verdict_of_activity(activity) == shares_largest(&votes))
+            culprit = leaders[activity];
+    if (!culprit)
+        return (struct findings){0};
+    struct findings findings = {
+        .verdict = verdict_of_activity(culprit->activity),
+        .thread_was_late = culprit->is_late,
+        .method = culprit->method,
+        .logger = culprit->logger,
+        .quota = culprit->snapshot.quota,
+        .lock = culprit->lock ? culprit->lock->name : NULL,
+    };
+    if (culprit->is_late && findings.verdict == VERDICT_GC_WORK)
+        findings.verdict = VERDICT_SLOW_TO_SAFEPOINT;
+    if (findings.verdict == VERDICT_BLOCKED_IO || findings.verdict == VERDICT_PAGE_FAULTS ||
+        (culprit->is_late && findings.verdict != VERDICT_SUSPENDED && findings.verdict != VERDICT_LOCK_WAIT))
+        findings.thread = culprit->description;
+    return findings;
+}

@@ -1,0 +1,40 @@
+// A tenth of a second's look at a process that is hanging: what its threads are doing, and so why.
+#pragma once
+
+#include "locks/wait_classes.h"
+#include "model/threads.h"
+#include "why/sentence.h"
+
+struct observed_thread {
+    struct thread_snapshot snapshot; // at the start
+    enum thread_role role;
+    bool matters; // it is not idle, and is the runtime's own or is holding a pause up
+    bool is_late;
+    const struct wait_class *lock; // that it waits for, or NULL
+    enum activity activity;        // for most of the time
+    struct thread *description;    // or NULL
+    const struct logger *logger;   // whose write it is in
+    const char *method;
+};
+
+struct observation {
+    LIST_OF(struct observed_thread) threads;
+    snapshot_list snapshots;
+    int64_t began_ns;
+    optional_real gc_cpu_cores;
+    struct arena arena;
+};
+
+// Goes on from a snapshot that has just been taken, and lives in the observation's arena.
+void observation_make(struct observation *observation, struct inspector *inspector,
+                      struct wait_classes *classes, bool is_stopping);
+
+// Captures a thread's stack, unless that has been done.
+void observation_describe(struct observation *observation, struct inspector *inspector,
+                          struct observed_thread *thread);
+
+// The threads that matter, with identical stacks folded.
+thread_list observation_threads(const struct observation *observation, struct arena *arena);
+
+// What the runtime's own threads, or the late ones, are being held up by.
+struct findings observation_findings(const struct observation *observation, bool is_stopping);

@@ -1,0 +1,108 @@
+// The one sentence for a person that goes with a verdict.
+#include "why/sentence.h"
+
+#include <inttypes.h>
+
+#include "format/units.h"
+#include "model/labels.h"
+
+enum verdict verdict_of_activity(enum activity activity)
+{
+    static const enum verdict verdicts[ACTIVITY_COUNT] = {
+        [ACTIVITY_IDLE] = VERDICT_UNKNOWN,         [ACTIVITY_RUNNING] = VERDICT_GC_WORK,
+        [ACTIVITY_QUEUED] = VERDICT_CPU_CONTENDED, [ACTIVITY_THROTTLED] = VERDICT_CPU_THROTTLED,
+        [ACTIVITY_IO] = VERDICT_BLOCKED_IO,        [ACTIVITY_FAULT] = VERDICT_PAGE_FAULTS,
+        [ACTIVITY_LOCK] = VERDICT_LOCK_WAIT,       [ACTIVITY_SUSPENDED] = VERDICT_SUSPENDED,
+    };
+    return verdicts[activity];
+}
+
+static const char *or_nothing(const char *prefix, const char *text, struct arena *arena)
+{
+    return text ? arena_printf(arena, "%s%s", prefix, text) : "";
+}
+
+static const char *subject_of(const struct findings *findings, struct arena *arena)
+{
+    if (!findings->thread)
+        return "The runtime's threads were";
+    const char *label = thread_label(findings->thread, arena);
+    return findings->thread_was_late ? arena_printf(arena, "%s could not stop%s: it was", label,
+                                                    or_nothing(" in ", findings->method, arena))
+                                     : arena_printf(arena, "%s was", label);
+}
+
+static const char *describe_faults(const struct findings *findings, struct arena *arena)
+{
+    const char *count = findings->major_faults
+                            ? arena_printf(arena, "%" PRId64 " major page fault%s", findings->major_faults,
+                                           units_plural(findings->major_faults))
+                            : "page faults";
+    return arena_printf(arena, "%s%s", count, or_nothing(" on ", findings->file, arena));
+}
+
+static const char *describe_quota(const struct cpu_quota *quota, struct arena *arena)
+{
+    if (!quota->period_ns)
+        return "";
+    return arena_printf(arena, " of %s per %s", units_duration(known((int64_t)quota->quota_ns)).text,
+                        units_duration(known((int64_t)quota->period_ns)).text);
+}
+
+static const char *compose(const struct findings *findings, struct arena *arena)
+{
+    const char *time =
+        or_nothing(" for ", findings->ns.known ? units_duration(findings->ns).text : NULL, arena);
+    const char *subject = subject_of(findings, arena),
+               *blocked = findings->thread ? thread_blocked_label(findings->thread, arena) : NULL;
+    switch (findings->verdict) {
+    case VERDICT_GC_WORK:
+        return arena_printf(arena, "The collector was working%s.", time);
+    case VERDICT_VM_WORK:
+        return arena_printf(arena, "%s was running%s; it is not a collection.",
+                            findings->operation ? findings->operation : "A VM operation", time);
+    case VERDICT_SLOW_TO_SAFEPOINT:
+        return arena_printf(
+            arena,
+            "%s ran on%s%s without stopping; for a long counted loop, try -XX:+UseCountedLoopSafepoints.",
+            thread_label(findings->thread, arena), or_nothing(" in ", findings->method, arena), time);
+    case VERDICT_CPU_THROTTLED:
+        return arena_printf(
+            arena,
+            "%s throttled%s by the cgroup's CPU quota%s; raise the CPU limit, or use fewer GC threads.",
+            subject, time, describe_quota(&findings->quota, arena));
+    case VERDICT_CPU_CONTENDED:
+        return arena_printf(
+            arena,
+            "%s waiting%s for a CPU that others were using; give the process more CPU, or fewer threads.",
+            subject, time);
+    case VERDICT_BLOCKED_IO:
+        return arena_printf(arena, "%s blocked in %s%s%s%s.", subject, blocked ? blocked : "I/O", time,
+                            or_nothing(", writing ", findings->logger ? findings->logger->log : NULL, arena),
+                            or_nothing("; ", findings->logger ? findings->logger->cure : NULL, arena));
+    case VERDICT_PAGE_FAULTS:
+        return arena_printf(
+            arena, "%s waiting%s in %s; keep the process out of swap, and mapped files on fast storage.",
+            subject, time, describe_faults(findings, arena));
+    case VERDICT_LOCK_WAIT:
+        return arena_printf(
+            arena, "A lock%s was waited for%s%s.", or_nothing(" in ", findings->lock, arena), time,
+            findings->thread ? arena_printf(arena, ", and %s holds it", thread_label(findings->thread, arena))
+                             : "");
+    case VERDICT_SUSPENDED:
+        return arena_printf(arena, "The process was suspended%s, by a signal, a debugger or a frozen cgroup.",
+                            time);
+    default:
+        return arena_printf(arena, "Nothing that was measured accounts for %s.",
+                            findings->ns.known ? units_duration(findings->ns).text : "it");
+    }
+}
+
+struct why *sentence_explain(const struct findings *findings, struct arena *arena)
+{
+    struct why *why = arena_allocate(arena, sizeof(*why));
+    *why = (struct why){.verdict = verdict_name(findings->verdict),
+                        .text = compose(findings, arena),
+                        .thread = findings->thread};
+    return why;
+}

@@ -1,0 +1,27 @@
+// The one sentence for a person that goes with a verdict: the evidence and, where there is one, the usual
+// cure.
+#pragma once
+
+#include "bpf/shared.h"
+#include "locks/logging.h"
+#include "model/verdict.h"
+
+// What is not known is left zeroed.
+struct findings {
+    enum verdict verdict;
+    optional ns;           // how long it took
+    struct thread *thread; // to blame
+    bool thread_was_late;
+    const char *method;          // that the late thread ran
+    const char *operation;       // for vm_work
+    const struct logger *logger; // whose write blocked
+    struct cpu_quota quota;
+    int64_t major_faults;
+    const char *file; // that was faulted on
+    const char *lock;
+};
+
+// Running is VERDICT_GC_WORK, and idling VERDICT_UNKNOWN.
+enum verdict verdict_of_activity(enum activity activity);
+
+struct why *sentence_explain(const struct findings *findings, struct arena *arena);

@@ -1,0 +1,57 @@
+// The threads that have been asleep since before the attach.
+#include "why/sleepers.h"
+
+#include <sys/syscall.h>
+
+#define MAX_UNWOUND 512
+
+static bool survey_one(struct inspector *inspector, struct wait_classes *classes,
+                       struct thread_snapshot *thread, int64_t attached_ns, int *unwound)
+{
+    struct subject *subject = inspector->subject;
+    const struct runtime_threads *runtime = subject->runtime ? subject->runtime->threads : NULL;
+    bool in_futex = thread->registers.syscall == SYS_futex;
+    if (!in_futex && thread->activity != ACTIVITY_IO)
+        return false;
+    struct lock_key key = {.type = LOCK_NATIVE, .address = thread->registers.syscall_arguments[0]};
+    enum sleeper_state state =
+        runtime ? runtime->sleeper_state(subject, thread, &key) : SLEEPER_IN_NATIVE_CODE;
+    if (state == SLEEPER_IDLE || (!in_futex && state != SLEEPER_IN_RUNTIME))
+        return false;
+    if (key.type == LOCK_NATIVE) {
+        AUTO_ARENA struct arena arena = {0};
+        AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
+        if (++*unwound > MAX_UNWOUND || !inspector_capture(inspector, thread->identity.tid, NULL, capture))
+            return false;
+        capture->os_thread_state = OS_THREAD_RUNNABLE; // so that its native frames are unwound
+        struct stack stack = inspector_unwind(inspector, capture, &arena);
+        if (!in_futex || (runtime && runtime->waits_for_memory(&stack))) {
+            *(in_futex ? &thread->wants_memory_since_ns : &thread->in_runtime_io_since_ns) = attached_ns;
+            return true;
+        }
+        key.detail = site_path(SITE_ROOT_NATIVE, thread->identity.tid);
+        wait_class_learn(classes, inspector, &key, capture, &stack);
+    }
+    const struct wait_class *class = wait_class_of(classes, inspector, &key);
+    thread->waits_on = key;
+    thread->waiting_since_ns = attached_ns;
+    return class && class->form != FORM_IDLE;
+}
+
+void sleepers_complete(struct sleepers *sleepers, struct inspector *inspector, struct wait_classes *classes,
+                       const snapshot_list *threads, int64_t attached_ns)
+{
+    int unwound = 0;
+    list_for_each (thread, threads) {
+        if (!thread->is_untouched)
+            continue;
+        struct thread_snapshot surveyed = *thread;
+        if (!sleepers->surveyed && survey_one(inspector, classes, &surveyed, attached_ns, &unwound))
+            *list_append(&sleepers->arena, &sleepers->waiting) = surveyed;
+        list_for_each (sleeper, &sleepers->waiting) {
+            if (sleeper->identity.tid == thread->identity.tid && sleeper->switches == thread->switches)
+                *thread = *sleeper;
+        }
+    }
+    sleepers->surveyed = true;
+}

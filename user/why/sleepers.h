@@ -1,0 +1,15 @@
+// The threads that have been asleep since before the attach. The kernel side never saw them go to sleep, so
+// what they wait for is worked out once from their stacks. A zeroed set has not been surveyed.
+#pragma once
+
+#include "locks/wait_classes.h"
+
+struct sleepers {
+    bool surveyed;
+    LIST_OF(struct thread_snapshot) waiting; // those of them that want a lock, memory or a write to end
+    struct arena arena;
+};
+
+// Fills in what such threads wait for, as if they had begun at the attach.
+void sleepers_complete(struct sleepers *sleepers, struct inspector *inspector, struct wait_classes *classes,
+                       const snapshot_list *threads, int64_t attached_ns);
