@@ -1,5 +1,6 @@
 """A log file whose writer blocks on demand, which holds a JVM in mid-pause for as long as a test likes."""
 import contextlib
+import fcntl
 import os
 from pathlib import Path
 
@@ -18,8 +19,12 @@ class BlockedLog:
     def __exit__(self, *_: object) -> None:
         os.close(self._pipe)
 
-    def block(self) -> None:
-        """Fills the pipe to the last byte."""
+    def block(self, room_bytes: int = 0) -> None:
+        """Fills the pipe to the last byte, or empties it and then fills all but `room_bytes`."""
+        if room_bytes:
+            self.unblock()
+            os.write(self._pipe, b"\n" * (fcntl.fcntl(self._pipe, fcntl.F_GETPIPE_SZ) - room_bytes))
+            return
         for size in (4096, 1):
             with contextlib.suppress(BlockingIOError):
                 while True:

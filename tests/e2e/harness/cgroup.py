@@ -6,13 +6,22 @@ from pathlib import Path
 from .process import Argument, wait_until
 
 
-def unified_root() -> Path | None:
-    """Where cgroup v2 is mounted, if it is."""
+def root(controller: str | None = None) -> Path | None:
+    """Where cgroup v2 is mounted or, given a controller, the hierarchy of either version that has it."""
     for mount in Path("/proc/mounts").read_text().splitlines():
-        _, path, file_system, *_ = mount.split()
-        if file_system == "cgroup2":
+        _, path, file_system, options, *_ = mount.split()
+        if file_system == "cgroup" and controller in options.split(","):
             return Path(path)
+        if file_system == "cgroup2":
+            if controller is None or controller in Path(path, "cgroup.subtree_control").read_text().split():
+                return Path(path)
     return None
+
+
+def why_unavailable(controller: str | None = None) -> str | None:
+    if root(controller):
+        return None
+    return f"no cgroup mount has the {controller} controller" if controller else "cgroup v2 is not mounted"
 
 
 class Cgroup:

@@ -118,6 +118,10 @@ class Process:
     def is_running(self) -> bool:
         return self._child.poll() is None
 
+    def cpu_ns(self) -> int:
+        """From the clock that clock_getcpuclockid(3) gives: /proc counts in ticks, which are too coarse."""
+        return time.clock_gettime_ns(~self.pid << 3 | 2)
+
     def wait(self) -> int:
         """Waits for the exit and for all output. The status is negative after a fatal signal."""
         self.stdout.wait_for_end()

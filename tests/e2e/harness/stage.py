@@ -97,9 +97,9 @@ class Stage:
         container.mount_overlay(image.home, home, self.new_path("overlay"))
         return container, image.at(home)
 
-    def cgroup(self) -> cgroup.Cgroup:
-        root = cgroup.unified_root()
-        assert root, "cgroup v2 is not mounted"
+    def cgroup(self, controller: str | None = None) -> cgroup.Cgroup:
+        root = cgroup.root(controller)
+        assert root, cgroup.why_unavailable(controller)
         name = f"gcpausesnoop-test-{os.getpid()}-{next(self._numbers)}"
         return self._cleanup.enter_context(cgroup.Cgroup(root / name))
 

@@ -20,6 +20,12 @@ import java.util.Random;
  * retain MB        grow or shrink a second live set, of small objects
  * flood MB         replace that much of it from two threads, faster than a collector can follow
  * array MB         allocate one array of that size
+ * ring LOG2        keep a ring of 2^LOG2 nodes, which is slow to mark
+ * threads N DEPTH  start N threads that sleep, DEPTH calls down
+ * warm 0           compile the counted loop
+ * loop MS          collect while another thread spends that long in the loop
+ * map PAGES PATH   map a file
+ * read PAGES       collect while another thread reads its next pages
  * time N GAP_MS    the median nanoseconds of N such safepoints, each after a sleep of GAP_MS
  * young N GAP_MS   the same for N young collections
  * exit STATUS      System.exit()
@@ -46,12 +52,12 @@ public final class Puppet {
         }
     }
 
-    private static void answer(String command) throws InterruptedException {
+    private static void answer(String command) throws IOException, InterruptedException {
         long result = obey(command.split(" "));
         System.out.println("done ".concat(Long.toString(result)));
     }
 
-    private static long obey(String[] words) throws InterruptedException {
+    private static long obey(String[] words) throws IOException, InterruptedException {
         int number = Integer.parseInt(words[1]);
         switch (words[0]) {
         case "gc":
@@ -69,6 +75,18 @@ public final class Puppet {
         case "array":
             garbage = new byte[number << 20];
             return number;
+        case "ring":
+            return Ring.build(number);
+        case "threads":
+            return Sleepers.start(number, Integer.parseInt(words[2]));
+        case "warm":
+            return Straggler.warmUp();
+        case "loop":
+            return Straggler.loop(number);
+        case "map":
+            return Straggler.map(number, words[2]);
+        case "read":
+            return Straggler.read(number);
         case "young":
             return YoungPauses.medianNanos(number, Integer.parseInt(words[2]));
         case "time":

@@ -9,12 +9,8 @@ from harness.process import Process
 from harness.stage import Stage
 
 JVM_COUNT = 10
+THREAD_COUNT = 2000
 WINDOW_S = 3
-
-
-def cpu_ns(process: Process) -> int:
-    """From the clock that clock_getcpuclockid(3) gives: /proc counts in ticks, which are too coarse."""
-    return time.clock_gettime_ns(~process.pid << 3 | 2)
 
 
 def resident_mb(process: Process) -> float:
@@ -27,21 +23,27 @@ def measure(rounds: int) -> Iterator[Figure]:
         host = stage.namespace()
         for _ in range(JVM_COUNT):
             stage.jvm(collector=jdks.G1, log=None, inside=host)
-        # Both run through the same windows.
-        alone, busy = tracers = stage.trace_all(stage.namespace()), stage.trace_all(host)
+        crowded_host = stage.namespace()
+        stage.jvm(collector=jdks.G1, log=None, inside=crowded_host).do(f"threads {THREAD_COUNT} 0")
+        # All run through the same windows.
+        alone, busy, crowded = tracers = [
+            stage.trace_all(inside) for inside in (stage.namespace(), host, crowded_host)]
+        crowded.wait_for("attach")
         busy.wait_for("attach", nth=JVM_COUNT)
 
         cpu: dict[Process, list[float]] = {tracer: [] for tracer in tracers}
         memory: dict[Process, list[float]] = {tracer: [] for tracer in tracers}
         for _ in range(rounds):
-            began_ns, used_ns = time.monotonic_ns(), {tracer: cpu_ns(tracer) for tracer in tracers}
+            began_ns, used_ns = time.monotonic_ns(), {tracer: tracer.cpu_ns() for tracer in tracers}
             time.sleep(WINDOW_S)
             window_ns = time.monotonic_ns() - began_ns
             for tracer in tracers:
-                cpu[tracer].append(100 * (cpu_ns(tracer) - used_ns[tracer]) / window_ns)
+                cpu[tracer].append(100 * (tracer.cpu_ns() - used_ns[tracer]) / window_ns)
                 memory[tracer].append(resident_mb(tracer))
 
         yield Figure("CPU, no JVMs", "%", cpu[alone])
         yield Figure(f"CPU, {JVM_COUNT} JVMs", "%", cpu[busy], at_most=0.1)
+        yield Figure(f"CPU, a JVM of {THREAD_COUNT:,} threads", "%", cpu[crowded], at_most=0.1)
         yield Figure("resident, no JVMs", "MB", memory[alone])
         yield Figure(f"resident, {JVM_COUNT} JVMs", "MB", memory[busy], at_most=20)
+        yield Figure(f"resident, a JVM of {THREAD_COUNT:,} threads", "MB", memory[crowded], at_most=20)

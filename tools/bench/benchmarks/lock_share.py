@@ -4,13 +4,14 @@ from functools import partial
 from typing import Iterator
 
 import observers
-from benchmarks.idle import cpu_ns
 from figures import Figure, differences, interleave
 from handoffs import Case, warmed_up_jvm
 from harness.stage import Stage
 
 WAITS_PER_SECOND = 3000
-WINDOW_S = 3
+# A new lock is sampled more often at first. After this long it is sampled once in each window.
+SETTLE_S = 7
+WINDOW_S = 6.4
 # Round trips a millisecond apart: close to that rate, and so with caches about as cold.
 PACED = Case("1 ms apart", "handoff", 1, gap_ms=1, batches=1000)
 # Each thread of a crew waits for its lock once in about 2 ms, and three locks keep the holder search busy.
@@ -23,15 +24,15 @@ def measure_tracer(rounds: int) -> tuple[list[float], list[float]]:
     with Stage() as stage:
         jvm = stage.contender()
         jvm.do(*CREWS)
+        tracer = stage.trace(jvm, "--quiet")
+        time.sleep(SETTLE_S)
         for _ in range(rounds):
-            tracer = stage.trace(jvm, "--quiet")
-            time.sleep(1)  # The first stacks load symbols, once in a tracer's life.
             began_ns, used_ns = time.monotonic_ns(), cpu_ns(tracer)
             time.sleep(WINDOW_S)
             shares.append(100 * (cpu_ns(tracer) - used_ns) / (time.monotonic_ns() - began_ns))
-            tracer.interrupt()
-            summary = tracer.only("summary")
-            rates.append(sum(lock["waits"] for lock in summary["locks"]) / summary["traced_ns"] * 1e9)
+        tracer.interrupt()
+        summary = tracer.only("summary")
+        rates.append(sum(lock["waits"] for lock in summary["locks"]) / summary["traced_ns"] * 1e9)
     return rates, shares
 
 

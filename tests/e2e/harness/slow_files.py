@@ -1,0 +1,33 @@
+"""A file system that is slow, or dead, in a namespace of its own."""
+import sys
+from pathlib import Path
+from typing import ContextManager
+
+from . import disturb
+from .paths import WORKLOADS
+from .stage import Stage
+
+PAGE_BYTES = 4096
+
+
+def why_unavailable() -> str | None:
+    return None if Path("/dev/fuse").exists() else "there is no /dev/fuse"
+
+
+class SlowFiles:
+    """Serves `files`, by name, below `path`. Only processes started inside `namespace` see them."""
+
+    def __init__(self, stage: Stage, files: dict[str, bytes], delay_ms: int = 0) -> None:
+        backing, self.path = stage.new_path("backing"), stage.new_path("slow")
+        backing.mkdir()
+        self.path.mkdir()
+        for name, content in files.items():
+            (backing / name).write_bytes(content)
+        self.namespace = stage.namespace()
+        command = [sys.executable, str(WORKLOADS / "slow_files.py"), str(backing), str(self.path)]
+        self._server = stage.process([*command, delay_ms], inside=self.namespace)
+        self._server.expect(lambda line: line == "ready", "file system")
+
+    def dead(self) -> ContextManager[None]:
+        """Meanwhile no request is answered."""
+        return disturb.stopped(self._server)
