@@ -32,8 +32,8 @@ int on_uprobe(struct pt_regs *regs)
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
-    on_switch_out((struct task_struct *)arguments[1], (bool)arguments[0]);
-    on_switch_in((struct task_struct *)arguments[2]);
+    __u64 now_ns = on_switch_out((struct task_struct *)arguments[1], (bool)arguments[0]);
+    on_switch_in((struct task_struct *)arguments[2], now_ns);
     return 0;
 }
 

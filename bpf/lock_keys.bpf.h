@@ -40,6 +40,18 @@ static __always_inline enum site_verdict native_key(const struct slot *slot, str
     return SITE_UNDECIDED;
 }
 
+// Between two pauses an address stays the same object's, so a thread that waits there again need not look
+// further.
+static __always_inline bool waits_again(const struct slot *slot, const struct thread *thread,
+                                        struct lock_key *key)
+{
+    if (thread->wait.key.address != key->address || thread->wait.key.epoch != slot->epoch ||
+        thread->wait.is_undecided)
+        return false;
+    key->detail = thread->wait.key.detail;
+    return true;
+}
+
 static __always_inline enum site_verdict monitor_key(const struct hotspot_config *jvm,
                                                      const struct thread *thread, struct lock_key *key)
 {
@@ -68,6 +80,8 @@ static __always_inline enum site_verdict blocker_key(struct slot *slot, struct t
         return SITE_IDLE;
     key->type = LOCK_PARK_BLOCKER;
     key->address = blocker & jvm->references.identity_mask;
+    if (waits_again(slot, thread, key))
+        return SITE_LOCK;
     key->detail = java_class_bits(&jvm->references, blocker);
     struct site_key class = {site_path(SITE_ROOT_CLASS, key->detail), slot->owner};
     const struct site_node *node = bpf_map_lookup_elem(&sites, &class);

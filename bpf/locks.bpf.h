@@ -68,6 +68,8 @@ static __noinline void emit_lock_sample(struct slot *slot, struct thread *thread
 static __always_inline void sample_if_due(struct slot *slot, struct thread *thread, bool learning,
                                           __u64 now_ns)
 {
+    if (now_ns < thread->wait.next_sample_ns)
+        return;
     struct lock_key key = thread->wait.key;
     __u64 epoch = key.epoch;
     key.epoch = key.across_pause = 0;
@@ -81,6 +83,7 @@ static __always_inline void sample_if_due(struct slot *slot, struct thread *thre
     }
     if (state->epoch != epoch)
         state->epoch = epoch;
+    thread->wait.next_sample_ns = state->next_ns;
     if (now_ns < state->next_ns)
         return;
     state->gap_ns = state->gap_ns < LONGEST_SAMPLE_GAP_NS ? 2 * state->gap_ns : LONGEST_SAMPLE_GAP_NS;
@@ -101,6 +104,9 @@ static __always_inline void note_start(struct thread *thread, const struct lock_
     thread->wait.since_ns =
         goes_on && now_ns - thread->resumed_ns < 100 * NS_PER_MS ? thread->wait.since_ns : now_ns;
     thread->wait.began_ns = now_ns;
+    if (thread->wait.key.address != key->address || thread->wait.key.detail != key->detail ||
+        thread->wait.key.epoch != key->epoch)
+        thread->wait.next_sample_ns = 0;
     thread->wait.key = *key;
 }
 

@@ -64,16 +64,17 @@ static __always_inline void wake_tracer_if_due(struct slot *slot, __u64 now_ns)
         wake_tracer(slot);
 }
 
-static __always_inline void on_switch_out(struct task_struct *task, bool preempted)
+// Returns the time, or 0 if it had no need of it.
+static __always_inline __u64 on_switch_out(struct task_struct *task, bool preempted)
 {
     struct slot *slot;
     struct thread *thread = traced_thread(task, &slot);
     if (!thread)
-        return;
+        return 0;
     __u64 now_ns = bpf_ktime_get_ns();
     bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
     // A native thread is a different JavaThread each time that it attaches to the JVM.
-    if (!thread->runtime_thread || thread->role == ROLE_APPLICATION)
+    if (!thread->runtime_thread || (thread->role == ROLE_APPLICATION && !thread->was_born_in_runtime))
         learn_role(slot, thread, task);
     resume_if_missed(slot, thread, task, now_ns);
     alloc_stall_check(slot, thread, task);
@@ -102,12 +103,13 @@ static __always_inline void on_switch_out(struct task_struct *task, bool preempt
     if (sleeps)
         note_block(slot, thread, task, now_ns);
     wake_tracer_if_due(slot, now_ns);
+    return now_ns;
 }
 
-static __always_inline void on_switch_in(struct task_struct *task)
+static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
 {
     struct slot *slot;
     struct thread *thread = traced_thread(task, &slot);
     if (thread)
-        resume(slot, thread, task, bpf_ktime_get_ns());
+        resume(slot, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());
 }

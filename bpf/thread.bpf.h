@@ -9,12 +9,14 @@ const volatile __u32 pid_namespace_inode;
 
 struct thread {
     __u32 owner;
+    __u32 slot_index;
     __u32 tid;
     __u32 role;
     __u32 ordinal; // among the threads of its process
     __u64 runtime_thread;
     __u64 os_thread;
     __u64 object_handle;
+    __u8 was_born_in_runtime; // and so cannot attach to it again as another thread
     __u8 is_on_cpu;
     __u8 is_counted_running; // in its slot's gc_running
     __u8 left_unsafe;        // it was switched out in a state that a safepoint must wait for
@@ -33,8 +35,9 @@ struct thread {
     struct {
         struct lock_key key; // of no type when it is not waiting
         __u64 began_ns;
-        __u64 since_ns;    // earlier than that if it only woke to sleep again
-        __u64 deadline_ns; // of a timed wait for a monitor
+        __u64 since_ns;       // earlier than that if it only woke to sleep again
+        __u64 deadline_ns;    // of a timed wait for a monitor
+        __u64 next_sample_ns; // no sooner, while the key stays the same
         __u32 epoch;
         __u8 is_undecided;
         __u8 timed_out;
@@ -92,6 +95,7 @@ static __always_inline struct thread *thread_of(struct slot *slot, struct task_s
     if (thread && thread->owner != slot->owner) {
         __builtin_memset(thread, 0, sizeof(*thread));
         thread->owner = slot->owner;
+        thread->slot_index = slot->index;
         thread->ordinal = __sync_fetch_and_add(&slot->thread_count, 1);
         thread->tid = tid_in_our_namespace(task->thread_pid);
     }
@@ -103,6 +107,10 @@ static __always_inline struct thread *traced_thread(struct task_struct *task, st
 {
     if (!task->group_leader->bpf_storage)
         return NULL;
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    *slot = thread ? slot_at(thread->slot_index) : NULL;
+    if (thread && *slot && (*slot)->owner == thread->owner)
+        return (*slot)->armed ? thread : NULL;
     *slot = slot_of(task);
     return *slot && (*slot)->armed ? thread_of(*slot, task) : NULL;
 }
@@ -119,6 +127,9 @@ static __always_inline void learn_role(const struct slot *slot, struct thread *t
     thread->runtime_thread = vtable ? runtime_thread : 0;
     thread->role = ROLE_OTHER;
     thread->os_thread = thread->object_handle = 0;
+    thread->was_born_in_runtime =
+        vtable && jvm->start_argument_offset &&
+        user_u64(THREAD_POINTER(task) + jvm->start_argument_offset) == runtime_thread;
     for (int i = 0; i < MAX_THREAD_CLASSES; i++) {
         if (jvm->thread_classes[i].vtable == vtable) {
             thread->role = jvm->thread_classes[i].role;

@@ -7,10 +7,10 @@
 
 static char *as_json(const struct record *record)
 {
-    struct capture capture;
-    struct record_sink sink = capture_begin(&capture, json_format_new());
+    struct output output;
+    struct record_sink sink = output_begin(&output, json_format_new());
     record_send(&sink, record);
-    return capture_end(&capture);
+    return output_end(&output);
 }
 
 TEST(any_bytes_in_a_name_come_back_as_text)

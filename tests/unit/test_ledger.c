@@ -10,12 +10,12 @@ static void add(void *ledger, const struct record *record)
 
 static char *through_ledger(const char *const records[])
 {
-    struct capture capture;
-    struct ledger *ledger = ledger_new(capture_begin(&capture, json_format_new()), false);
+    struct output output;
+    struct ledger *ledger = ledger_new(output_begin(&output, json_format_new()), false);
     for (; *records; records++)
         unit_send(&(struct record_sink){add, ledger}, *records);
     ledger_finish(ledger);
-    return capture_end(&capture);
+    return output_end(&output);
 }
 
 #define THROUGH_LEDGER(...) through_ledger((const char *[]){__VA_ARGS__, NULL})
@@ -62,15 +62,15 @@ TEST(stepping_the_wall_clock_changes_no_duration)
 
 TEST(each_interval_stands_alone)
 {
-    struct capture capture;
-    struct ledger *ledger = ledger_new(capture_begin(&capture, json_format_new()), true);
+    struct output output;
+    struct ledger *ledger = ledger_new(output_begin(&output, json_format_new()), true);
     struct record_sink sink = {add, ledger};
     unit_send(&sink, "'type':'pause','pid':7,'total_ns':100");
     ledger_close_interval(ledger, "h", 7, 1000, 0);
     unit_send(&sink, "'type':'pause','pid':7,'total_ns':5");
     unit_send(&sink, "'type':'detach','pid':7,'traced_ns':1300");
     ledger_finish(ledger);
-    AUTO_FREE char *json = capture_end(&capture);
+    AUTO_FREE char *json = output_end(&output);
     assert_contains(json, "\"traced_ns\":1000,\"pauses\":1,\"total_ns\":100,");
     assert_contains(json, "\"traced_ns\":300,\"pauses\":1,\"total_ns\":5,");
     assert_contains(json, "\"traced_ns\":1300,\"pauses\":2,\"total_ns\":105,");

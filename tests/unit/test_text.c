@@ -5,10 +5,10 @@
 
 static char *as_text(const char *fields)
 {
-    struct capture capture;
-    struct record_sink sink = capture_begin(&capture, text_format_new((struct text_style){0}));
+    struct output output;
+    struct record_sink sink = output_begin(&output, text_format_new((struct text_style){0}));
     unit_send(&sink, fields);
-    return capture_end(&capture);
+    return output_end(&output);
 }
 
 TEST(durations_have_three_digits)

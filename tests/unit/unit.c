@@ -17,24 +17,24 @@ uint64_t unit_random(uint64_t *seed)
     return *seed ^ *seed >> 32;
 }
 
-static void write_to_capture(void *context, const struct record *record)
+static void write_to_output(void *context, const struct record *record)
 {
-    struct capture *capture = context;
-    capture->format->write(capture->format, capture->out, record);
+    struct output *output = context;
+    output->format->write(output->format, output->out, record);
 }
 
-struct record_sink capture_begin(struct capture *capture, struct format *format)
+struct record_sink output_begin(struct output *output, struct format *format)
 {
-    *capture = (struct capture){.format = format};
-    capture->out = open_memstream(&capture->text, &capture->size);
-    return (struct record_sink){write_to_capture, capture};
+    *output = (struct output){.format = format};
+    output->out = open_memstream(&output->text, &output->size);
+    return (struct record_sink){write_to_output, output};
 }
 
-char *capture_end(struct capture *capture)
+char *output_end(struct output *output)
 {
-    capture->format->finish(capture->format, capture->out);
-    fclose(capture->out);
-    return capture->text;
+    output->format->finish(output->format, output->out);
+    fclose(output->out);
+    return output->text;
 }
 
 void unit_send(const struct record_sink *sink, const char *fields)

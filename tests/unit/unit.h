@@ -31,17 +31,17 @@ void unit_register(const char *name, CMUnitTestFunction test);
 uint64_t unit_random(uint64_t *seed);
 
 // Collects what a format writes.
-struct capture {
+struct output {
     struct format *format;
     FILE *out;
     char *text;
     size_t size;
 };
 
-struct record_sink capture_begin(struct capture *capture, struct format *format);
+struct record_sink output_begin(struct output *output, struct format *format);
 
 // For the caller to free.
-char *capture_end(struct capture *capture);
+char *output_end(struct output *output);
 
 // Parses a record, and sends it. Single quotes stand for double ones; `host` and `time` are added.
 void unit_send(const struct record_sink *sink, const char *fields);

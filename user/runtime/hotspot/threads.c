@@ -62,10 +62,15 @@ bool threads_find_pointer(struct jvm *jvm)
                       sizeof(block));
     // A key's value follows its sequence number, which is small and odd. The thread's start argument is the
     // same pointer, but threads that attach to the JVM lack it.
-    for (size_t i = 1; i < COUNT_OF(block) && !jvm_config(jvm)->thread_offset; i++)
-        if (block[i] == thread && block[i - 1] % 2 == 1 && block[i - 1] < UINT16_MAX)
-            jvm_config(jvm)->thread_offset = i * sizeof(uint64_t);
-    return jvm_config(jvm)->thread_offset;
+    struct hotspot_config *config = jvm_config(jvm);
+    for (size_t i = 1; i < COUNT_OF(block); i++) {
+        if (block[i] == thread && block[i - 1] % 2 == 1 && block[i - 1] < UINT16_MAX &&
+            !config->thread_offset)
+            config->thread_offset = i * sizeof(uint64_t);
+        else if (block[i] == thread && config->thread_offset)
+            config->start_argument_offset = i * sizeof(uint64_t);
+    }
+    return config->thread_offset;
 }
 
 void threads_prepare(struct jvm *jvm)

@@ -1,0 +1,108 @@
+// Telling contention from idleness, and one lock from another.
+#include "unit.h"
+
+#include <linux/futex.h>
+
+#include "locks/lock_table.h"
+#include "runtime/hotspot/java_locks.h"
+
+// A name that starts with '+' is in the C library.
+static struct wait_site site_of(int command, int value, const char *const names[])
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct stack stack = {0};
+    for (; *names; names++)
+        *list_append(&arena, &stack.frames) = (struct frame){
+            .name = *names + (**names == '+'), .is_native = true, .in_c_library = **names == '+'};
+    return wait_site_native(&stack, &(struct thread_registers){.syscall_arguments = {0, command, value}},
+                            hotspot_primitives);
+}
+
+#define SITE(command, value, ...) site_of(command, value, (const char *[]){__VA_ARGS__, NULL})
+
+TEST(a_jvms_semaphore_is_a_lock_only_in_its_log)
+{
+    struct wait_site log = SITE(FUTEX_WAIT_BITSET, 0, "+libc.so.6+0x1", "+sem_wait", "PosixSemaphore::wait",
+                                "LogFileOutput::write");
+    assert_int_equal(log.form, FORM_SEMAPHORE);
+    assert_string_equal(log.name, "LogFileOutput::write");
+    assert_non_null(log.logger);
+    assert_int_equal(
+        SITE(FUTEX_WAIT_BITSET, 0, "+sem_wait", "PosixSemaphore::wait", "WorkerThread::run").form, FORM_IDLE);
+    assert_int_equal(SITE(FUTEX_WAIT_BITSET, 0, "+sem_wait", "take_ticket").form, FORM_SEMAPHORE);
+}
+
+TEST(the_outermost_primitive_decides)
+{
+    assert_int_equal(SITE(FUTEX_WAIT, 2, "+libc.so.6+0x1", "+pthread_cond_wait", "consume").form, FORM_IDLE);
+    assert_int_equal(SITE(FUTEX_WAIT, 2, "+libc.so.6+0x1", "+fputs", "print").form, FORM_C_LIBRARY_LOCK);
+    assert_int_equal(SITE(FUTEX_WAIT, 2, "+syscall", "own_lock").form, FORM_IDLE);
+    assert_int_equal(SITE(FUTEX_WAIT_BITSET, 0, "+pthread_cond_wait", "os::PlatformEvent::park",
+                          "Monitor::ILock", "Monitor::lock", "compile")
+                         .form,
+                     FORM_EVENT_MUTEX);
+    assert_int_equal(SITE(FUTEX_WAIT_BITSET, 0, "+pthread_cond_wait", "os::PlatformEvent::park",
+                          "Monitor::ILock", "SafepointSynchronize::block", "poll")
+                         .form,
+                     FORM_IDLE);
+}
+
+static const struct wait_class reentrant = {.form = FORM_JUC, .name = "Sync"};
+
+struct seen {
+    uint64_t address;
+    uint64_t site;
+    int thread;
+};
+
+// Ten waits by one thread at each, with a sample.
+static void harvest(struct lock_table *table, uint32_t epoch, const struct seen *seen, size_t count)
+{
+    struct classified_waits batch[3];
+    for (size_t i = 0; i < count; i++) {
+        batch[i] = (struct classified_waits){
+            .key = {.type = LOCK_PARK_BLOCKER, .address = seen[i].address, .epoch = epoch},
+            .waits = {.total_ns = 100 * (seen[i].thread + 1),
+                      .counts = {10},
+                      .waiters = {1U << seen[i].thread}},
+            .class = &reentrant};
+        lock_table_sight(table, &batch[i].key, &reentrant, true)->site = seen[i].site;
+    }
+    lock_table_add_batch(table, batch, count);
+}
+
+TEST(three_locks_at_one_site_stay_three_as_they_move)
+{
+    struct lock_table table = {0};
+    for (uint32_t epoch = 0; epoch < 50; epoch++)
+        harvest(&table, epoch,
+                (struct seen[]){{1000 + 8 * epoch, 7, 0}, {2000 + 8 * epoch, 7, 1}, {3000, 7, 2}}, 3);
+    assert_int_equal(table.lock_count, 3);
+    for (size_t i = 0; i < 3; i++) {
+        assert_int_equal(table.locks[i]->waits, 500);
+        assert_int_equal(__builtin_popcountll(table.locks[i]->waiters.bits[0]), 1);
+    }
+    lock_table_free(&table);
+}
+
+TEST(a_lock_at_another_site_after_a_pause_is_another_lock)
+{
+    struct lock_table table = {0};
+    harvest(&table, 0, (struct seen[]){{1000, 7, 0}}, 1);
+    harvest(&table, 1, (struct seen[]){{2000, 8, 0}}, 1);
+    assert_int_equal(table.lock_count, 2);
+    lock_table_free(&table);
+}
+
+TEST(past_the_limit_the_waits_are_still_counted)
+{
+    struct lock_table table = {0};
+    int64_t waits = 0;
+    for (int i = 0; i < 2 * MAX_LOCKS; i++)
+        harvest(&table, 0, (struct seen[]){{1000 + 8 * i, 7, 0}}, 1);
+    for (size_t i = 0; i < table.lock_count; i++)
+        waits += table.locks[i]->waits;
+    assert_int_equal(table.lock_count, MAX_LOCKS + 1);
+    assert_int_equal(waits, 20 * MAX_LOCKS);
+    lock_table_free(&table);
+}
