@@ -1,4 +1,4 @@
-"""The demo shows real pauses."""
+"""The demo shows real pauses, and why they were slow."""
 import pwd
 
 from harness import paths
@@ -13,4 +13,7 @@ def test_demo_under_sudo(stage, host):
     live, _, summary = demo.stdout.text.partition("Summary of")
     for what in ("G1 Evacuation Pause", "ThreadDump", "System.gc()"):
         assert what in live
-    assert "OrderService" in summary
+    for culprit in ("report-builder", "Report.checksum", "gc.log", "LogFileOutput::write"):
+        assert culprit in live
+    for what in ("OrderService", "gc_work", "vm_work", "slow_to_safepoint", "blocked_io", "StreamHandler"):
+        assert what in summary

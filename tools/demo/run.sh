@@ -12,14 +12,19 @@ for jdk in /usr/lib/jvm/default-java /usr/lib/jvm/java-17-openjdk-*; do
     fi
 done
 
-# Under sudo the JVM runs as the user who called it, and that user must be able to read the classes.
+# Under sudo the JVM runs as the user who called it, who must be able to read the classes and write the log.
 umask 022
-classes=$(mktemp -d)
-trap 'rm -rf "$classes"' EXIT
+scratch=$(mktemp -d /tmp/demo.XXX)
+trap 'rm -rf "$scratch"' EXIT
 trap 'exit 130' INT TERM
-chmod 755 "$classes"
-javac -d "$classes" "$here/OrderService.java"
+chmod 755 "$scratch"
+javac -d "$scratch" "$here"/*.java
+log=$scratch/gc.log
+mkfifo -m 600 "$log"
+exec 3<>"$log" # A pipe cannot be written unless it is open for reading.
+[ -z "${SUDO_UID:-}" ] || chown "$SUDO_UID" "$log"
 
-set -- java -Xms256m -Xmx256m -Xmn48m -XX:+UseG1GC -cp "$classes" OrderService
-echo "\$ gcpausesnoop -- $*"
-"$tracer" -- "$@"
+set -- java -Xms256m -Xmx256m -Xmn48m -XX:+UseG1GC -XX:-UseCountedLoopSafepoints \
+    "-Xlog:gc:file=$log::filecount=0" -cp "$scratch" OrderService "$log"
+echo "\$ gcpausesnoop --min 1ms -- $*"
+"$tracer" --min 1ms -- "$@"
