@@ -495,4 +495,5 @@ struct thread_snapshot {
     __u64 waiting_since_ns;
     __u64 in_runtime_io_since_ns;
     __u64 wants_memory_since_ns;
+    __u64 inode; // of the file that it is faulting on, or 0
 };

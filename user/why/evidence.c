@@ -193,10 +193,10 @@ static struct block_total blocked(const struct inquiry *inquiry, enum activity a
                         (struct block_filter){inquiry->span, activity, roles, tid});
 }
 
-// Only one of the runtime's own threads can hold its log's lock, or an application thread that is inside it.
+// Any thread that is inside the runtime can hold its log's lock.
 static unsigned io_roles(const struct inquiry *inquiry)
 {
-    return WORKER_ROLES | (inquiry->locks.for_a_log ? 1U << ROLE_APPLICATION : 0);
+    return inquiry->locks.for_a_log ? ANY_ROLE : WORKER_ROLES;
 }
 
 static void find_culprit(const struct inquiry *inquiry, bool is_late_threads, struct findings *findings,

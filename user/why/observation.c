@@ -16,6 +16,8 @@ void observation_describe(struct observation *observation, struct inspector *ins
     struct arena *arena = &observation->arena;
     AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
     uint32_t tid = thread->snapshot.identity.tid;
+    if (thread->snapshot.inode)
+        thread->file = maps_path_of_inode(&inspector->subject->process, thread->snapshot.inode, arena);
     if (!inspector_capture(inspector, tid, NULL, capture) &&
         !inspector_capture(inspector, tid, NULL, capture)) {
         thread->description = subject_thread(inspector->subject, &thread->snapshot.identity, arena);
@@ -36,12 +38,12 @@ static void assess(struct observed_thread *thread, struct inspector *inspector, 
     thread->lock = class && class->form != FORM_IDLE ? class : NULL;
     thread->activity =
         snapshot->activity == ACTIVITY_IDLE && thread->lock ? ACTIVITY_LOCK : snapshot->activity;
-    if (thread->activity == ACTIVITY_IDLE)
+    if (thread->activity == ACTIVITY_IDLE && !snapshot->wants_memory_since_ns)
         return;
     thread->role = inspector_role(inspector, snapshot);
     thread->is_late = is_stopping && inspector_holds_pause_up(inspector, snapshot);
     thread->matters = thread->role == ROLE_VM || thread->role == ROLE_GC || thread->is_late ||
-                      snapshot->in_runtime_io_since_ns;
+                      snapshot->in_runtime_io_since_ns || snapshot->wants_memory_since_ns;
 }
 
 static int by_tid(const void *left, const void *right)
@@ -104,23 +106,45 @@ void observation_make(struct observation *observation, struct inspector *inspect
     compare_with_now(observation, inspector, began_ns);
 }
 
+static void fold(thread_list *folded, const struct thread *thread, struct arena *arena)
+{
+    list_for_each (twin, folded) {
+        if (thread_has_same_stack(twin, thread) && text_equals(twin->path, thread->path)) {
+            twin->count = known(twin->count.known ? twin->count.value + 1 : 2);
+            return;
+        }
+    }
+    if (folded->count < MAX_DISTINCT_STACKS)
+        *list_append(arena, folded) = *thread;
+}
+
 thread_list observation_threads(const struct observation *observation, struct arena *arena)
 {
     thread_list folded = {0};
-    list_for_each (thread, &observation->threads) {
-        if (!thread->matters || !thread->description)
-            continue;
-        struct thread *twin = NULL;
-        list_for_each (candidate, &folded)
-            if (thread_has_same_stack(candidate, thread->description) &&
-                text_equals(candidate->path, thread->description->path))
-                twin = candidate;
-        if (twin)
-            twin->count = known(twin->count.known ? twin->count.value + 1 : 2);
-        else if (folded.count < MAX_DISTINCT_STACKS)
-            *list_append(arena, &folded) = *thread->description;
-    }
+    list_for_each (thread, &observation->threads)
+        if (thread->matters && thread->description)
+            fold(&folded, thread->description, arena);
     return folded;
+}
+
+static uint64_t lock_address(const struct observed_thread *thread)
+{
+    return lock_form_address(thread->lock->form, thread->snapshot.waits_on.address, (uintptr_t)thread->lock);
+}
+
+void observation_add_waiters(struct observation *observation, struct inspector *inspector,
+                             const struct observed_thread *waiter, thread_list *threads, struct arena *arena)
+{
+    thread_list folded = {0};
+    int described = 0;
+    list_for_each (thread, &observation->threads) {
+        if (!thread->lock || lock_address(thread) != lock_address(waiter) || described++ >= MAX_DESCRIBED)
+            continue;
+        observation_describe(observation, inspector, thread);
+        fold(&folded, thread->description, arena);
+    }
+    list_for_each (thread, &folded)
+        *list_append(arena, threads) = *thread;
 }
 
 // A blocked write holds the rest up if it is a worker's own, or is the log's while a worker waits for that.
@@ -129,8 +153,7 @@ static const struct observed_thread *find_blocking_write(const struct observatio
 {
     const struct observed_thread *waiter = leaders[ACTIVITY_LOCK];
     list_for_each (thread, &observation->threads)
-        if (waiter && waiter->lock->logger && thread->activity == ACTIVITY_IO && thread->logger &&
-            thread->role != ROLE_OTHER)
+        if (waiter && waiter->lock->logger && thread->activity == ACTIVITY_IO && thread->logger)
             return thread;
     return leaders[ACTIVITY_RUNNING] ? NULL : leaders[ACTIVITY_IO];
 }
@@ -161,6 +184,7 @@ struct findings observation_findings(const struct observation *observation, bool
         .thread_was_late = culprit->is_late,
         .method = culprit->method,
         .logger = culprit->logger,
+        .file = culprit->file,
         .quota = culprit->snapshot.quota,
         .lock = culprit->lock ? culprit->lock->name : NULL,
     };

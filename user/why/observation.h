@@ -8,13 +8,14 @@
 struct observed_thread {
     struct thread_snapshot snapshot; // at the start
     enum thread_role role;
-    bool matters; // it is not idle, and is the runtime's own or is holding a pause up
+    bool matters; // it is the runtime's own and busy, or is holding a pause up, or is out of memory
     bool is_late;
     const struct wait_class *lock; // that it waits for, or NULL
     enum activity activity;        // for most of the time
     struct thread *description;    // or NULL
     const struct logger *logger;   // whose write it is in
     const char *method;
+    const char *file; // that it is faulting on
 };
 
 struct observation {
@@ -35,6 +36,10 @@ void observation_describe(struct observation *observation, struct inspector *ins
 
 // The threads that matter, with identical stacks folded.
 thread_list observation_threads(const struct observation *observation, struct arena *arena);
+
+// Adds all that wait for the same lock as `waiter`, with identical stacks folded.
+void observation_add_waiters(struct observation *observation, struct inspector *inspector,
+                             const struct observed_thread *waiter, thread_list *threads, struct arena *arena);
 
 // What the runtime's own threads, or the late ones, are being held up by.
 struct findings observation_findings(const struct observation *observation, bool is_stopping);

@@ -90,11 +90,13 @@ void stall_report(struct inspector *inspector, struct observation *observation, 
     stall->elapsed_ns = known((hang->tid ? observation->began_ns : clock_now_ns()) - hang->began_ns);
     stall->elapsed_is_lower_bound = known(hang->is_lower_bound);
     stall->gc_cpu_cores = observation->gc_cpu_cores;
-    if (hang->kind != HANG_LOCK)
+    if (stall->holder)
+        *list_append(&record.arena, &stall->threads) = *stall->holder;
+    if (stall->lock)
+        observation_add_waiters(observation, inspector, thread_of(observation, hang->tid), &stall->threads,
+                                &record.arena);
+    else
         stall->threads = observation_threads(observation, &record.arena);
-    for (int i = 0; hang->kind == HANG_LOCK && i < 2; i++)
-        if (i ? stall->waiter : stall->holder)
-            *list_append(&record.arena, &stall->threads) = *(i ? stall->waiter : stall->holder);
     stall->why = sentence_explain(&findings, &record.arena);
     record_send(&inspector->subject->sink, &record);
 }
