@@ -56,6 +56,7 @@ def test_idle_jvm_is_blamed_for_nothing(stage, jdk):
     assert not any("thread" in pause["why"] for pause in tracer.records("pause") if why.had_the_cpu(pause))
 
 
+@pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah", "ZGC")
 def test_parts_sum_to_each_pause_and_to_the_summary(run):
     parts_ns = Counter()
     for pause in run.of_type("pause"):
