@@ -25,6 +25,7 @@ def pytest_addoption(parser):
 
 def pytest_sessionstart():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled run cleans up too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would pass on ignoring it.
     if os.geteuid() != 0:
         raise pytest.UsageError("the end-to-end tests load BPF programs: run them with sudo")
     if not paths.TRACER.exists():

@@ -6,6 +6,7 @@ import pytest
 
 from harness.jvm import NO_PERIODIC_SAFEPOINTS
 from harness.stage import Stage
+from harness.why import VERDICTS
 
 
 def summary_in(tracer):
@@ -21,8 +22,12 @@ def report(stage, lines, **options):
 
 
 def without_time_traced(summary):
-    """Two tracers never attach at the same instant, so their time traced differs, and shares of it."""
-    return [re.sub(r"\S+ from [\d:.]+$|\S+%", "", line).split() for line in summary.splitlines()]
+    """Two tracers never attach at the same instant, so their time traced differs, and shares of it.
+
+    Each also times the verdicts' parts by its own probes.
+    """
+    lines = [re.sub(r"\S+ from [\d:.]+$|\S+%", "", line).split() for line in summary.splitlines()]
+    return [words for words in lines if not (words and words[0] in VERDICTS)]
 
 
 @pytest.fixture(scope="module")

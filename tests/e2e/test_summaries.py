@@ -113,7 +113,7 @@ def test_reported_plus_lost_is_the_truth(stage, jvm):
     truth = len(logged_durations(jvm))
     assert tracer.only("summary")["pauses"] + lost(what="pauses") == truth
     # The backlog may also outrun this test's reading, and then some pauses are counted but not printed.
-    assert len(tracer.records("pause")) + lost() == truth
+    assert len(tracer.records("pause")) + lost(what="pauses") + lost(what="output") == truth
 
 
 def test_slow_reader_loses_lines_but_no_counts(stage, jvm):

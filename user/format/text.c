@@ -40,12 +40,11 @@ static void print_skip(FILE *out, const struct record *record)
     text_print_wrapped(out, record->skip.reason, column, TEXT_DETAIL_INDENT);
 }
 
-static void print_event(struct text_format *text, FILE *out, const struct record *record)
+static void name_columns(struct text_format *text, FILE *out)
 {
     if (!text->columns_named)
         text_print_event_columns(out);
     text->columns_named = true;
-    text_print_event(out, record, &text->style);
 }
 
 static void print_lost(struct text_format *text, FILE *out, const struct record *record)
@@ -88,13 +87,15 @@ static void write_record(struct format *format, FILE *out, const struct record *
     case RECORD_PAUSE:
     case RECORD_CYCLE:
     case RECORD_ALLOC_STALL:
-        print_event(text, out, record);
+        name_columns(text, out);
+        text_print_event(out, record, &text->style);
         break;
     case RECORD_LOCK:
         if (!text->style.quiet)
             text_print_lock_line(out, record);
         break;
     case RECORD_STALL:
+        name_columns(text, out);
         text_print_stall(out, record);
         break;
     case RECORD_LOST:

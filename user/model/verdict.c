@@ -97,6 +97,9 @@ static int64_t add_operation(struct shares *shares, const struct pause_timeline 
 {
     struct shares spent = timeline->coordinator[1].busy,
                   workers = with_holders_causes(&timeline->workers.busy);
+    // A stop that woke this thread is in its own account already.
+    if (spent.ns[VERDICT_SUSPENDED])
+        workers.ns[VERDICT_SUSPENDED] = 0;
     add_in_proportion(&spent, &workers, timeline->coordinator[1].idle_ns);
     return add_in_proportion(shares, &spent, ns);
 }

@@ -86,7 +86,9 @@ static bool capture_still(struct inspector *inspector, const struct thread_snaps
 {
     const struct memory *memory = &inspector->subject->process.memory;
     capture->stack_address = before->registers.sp;
-    capture->stack_bytes = memory->read(memory, capture->stack_address, capture->stack, STACK_COPY_BYTES);
+    // A thread's own data is at the top of its stack. Beyond it may be a mapped file, which could block.
+    uint64_t size = MIN(before->registers.thread_pointer - before->registers.sp, STACK_COPY_BYTES);
+    capture->stack_bytes = memory->read(memory, capture->stack_address, capture->stack, size);
     complete(inspector, capture);
     if (before->kernel_state == TASK_STATE_RUNNABLE) // it was preempted, and is not blocked in anything
         capture->registers.syscall = -1;

@@ -63,6 +63,15 @@ static struct look *look_of(struct evidence *evidence, uint32_t tid, int64_t pau
     return NULL;
 }
 
+// Of two that stop at about the same time, one that slept was only queuing behind the other.
+static bool was_later(const struct late_thread_event *one, const struct late_thread_event *other)
+{
+    if (MIN(one->late_ns, other->late_ns) < MAX(one->late_ns, other->late_ns) / 8 * 7)
+        return one->late_ns > other->late_ns;
+    return one->late_ns + other->times.ns[ACTIVITY_IDLE] + other->times.ns[ACTIVITY_LOCK] >
+           other->late_ns + one->times.ns[ACTIVITY_IDLE] + one->times.ns[ACTIVITY_LOCK];
+}
+
 void evidence_decode(struct evidence *evidence, const struct event_header *event)
 {
     const struct late_thread_event *late = (const struct late_thread_event *)event,
@@ -77,7 +86,7 @@ void evidence_decode(struct evidence *evidence, const struct event_header *event
         bool was_seen = look_of(evidence, late->thread.tid, (int64_t)event->time_ns),
              last_was_seen = look_of(evidence, last->thread.tid, (int64_t)event->time_ns);
         if (last->header.time_ns != event->time_ns || was_seen > last_was_seen ||
-            (was_seen == last_was_seen && late->late_ns > last->late_ns))
+            (was_seen == last_was_seen && was_later(late, last)))
             evidence->last_to_stop = *late;
     }
 }

@@ -24,6 +24,30 @@ static const struct tracer_class tracer_classes[] = {
     {SYM_Z_MAJOR_TRACER, KIND_CYCLE, "Major Collection", "old"},
 };
 
+static const struct {
+    enum hotspot_symbol thread_class, tracer_class;
+} cycle_controllers[] = {
+    {SYM_CMS_THREAD_CLASS, SYM_CMS_TRACER},
+    {SYM_MARK_THREAD_CLASS, SYM_G1_OLD_TRACER},
+    {SYM_G1_MARK_THREAD_CLASS, SYM_G1_OLD_TRACER},
+    {SYM_SHENANDOAH_THREAD_CLASS, SYM_SHENANDOAH_TRACER},
+    {SYM_SHENANDOAH_GEN_THREAD_CLASS, SYM_SHENANDOAH_TRACER},
+    {SYM_Z_DRIVER_CLASS, SYM_Z_TRACER},
+    {SYM_X_DRIVER_CLASS, SYM_X_TRACER},
+    {SYM_Z_MINOR_DRIVER_CLASS, SYM_Z_MINOR_TRACER},
+    {SYM_Z_MAJOR_DRIVER_CLASS, SYM_Z_MAJOR_TRACER},
+};
+
+const char *gc_cycles_controlled_by(const struct jvm *jvm, uint64_t thread_vtable)
+{
+    for (size_t i = 0; i < COUNT_OF(cycle_controllers); i++)
+        for (size_t j = 0; j < COUNT_OF(tracer_classes); j++)
+            if (tracer_classes[j].vtable == cycle_controllers[i].tracer_class &&
+                hotspot_is_vtable(&jvm->symbols, cycle_controllers[i].thread_class, thread_vtable))
+                return tracer_classes[j].cycle_name;
+    return NULL;
+}
+
 #define FOR(collector) (1U << COLLECTOR_##collector)
 
 // Each says one thing about a collection. It is needed if the collector has it, under either symbol.

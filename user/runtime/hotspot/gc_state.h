@@ -72,6 +72,7 @@ struct early_work {
     struct {
         uint64_t thread; // that controls it, or 0
         uint32_t gc_id;
+        const char *name;
     } cycles[MAX_OPEN_CYCLES];
 };
 

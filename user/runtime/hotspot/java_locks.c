@@ -97,9 +97,9 @@ enum sleeper_state java_locks_sleeper_state(struct subject *subject, const struc
                                  .detail = objects_class_bits(&jvm->objects, object)};
         return SLEEPER_IN_RUNTIME;
     }
-    // Shenandoah waits for memory on a condition.
-    if (state > OS_THREAD_RUNNABLE &&
-        !(state == OS_THREAD_CONDITION_WAIT && jvm->collector == COLLECTOR_SHENANDOAH))
+    bool may_want_memory = state == OS_THREAD_CONDITION_WAIT &&
+                           (jvm->collector == COLLECTOR_SHENANDOAH || jvm->collector == COLLECTOR_ZGC);
+    if (state > OS_THREAD_RUNNABLE && !may_want_memory)
         return SLEEPER_IDLE;
     return threads_holds_pause_up(subject, snapshot) ? SLEEPER_IN_RUNTIME : SLEEPER_IN_NATIVE_CODE;
 }

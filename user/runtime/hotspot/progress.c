@@ -1,6 +1,7 @@
 // What a JVM is in the middle of.
 #include "runtime/hotspot/progress.h"
 
+#include "runtime/hotspot/gc.h"
 #include "runtime/hotspot/gc_state.h"
 #include "runtime/hotspot/safepoint.h"
 #include "runtime/hotspot/threads.h"
@@ -44,9 +45,11 @@ void hotspot_note_start(struct subject *subject, const struct thread_snapshot *t
     for (size_t i = 0; i < count && jvm_config(jvm)->thread_gc_id_offset; i++) {
         uint64_t thread = threads_at(jvm, threads[i].registers.thread_pointer),
                  vtable = memory_u64(jvm->memory, thread);
-        if (!threads_controls_cycles(jvm, vtable))
+        const char *name = gc_cycles_controlled_by(jvm, vtable);
+        if (!name)
             continue;
         int place = hotspot_is_vtable(&jvm->symbols, SYM_Z_MAJOR_DRIVER_CLASS, vtable);
+        early->cycles[place].name = name;
         early->cycles[place].gc_id = gc_id_of_thread(jvm, thread);
         early->cycles[place].thread = early->cycles[place].gc_id == GC_ID_UNKNOWN ? 0 : thread;
     }
@@ -55,12 +58,15 @@ void hotspot_note_start(struct subject *subject, const struct thread_snapshot *t
 static uint64_t current_operation(const struct jvm *jvm)
 {
     const struct hotspot_config *config = jvm_config(jvm);
+    if (!jvm->gc->early.has_pause)
+        return jvm->subject->slot->pause.event.operation;
     if (config->operation_type)
         return memory_u32(jvm->memory, config->operation_type);
     uint64_t object = memory_u64(jvm->memory, config->operation_object);
+    // The operation is forgotten before the pause ends, so its absence proves nothing.
     return object ? memory_u64(jvm->memory,
                                memory_u64(jvm->memory, object) + config->operation_type_method_offset)
-                  : OPERATION_NONE;
+                  : OPERATION_UNKNOWN;
 }
 
 static const char *phase_of_pause(struct jvm *jvm)
@@ -112,7 +118,9 @@ static struct activity_under_way cycle_under_way(struct jvm *jvm, int place, boo
         gc_id_of_thread(jvm, early->cycles[place].thread) != early->cycles[place].gc_id)
         early->cycles[place].thread = 0;
     return (struct activity_under_way){.began_ns = early->cycles[place].thread ? early->attached_ns : 0,
-                                       .is_lower_bound = true};
+                                       .is_lower_bound = true,
+                                       .operation =
+                                           early->cycles[place].thread ? early->cycles[place].name : NULL};
 }
 
 struct progress hotspot_progress(struct subject *subject, struct arena *arena)

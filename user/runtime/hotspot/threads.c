@@ -17,28 +17,27 @@
 static const struct {
     enum hotspot_symbol vtable;
     enum thread_role role;
-    bool controls_cycles;
 } thread_classes[] = {
     // A safepoint must stop the JVM's own Java threads too.
-    {SYM_JAVA_THREAD_CLASS, ROLE_APPLICATION, false},
-    {SYM_COMPILER_THREAD_CLASS, ROLE_APPLICATION, false},
-    {SYM_SERVICE_THREAD_CLASS, ROLE_APPLICATION, false},
-    {SYM_AGENT_THREAD_CLASS, ROLE_APPLICATION, false},
-    {SYM_SWEEPER_THREAD_CLASS, ROLE_APPLICATION, false},
-    {SYM_VM_THREAD_CLASS, ROLE_VM, false},
-    {SYM_WORKER_CLASS, ROLE_GC, false},
-    {SYM_GANG_WORKER_CLASS, ROLE_GC, false},
-    {SYM_YIELDING_WORKER_CLASS, ROLE_GC, false},
-    {SYM_TASK_THREAD_CLASS, ROLE_GC, false},
-    {SYM_CMS_THREAD_CLASS, ROLE_GC, true},
-    {SYM_MARK_THREAD_CLASS, ROLE_GC, true},
-    {SYM_G1_MARK_THREAD_CLASS, ROLE_GC, true},
-    {SYM_SHENANDOAH_THREAD_CLASS, ROLE_GC, true},
-    {SYM_SHENANDOAH_GEN_THREAD_CLASS, ROLE_GC, true},
-    {SYM_Z_DRIVER_CLASS, ROLE_GC, true},
-    {SYM_X_DRIVER_CLASS, ROLE_GC, true},
-    {SYM_Z_MINOR_DRIVER_CLASS, ROLE_GC, true},
-    {SYM_Z_MAJOR_DRIVER_CLASS, ROLE_GC, true},
+    {SYM_JAVA_THREAD_CLASS, ROLE_APPLICATION},
+    {SYM_COMPILER_THREAD_CLASS, ROLE_APPLICATION},
+    {SYM_SERVICE_THREAD_CLASS, ROLE_APPLICATION},
+    {SYM_AGENT_THREAD_CLASS, ROLE_APPLICATION},
+    {SYM_SWEEPER_THREAD_CLASS, ROLE_APPLICATION},
+    {SYM_VM_THREAD_CLASS, ROLE_VM},
+    {SYM_WORKER_CLASS, ROLE_GC},
+    {SYM_GANG_WORKER_CLASS, ROLE_GC},
+    {SYM_YIELDING_WORKER_CLASS, ROLE_GC},
+    {SYM_TASK_THREAD_CLASS, ROLE_GC},
+    {SYM_CMS_THREAD_CLASS, ROLE_GC},
+    {SYM_MARK_THREAD_CLASS, ROLE_GC},
+    {SYM_G1_MARK_THREAD_CLASS, ROLE_GC},
+    {SYM_SHENANDOAH_THREAD_CLASS, ROLE_GC},
+    {SYM_SHENANDOAH_GEN_THREAD_CLASS, ROLE_GC},
+    {SYM_Z_DRIVER_CLASS, ROLE_GC},
+    {SYM_X_DRIVER_CLASS, ROLE_GC},
+    {SYM_Z_MINOR_DRIVER_CLASS, ROLE_GC},
+    {SYM_Z_MAJOR_DRIVER_CLASS, ROLE_GC},
 };
 
 _Static_assert(COUNT_OF(thread_classes) <= MAX_THREAD_CLASSES, "the kernel side has too little room");
@@ -151,14 +150,6 @@ enum thread_role threads_role(const struct jvm *jvm, uint64_t thread)
     return ROLE_OTHER;
 }
 
-bool threads_controls_cycles(const struct jvm *jvm, uint64_t vtable)
-{
-    for (size_t i = 0; i < COUNT_OF(thread_classes); i++)
-        if (hotspot_is_vtable(&jvm->symbols, thread_classes[i].vtable, vtable))
-            return thread_classes[i].controls_cycles;
-    return false;
-}
-
 enum thread_role threads_role_of(struct subject *subject, struct thread_snapshot *thread)
 {
     thread->identity.runtime_thread = threads_at(subject->runtime_state, thread->registers.thread_pointer);
@@ -213,7 +204,8 @@ const char *threads_name(struct subject *subject, const struct thread_identity *
     if (!names->remembered)
         names->remembered = allocate_zeroed(REMEMBERED_NAMES * sizeof(*names->remembered));
     struct remembered_name *remembered = &names->remembered[identity->tid % REMEMBERED_NAMES];
-    bool seen_before = remembered->tid == identity->tid && remembered->thread == identity->runtime_thread;
+    bool seen_before = remembered->tid == identity->tid &&
+                       (remembered->thread == identity->runtime_thread || !identity->runtime_thread);
     const char *name =
         read_name(jvm, identity, seen_before || jvm->collector != COLLECTOR_ZGC ? 0 : NAME_RETRIES, arena);
     if (!name && seen_before)
