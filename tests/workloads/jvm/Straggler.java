@@ -13,6 +13,7 @@ final class Straggler {
 
     private static double roundsPerMilli;
     private static ByteBuffer mapped;
+    private static int[] weights = {2, 3, 5, 7};
     static volatile long result;
 
     /** Gets the loop compiled, and times it. */
@@ -77,7 +78,7 @@ final class Straggler {
     private static long checksum(int rounds) {
         long hash = 1;
         for (int i = 0; i < rounds; i++) {
-            hash = (hash ^ (hash >>> 29)) * 0x9E3779B97F4A7C15L + i;
+            hash = (hash ^ (hash >>> 29)) * 0x9E3779B97F4A7C15L + weights[i & 3];
         }
         return hash;
     }

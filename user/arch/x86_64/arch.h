@@ -36,6 +36,9 @@ typedef uint8_t arch_opcode;
 void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
                      void (*found)(uint64_t target, void *context), void *context);
 
+// Whether some compiled Java code passes a small negative number, as a call to leave compiled code does.
+bool arch_requests_trap(const uint8_t *code, size_t size);
+
 #define ARCH_MAX_TERMS 3
 
 // A name that some code logs, with the sum of an object's double fields at these offsets.

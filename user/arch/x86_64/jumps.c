@@ -1,4 +1,4 @@
-// Finds the long jumps in some code.
+// Finds the long jumps in some code, and the traps that they lead to.
 #include "arch.h"
 
 void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
@@ -11,4 +11,12 @@ void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
         if (code[at] == 0xe9 || conditional)
             found(address + at + 5 + displacement, context);
     }
+}
+
+bool arch_requests_trap(const uint8_t *code, size_t size)
+{
+    for (size_t at = 0; at + 5 <= size; at++) // mov esi, imm32
+        if (code[at] == 0xbe && code[at + 3] == 0xff && code[at + 4] == 0xff)
+            return true;
+    return false;
 }

@@ -1,11 +1,17 @@
 // HotSpot's generated code.
 #include "runtime/hotspot/code_cache.h"
 
+#include "arch.h"
 #include "runtime/hotspot/varint.h"
 
 #define MAX_CODE_HEAPS 8
 #define FREE_SEGMENT 0xff
 #define MAX_SEGMENT_HOPS 4096
+#define LOOP_SEARCH_BYTES 1024
+#define MAX_TRAP_BYTES 64
+#define MAX_INLINED_BYTECODES 512
+#define BYTECODE_IFEQ 0x99
+#define BYTECODE_GOTO 0xa7
 
 // A PcDesc. They are sorted by offset.
 struct pc_note {
@@ -166,21 +172,84 @@ bool code_methods_at_call(const struct objects *jvm, const struct blob *blob, ui
     return note.pc_offset == pc_offset && read_chain(jvm, blob, &tables, note.scope_offset, chain);
 }
 
+// Looks for a short jump backwards. The bytes are not decoded, so an operand can pass for one.
+static bool may_loop(const struct objects *jvm, uint64_t method)
+{
+    uint64_t fixed_part = memory_u64(jvm->memory, method + jvm->layout->method_const);
+    uint8_t bytecodes[MAX_INLINED_BYTECODES];
+    size_t size = memory_u16(jvm->memory, fixed_part + jvm->layout->const_method_code_size);
+    if (size > sizeof(bytecodes) ||
+        !memory_read(jvm->memory, fixed_part + jvm->layout->const_method_size, bytecodes, size))
+        return true;
+    for (size_t at = 0; at + 2 < size; at++)
+        if (bytecodes[at] >= BYTECODE_IFEQ && bytecodes[at] <= BYTECODE_GOTO && bytecodes[at + 1] >= 0xfe)
+            return true;
+    return false;
+}
+
+struct trap_search {
+    const struct objects *jvm;
+    const struct blob *blob;
+    struct inlining_tables tables;
+    uint64_t pc;
+    struct method_chain latest; // from its innermost method that loops
+};
+
+static void consider_jump(uint64_t target, void *context)
+{
+    struct trap_search *search = context;
+    int64_t offset = (int64_t)(target - search->blob->code);
+    if (target <= search->pc || offset > INT32_MAX)
+        return;
+    struct pc_note note =
+        note_at(search->jvm, &search->tables, first_note_from(search->jvm, &search->tables, offset + 1));
+    uint8_t code[MAX_TRAP_BYTES];
+    size_t size = (size_t)(note.pc_offset - offset);
+    struct method_chain chain;
+    if (size > sizeof(code) || !memory_read(search->jvm->memory, target, code, size) ||
+        !arch_requests_trap(code, size) ||
+        !read_chain(search->jvm, search->blob, &search->tables, note.scope_offset, &chain))
+        return;
+    size_t inner = 0;
+    while (inner < chain.count - 1 && !may_loop(search->jvm, chain.methods[inner]))
+        inner++;
+    search->latest.count = chain.count - inner;
+    memcpy(search->latest.methods, chain.methods + inner, search->latest.count * sizeof(uint64_t));
+}
+
+static size_t count_shared(const struct method_chain *one, const struct method_chain *other)
+{
+    size_t shared = 0;
+    while (shared < MIN(one->count, other->count) &&
+           one->methods[one->count - 1 - shared] == other->methods[other->count - 1 - shared])
+        shared++;
+    return shared;
+}
+
+// A loop with no poll has no note. But the checks on the way into it jump to traps, and those have.
+static void add_looping_methods(struct trap_search *search, uint64_t last_note_pc, struct method_chain *chain)
+{
+    uint8_t code[LOOP_SEARCH_BYTES];
+    size_t size = MIN(search->pc - last_note_pc, sizeof(code));
+    if (!memory_read(search->jvm->memory, search->pc - size, code, size))
+        return;
+    arch_find_jumps(code, size, search->pc - size, consider_jump, search);
+    if (count_shared(&search->latest, chain) == chain->count)
+        *chain = search->latest;
+}
+
 void code_methods_around(const struct objects *jvm, const struct blob *blob, uint64_t pc,
                          struct method_chain *chain)
 {
-    struct inlining_tables tables = tables_of(jvm, blob->address);
-    uint64_t next = first_note_from(jvm, &tables, (int64_t)(pc - blob->code) + 1);
+    struct trap_search search = {jvm, blob, tables_of(jvm, blob->address), pc, {.count = 0}};
+    uint64_t next = first_note_from(jvm, &search.tables, (int64_t)(pc - blob->code) + 1);
+    struct pc_note last = note_at(jvm, &search.tables, next - 1);
     struct method_chain before, after;
-    if (!read_chain(jvm, blob, &tables, note_at(jvm, &tables, next - 1).scope_offset, &before) ||
-        !read_chain(jvm, blob, &tables, note_at(jvm, &tables, next).scope_offset, &after)) {
-        *chain = (struct method_chain){{blob->method}, 1};
-        return;
+    *chain = (struct method_chain){{blob->method}, 1};
+    if (read_chain(jvm, blob, &search.tables, last.scope_offset, &before) &&
+        read_chain(jvm, blob, &search.tables, note_at(jvm, &search.tables, next).scope_offset, &after)) {
+        chain->count = count_shared(&before, &after);
+        memcpy(chain->methods, after.methods + after.count - chain->count, chain->count * sizeof(uint64_t));
     }
-    size_t shared = 1;
-    while (shared < MIN(before.count, after.count) &&
-           before.methods[before.count - 1 - shared] == after.methods[after.count - 1 - shared])
-        shared++;
-    memcpy(chain->methods, after.methods + after.count - shared, shared * sizeof(uint64_t));
-    chain->count = shared;
+    add_looping_methods(&search, blob->code + MAX(last.pc_offset, 0), chain);
 }

@@ -32,6 +32,6 @@ bool code_methods_at_call(const struct objects *jvm, const struct blob *blob, ui
                           struct method_chain *chain);
 
 // For any other place: the methods that the notes on both sides of it agree on, which is at least the blob's
-// own.
+// own, and an inlined one whose loop it has just entered.
 void code_methods_around(const struct objects *jvm, const struct blob *blob, uint64_t pc,
                          struct method_chain *chain);

@@ -74,6 +74,8 @@
     X(nmethod_lock_count,       "nmethod::_lock_count") \
     X(method_const,             "Method::_constMethod") \
     X(const_method_pool,        "ConstMethod::_constants") \
+    X(const_method_size,        "ConstMethod") \
+    X(const_method_code_size,   "ConstMethod::_code_size") \
     X(const_method_name,        "ConstMethod::_name_index") \
     X(pool_holder,              "ConstantPool::_pool_holder") \
     X(thread_object,            "JavaThread::_threadObj") \

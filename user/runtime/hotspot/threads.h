@@ -11,7 +11,6 @@ void threads_release(struct jvm *jvm);
 // The JVM's Thread for a thread with this thread pointer, or 0.
 uint64_t threads_at(const struct jvm *jvm, uint64_t thread_pointer);
 enum thread_role threads_role(const struct jvm *jvm, uint64_t thread);
-bool threads_controls_cycles(const struct jvm *jvm, uint64_t vtable);
 
 // For struct runtime_threads.
 enum thread_role threads_role_of(struct subject *subject, struct thread_snapshot *thread);
