@@ -44,12 +44,28 @@ static __noinline void alloc_stall_end(struct slot *slot, struct thread *thread,
     emit(slot, EVENT_ALLOC_STALL, &event, sizeof(event));
 }
 
+// A thread that wakes from a stall can meet a relocation stall before the first has been reported.
+static __always_inline bool is_nested_z_stall(const struct thread *thread, __u64 phase)
+{
+    return thread->allocation.began_ns && thread->allocation.z_phase != phase;
+}
+
+static __always_inline void on_z_stall_start(struct slot *slot, struct thread *thread, __u64 phase,
+                                             __u64 now_ns)
+{
+    if (is_nested_z_stall(thread, phase))
+        return;
+    thread->allocation.z_phase = phase;
+    alloc_stall_begin(slot, thread, now_ns);
+}
+
 // ZGC times its own stalls. The arguments point to its two clock readings.
 static __always_inline void on_z_stall_end(struct slot *slot, struct thread *thread, __u64 phase, __u64 start,
                                            __u64 end, __u64 now_ns)
 {
-    alloc_stall_end(slot, thread, now_ns, user_u64(end) - user_u64(start),
-                    user_u64(phase + Z_PHASE_NAME_OFFSET));
+    if (!is_nested_z_stall(thread, phase))
+        alloc_stall_end(slot, thread, now_ns, user_u64(end) - user_u64(start),
+                        user_u64(phase + Z_PHASE_NAME_OFFSET));
 }
 
 // Shenandoah does not. Its stall runs from the call that handles the failure until the thread last resumed
@@ -78,7 +94,7 @@ static __always_inline void on_stall_probe(struct slot *slot, enum probe_kind pr
     if (!thread)
         __sync_fetch_and_add(&slot->lost[EVENT_ALLOC_STALL], probe != PROBE_Z_STALL_START);
     else if (probe == PROBE_Z_STALL_START)
-        alloc_stall_begin(slot, thread, now_ns);
+        on_z_stall_start(slot, thread, CALL_ARG0(regs), now_ns);
     else if (probe == PROBE_Z_STALL_END)
         on_z_stall_end(slot, thread, CALL_ARG0(regs), CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
     else if (probe == PROBE_Z_GENERATIONAL_STALL_END)

@@ -51,6 +51,7 @@ struct thread {
     struct {
         struct call call; // for Shenandoah
         __u64 began_ns;
+        __u64 z_phase; // what ZGC is timing
         struct activity_times collector_before;
     } allocation;
     // How it spent the time for which a pause has been waiting for it.
