@@ -279,7 +279,9 @@ struct slot {
     __u32 epoch;        // counts the pauses, any of which may move objects
     __u32 thread_count; // seen so far
     __u32 park_blocker_offset;
-    __u32 waits_by_age[WAIT_AGE_BUCKETS];
+    // The low half of each counts the waits that are going, and the high half all that have begun.
+    __u64 waits_by_age[WAIT_AGE_BUCKETS];
+    __u32 waits_dismissed[WAIT_AGE_BUCKETS]; // the high halves, when user space last found only idle waits
     __u64 samples_paid_until_ns[PURPOSE_COUNT];
     __u64 samples_skipped;
     struct sample_filter sample_filter;

@@ -155,7 +155,8 @@ static __always_inline const struct pt_regs *user_registers(struct task_struct *
 
 static __always_inline void count_wait(struct slot *slot, __u64 began_ns, int change)
 {
-    __sync_fetch_and_add(&slot->waits_by_age[(began_ns >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS], change);
+    __sync_fetch_and_add(&slot->waits_by_age[(began_ns >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS],
+                         change > 0 ? 1ULL << 32 | 1 : -1ULL);
 }
 
 static __always_inline struct call call_at_entry(const struct pt_regs *regs)

@@ -12,8 +12,11 @@ bool slot_may_have_wait_older_than(const struct slot *slot, int64_t age_ns, int6
 {
     // The bucket that looks oldest is the one that may have begun since `now_ns`.
     for (int64_t bucket = (now_ns - MAX(age_ns, 0)) >> WAIT_AGE_SHIFT;
-         bucket > (now_ns >> WAIT_AGE_SHIFT) - WAIT_AGE_BUCKETS + 1; bucket--)
-        if (__atomic_load_n(&slot->waits_by_age[(uint64_t)bucket % WAIT_AGE_BUCKETS], __ATOMIC_RELAXED))
+         bucket > (now_ns >> WAIT_AGE_SHIFT) - WAIT_AGE_BUCKETS + 1; bucket--) {
+        size_t i = (uint64_t)bucket % WAIT_AGE_BUCKETS;
+        uint64_t waits = __atomic_load_n(&slot->waits_by_age[i], __ATOMIC_RELAXED);
+        if ((uint32_t)waits && waits >> 32 != slot->waits_dismissed[i])
             return true;
+    }
     return false;
 }

@@ -137,9 +137,37 @@ static int64_t due_ns(struct stall_watch *watch, const struct hang *hang)
     return hang->began_ns + (hang->kind == HANG_CYCLE ? watch->limits.cycle_ns : watch->limits.stall_ns);
 }
 
+static bool may_be_contending(struct stall_watch *watch, const struct thread_snapshot *thread, int64_t now_ns)
+{
+    if (!thread->waits_on.type)
+        return false;
+    const struct wait_class *class = wait_class_of(watch->classes, watch->inspector, &thread->waits_on);
+    return class ? class->form != FORM_IDLE : now_ns - (int64_t)thread->waiting_since_ns < NS_PER_S;
+}
+
+// A wait that the kernel side could not classify may turn out to be idle, and last for ever. It must not ask
+// for a snapshot again and again.
+static void dismiss_idle_waits(struct stall_watch *watch, const uint64_t *waits_before,
+                               const snapshot_list *threads, int64_t now_ns)
+{
+    bool is_live[WAIT_AGE_BUCKETS] = {0};
+    list_for_each (thread, threads) {
+        const uint64_t since_ns[] = {thread->wants_memory_since_ns, thread->in_runtime_io_since_ns,
+                                     may_be_contending(watch, thread, now_ns) ? thread->waiting_since_ns : 0};
+        for (size_t i = 0; i < COUNT_OF(since_ns); i++)
+            is_live[(since_ns[i] >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS] |= since_ns[i] != 0;
+    }
+    for (int i = 0; i < WAIT_AGE_BUCKETS && threads->count; i++)
+        if (!is_live[i])
+            watch->inspector->slot->waits_dismissed[i] = waits_before[i] >> 32;
+}
+
 static void take_snapshot(struct stall_watch *watch, struct observation *observation, int64_t now_ns)
 {
+    uint64_t waits_before[WAIT_AGE_BUCKETS];
+    memcpy(waits_before, watch->inspector->slot->waits_by_age, sizeof(waits_before));
     observation->snapshots = inspector_threads(watch->inspector, &observation->arena);
+    dismiss_idle_waits(watch, waits_before, &observation->snapshots, now_ns);
     // The survey is dear, and a thread that wakes before the limit never needs it.
     if (now_ns >= watch->attached_ns + watch->limits.stall_ns)
         sleepers_complete(&watch->sleepers, watch->inspector, watch->classes, &observation->snapshots,
