@@ -50,7 +50,8 @@ def test_stall_names_the_thread_that_has_yet_to_stop(stage, jdk):
 def test_loop_that_polls_is_not_blamed(stage, jdk):
     # JDK 8 drops the poll even with UseCountedLoopSafepoints, unless C1 is the last tier.
     polling = ["-XX:+TieredCompilation", "-XX:TieredStopAtLevel=1"] if jdk.major == 8 else []
-    jvm = looping_jvm(stage, jdk, jdks.G1, *polling)
+    jvm = looping_jvm(stage, jdk, jdks.G1, "-XX:ParallelGCThreads=1", *polling)
+    jvm.do("ring 18")  # So that a moment spent waiting for a CPU is a small part of the pause.
     tracer = stage.trace(jvm)
     pause = why.first_that(lambda pause: why.had_the_cpu(pause) and pause["ttsp_ns"] < 1_000_000,
                            lambda: why.next_pause(tracer, jvm, "loop 100", kind="full"))
