@@ -27,9 +27,9 @@ def measure_tracer(rounds: int) -> tuple[list[float], list[float]]:
         tracer = stage.trace(jvm, "--quiet")
         time.sleep(SETTLE_S)
         for _ in range(rounds):
-            began_ns, used_ns = time.monotonic_ns(), cpu_ns(tracer)
+            began_ns, used_ns = time.monotonic_ns(), tracer.cpu_ns()
             time.sleep(WINDOW_S)
-            shares.append(100 * (cpu_ns(tracer) - used_ns) / (time.monotonic_ns() - began_ns))
+            shares.append(100 * (tracer.cpu_ns() - used_ns) / (time.monotonic_ns() - began_ns))
         tracer.interrupt()
         summary = tracer.only("summary")
         rates.append(sum(lock["waits"] for lock in summary["locks"]) / summary["traced_ns"] * 1e9)
