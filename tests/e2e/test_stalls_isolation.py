@@ -66,6 +66,9 @@ def test_target_whose_libjvm_is_on_a_dead_file_system(stage, dies):
     if dies == "after the attach":
         bystander = Bystander(stage, stuck)
         bystander.tracer.wait_for("attach", pid=stuck.pid)
+        # The kernel lets no process exit while a FUSE server has taken a request of its and not answered.
+        stuck.do("gc 1")
+        bystander.tracer.wait_for("pause", pid=stuck.pid, kind="full")
     log.block()
     with files.dead():
         stuck.begin("gc 1")

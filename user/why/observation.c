@@ -6,6 +6,7 @@
 // The usual period of a CPU quota, so that throttling shows in its true proportion.
 #define WINDOW_NS (100 * NS_PER_MS)
 #define MAX_DESCRIBED 128
+#define MAX_CAPTURE_TRIES 2
 #define MAX_DISTINCT_STACKS 16
 
 void observation_describe(struct observation *observation, struct inspector *inspector,
@@ -18,8 +19,10 @@ void observation_describe(struct observation *observation, struct inspector *ins
     uint32_t tid = thread->snapshot.identity.tid;
     if (thread->snapshot.inode)
         thread->file = maps_path_of_inode(&inspector->subject->process, thread->snapshot.inode, arena);
-    if (!inspector_capture(inspector, tid, NULL, capture) &&
-        !inspector_capture(inspector, tid, NULL, capture)) {
+    bool captured = false;
+    for (int tries = 0; tries < MAX_CAPTURE_TRIES && !captured; tries++)
+        captured = inspector_capture(inspector, tid, NULL, capture);
+    if (!captured) {
         thread->description = subject_thread(inspector->subject, &thread->snapshot.identity, arena);
         return;
     }

@@ -70,7 +70,11 @@ static void send_cycle(struct jvm *jvm, struct open_cycle *cycle)
     record.cycle = (struct cycle){
         .total_ns = known(cycle->end_ticks - cycle->start_ticks),
         .op = run->class->cycle_name,
-        .gc = {run->gc_id, run->cause, generation_of(run), run->before.all, run->after.all},
+        .gc = {.gc_id = run->gc_id,
+               .cause = run->cause,
+               .generation = generation_of(run),
+               .heap_before_bytes = run->before.all,
+               .heap_after_bytes = run->after.all},
         .outcome = outcome_of(jvm, cycle),
     };
     record.cycle.gc.phases = timer_phases_tree(&run->phases, true, cycle->start_ticks, &record.arena);
