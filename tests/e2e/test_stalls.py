@@ -102,8 +102,8 @@ def test_spinning_collector_shows_where(stage, jdk, collector, what):
         return tracer.wait_for("stall", seen + 1, what=what)
 
     # A cycle that began before the attach has no known phase.
-    stall = why.first_that(
-        lambda stall: stall["why"]["verdict"] != "cpu_contended" and not stall["elapsed_is_lower_bound"], collect)
+    stall = why.first_that(lambda stall: not stall["elapsed_is_lower_bound"]
+                           and stall["why"]["verdict"] != "cpu_contended", collect)
     assert stall["why"]["verdict"] == "gc_work"
     assert stall["elapsed_ns"] >= why.STALL_NS and stall["op"]
     assert 0.3 < stall["gc_cpu_cores"] < os.cpu_count() + 0.5
