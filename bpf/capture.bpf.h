@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/activity.bpf.h"
+#include "bpf/cpu_share.bpf.h"
 #include "bpf/java_objects.bpf.h"
 
 #define NS_PER_MS 1000000ULL

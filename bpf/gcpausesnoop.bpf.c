@@ -1,4 +1,5 @@
 // The kernel side's entry points. Each concern is in a header of its own.
+#include "bpf/coreclr.bpf.h"
 #include "bpf/switch.bpf.h"
 
 // The kernel lets only GPL-compatible programs read a process's memory.
@@ -22,6 +23,8 @@ int on_uprobe(struct pt_regs *regs)
         on_safepoint_end(slot, regs, now_ns);
     else if (probe == PROBE_G1_TIMES)
         slot->pause.g1_times = CALL_ARG0(regs);
+    else if (probe >= PROBE_SUSPEND_BEGIN)
+        on_coreclr_probe(slot, probe, CALL_ARG0(regs), now_ns);
     else if (probe >= PROBE_Z_STALL_START)
         on_stall_probe(slot, probe, regs, now_ns);
     else
@@ -97,6 +100,9 @@ int snapshot_threads(struct bpf_iter__task *context)
     const struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
     struct thread_snapshot snapshot;
     take_snapshot(thread && thread->owner == slot->owner ? thread : NULL, task, &snapshot);
+    if (snapshot.on_cpu)
+        snapshot.uncounted_cpu_ns =
+            uncounted_cpu_ns(slot, snapshot.is_untouched ? NULL : thread, task, bpf_ktime_get_ns());
     if (!snapshot_tid || snapshot.identity.tid == snapshot_tid)
         bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
     return 0;

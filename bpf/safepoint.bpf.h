@@ -46,23 +46,33 @@ static __always_inline void send_pause_timed_by_probes(struct slot *slot)
     send_pause(slot);
 }
 
-static __always_inline void on_safepoint_begin(struct slot *slot, const struct pt_regs *regs, __u64 now_ns)
+static __always_inline void reset_pause(struct slot *slot, const struct thread *thread)
 {
-    const struct hotspot_config *jvm = &slot->config.hotspot;
     struct pause_state *pause = &slot->pause;
-    account_current(slot, now_ns);
-    if (pause->is_ending && pause->released_ns)
-        send_pause_timed_by_probes(slot);
     __u8 serial = pause->serial % 255 + 1;
     __builtin_memset(pause, 0, sizeof(*pause));
     pause->serial = serial;
     pause->task_id = (__u32)bpf_get_current_pid_tgid();
+    pause->tid = thread ? thread->tid : 0;
+    remember_throttling(slot, bpf_get_current_task_btf());
+}
+
+static __always_inline void on_safepoint_begin(struct slot *slot, const struct pt_regs *regs, __u64 now_ns)
+{
+    const struct hotspot_config *jvm = &slot->config.hotspot;
+    struct pause_state *pause = &slot->pause;
+    // It has no role yet if roles go by name.
+    struct thread *thread = current_thread(slot);
+    if (thread)
+        account(slot->index, thread, now_ns);
+    if (pause->is_ending && pause->released_ns)
+        send_pause_timed_by_probes(slot);
+    reset_pause(slot, thread);
     pause->event.operation = current_operation(jvm);
     pause->event.requester_gc_id = requester_gc_id(jvm);
     pause->cycle_phases = cycle_phase_count(slot);
     if (!jvm->end_time)
         pause->logging_call = call_at_entry(regs);
-    remember_throttling(slot, bpf_get_current_task_btf());
     pause->begin_ns = now_ns;
 }
 

@@ -5,6 +5,8 @@
 #include <linux/types.h>
 #endif
 
+#include "bpf/coreclr_shared.h"
+
 #define MAX_TARGETS 1024
 #define RING_BYTES (2 << 20)
 
@@ -30,6 +32,12 @@ enum probe_kind {
     PROBE_Z_STALL_END,
     PROBE_Z_GENERATIONAL_STALL_END,
     PROBE_ALLOCATION_FAILURE,
+    // From here on, CoreCLR's.
+    PROBE_SUSPEND_BEGIN,
+    PROBE_SUSPEND_END,
+    PROBE_RESTART_END,
+    PROBE_CORECLR_GC_START,
+    PROBE_CORECLR_GC_END,
 };
 
 // A uprobe's cookie names its target's slot and what it is a probe for.
@@ -157,6 +165,15 @@ struct hotspot_config {
 // Written by user space before the probes go in.
 struct target_config {
     struct hotspot_config hotspot;
+    struct coreclr_config coreclr;
+    // For a runtime whose threads cannot be read: the first bytes of its GC threads' names, by enum gc_pool.
+    __u64 gc_thread_names[2];
+    __u32 counts_cpu;
+};
+
+struct cpu_use {
+    __u64 process_ns;
+    __u64 gc_ns;
 };
 
 struct event_header {
@@ -225,10 +242,12 @@ struct pause_state {
     struct call logging_call;
     __u64 g1_times;
     __u32 task_id;      // the kernel's own, of the thread that runs it
+    __u32 tid;          // the same, in the tracer's PID namespace
     __u32 cycle_phases; // how many the cycle's timer had at its start
     __u8 serial;
     __u8 is_postponed; // its thread is blocked, and has not yet asked the others to stop
     __u8 is_ending;    // the end probe has fired, and the call has not returned
+    __u8 is_for_gc;    // so its thread's CPU time is the collector's
     __u8 is_slow;      // user space has been woken to see who is late
     struct pause_event event;
 };
@@ -240,7 +259,7 @@ struct pause_state {
 // HotSpot's JavaThread states in which a safepoint need not wait for the thread.
 #define JAVA_THREAD_IS_SAFE(state) ((state) <= 4 || (state) == 10)
 
-// Generational ZGC has a second set of threads for the old generation.
+// Generational ZGC has a second set of threads for the old generation, and CoreCLR for background work.
 enum gc_pool {
     POOL_MAIN,
     POOL_OLD,
@@ -292,6 +311,10 @@ struct slot {
     __u64 gc_running;                             // see gc_running_ns()
     __u64 collection_began_ns;                    // the latest
     __u64 gc_cpu_ns[POOL_COUNT];
+    __u64 attached_ns;
+    struct cpu_use cpu_use; // up to each thread's latest switch
+    __u64 restarted_ns;     // CoreCLR's latest
+    __u32 restarts_owed;    // reports still to come, of suspensions that the next has already ended
     __u64 lost[EVENT_TYPE_COUNT];
 };
 
@@ -316,6 +339,13 @@ struct gc_event {
     __u64 heap_bytes;
     __u64 eden_bytes;
     __u64 survivor_bytes;
+};
+
+struct coreclr_gc_event {
+    struct event_header header;
+    __u64 background_cpu_ns; // so far
+    __u64 is_end;
+    struct coreclr_gc_settings settings;
 };
 
 struct copy_event {
@@ -491,7 +521,8 @@ struct thread_snapshot {
     __u32 is_untouched; // it has not run since the attach, so the fields from `waits_on` on are unknown
     __u64 switches;
     __u64 cpu_ns;
-    __u64 throttled_ns; // the total of its cgroups
+    __u64 uncounted_cpu_ns; // in its slot's cpu_use
+    __u64 throttled_ns;     // the total of its cgroups
     struct cpu_quota quota;
     struct lock_key waits_on;
     __u64 waiting_since_ns;

@@ -88,6 +88,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     else if (thread->role == ROLE_APPLICATION && waits_for_threads(slot, now_ns))
         follow_lateness(slot, thread, unsafe, now_ns);
     count_running(slot, thread, false, now_ns);
+    count_cpu(slot, thread, task, now_ns);
     if (is_pause_thread(slot, task))
         pause_thread_leaves(slot, task, now_ns);
 
@@ -110,6 +111,9 @@ static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
 {
     struct slot *slot;
     struct thread *thread = traced_thread(task, &slot);
-    if (thread)
-        resume(slot, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());
+    if (!thread)
+        return;
+    if (!thread->counted_cpu_ns)
+        thread->counted_cpu_ns = task->se.sum_exec_runtime;
+    resume(slot, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());
 }

@@ -32,6 +32,11 @@ struct thread {
     __u64 user_ns;
     __u64 system_ns;
     __u64 major_faults;
+    __u64 counted_cpu_ns;
+    struct {
+        __u64 begin_ns;
+        __u32 reason;
+    } suspension; // that it has announced
     struct {
         struct lock_key key; // of no type when it is not waiting
         __u64 began_ns;
@@ -116,11 +121,25 @@ static __always_inline struct thread *traced_thread(struct task_struct *task, st
     return *slot && (*slot)->armed ? thread_of(*slot, task) : NULL;
 }
 
-// A thread's class says what it is for; its name could be anything. Only the current task can be read.
+static __always_inline bool is_named_for_pool(const struct slot *slot, const struct task_struct *task,
+                                              enum gc_pool pool)
+{
+    __u64 name;
+    __builtin_memcpy(&name, task->comm, sizeof(name));
+    return name && name == slot->config.gc_thread_names[pool];
+}
+
+// A thread's class says what it is for; its name could be anything, and serves only where there is no other
+// way. Only the current task can be read.
 static __always_inline void learn_role(const struct slot *slot, struct thread *thread,
                                        struct task_struct *task)
 {
     const struct hotspot_config *jvm = &slot->config.hotspot;
+    if (slot->config.gc_thread_names[POOL_MAIN]) {
+        bool is_gc = is_named_for_pool(slot, task, POOL_MAIN) || is_named_for_pool(slot, task, POOL_OLD);
+        thread->role = runs_the_pause(slot) ? ROLE_VM : is_gc ? ROLE_GC : ROLE_OTHER;
+        return;
+    }
     __u64 runtime_thread = jvm->thread_offset ? user_u64(THREAD_POINTER(task) + jvm->thread_offset) : 0;
     if (runtime_thread == thread->runtime_thread)
         return;

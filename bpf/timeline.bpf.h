@@ -98,7 +98,7 @@ static __always_inline void account_gc_cpu(struct slot *slot, struct task_struct
                                            __u64 now_ns)
 {
     // A worker that is slow to go to sleep must not bring one collection's time into the next.
-    if (works_on_old(task))
+    if (works_on_old(task) || is_named_for_pool(slot, task, POOL_OLD))
         __sync_fetch_and_add(&slot->gc_cpu_ns[POOL_OLD], now_ns - since_ns);
     else
         __sync_fetch_and_add(&slot->gc_cpu_ns[POOL_MAIN],

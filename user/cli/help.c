@@ -3,7 +3,7 @@
 #include "cli/shared.h"
 
 static const char help[] =
-    "Trace the stop-the-world pauses and contended locks of every JVM on this host.\n"
+    "Trace the stop-the-world pauses and contended locks of every JVM and .NET process on this host.\n"
     "\n"
     "Usage:\n"
     "  gcpausesnoop [OPTIONS]                 trace every supported process\n"
@@ -14,7 +14,8 @@ static const char help[] =
     "Which processes (the filters intersect):\n"
     "  -p, --pid PID[,PID]    only these; tracing ends when the last one exits\n"
     "  -c, --cgroup PATH      only those in this cgroup and below it\n"
-    "  -n, --name REGEX       only those whose main class, jar or module matches\n"
+    "  -n, --name REGEX       only those whose main class, jar, module or assembly matches\n"
+    "      --runtime LIST     only these of jvm and dotnet\n"
     "\n"
     "For how long:\n"
     "  -d, --duration TIME    stop after this long\n"
@@ -42,7 +43,7 @@ static const char help[] =
     "TIME is a number with us, ms, s, m or h. A bare number is seconds for -d and -i.\n"
     "\n"
     "Examples:\n"
-    "  sudo gcpausesnoop                      # every pause of every JVM, until Ctrl-C\n"
+    "  sudo gcpausesnoop                      # every pause on the host, until Ctrl-C\n"
     "  sudo gcpausesnoop --min 50ms           # only the long ones\n"
     "  sudo gcpausesnoop -p 4120 --phases     # where each pause's time went\n"
     "  sudo gcpausesnoop -n kafka -q -i 10    # a histogram of Kafka's pauses every 10 seconds\n"

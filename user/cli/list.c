@@ -19,7 +19,8 @@ static void describe(const struct scope *scope, struct subject *subject)
         !scope_admits_process(scope, &subject->process))
         return;
     enum readiness readiness = subject_examine(subject);
-    if (scope_admits_name(scope, subject->name) && !process_has_exited(&subject->process))
+    if (scope_admits_name(scope, subject->name) && scope_admits_runtime(scope, subject->facts.runtime) &&
+        !process_has_exited(&subject->process))
         subject_announce(subject, readiness == READY ? RECORD_ATTACH : RECORD_SKIP, clock_now_ns());
 }
 

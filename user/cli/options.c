@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <math.h>
 
+#include "runtime/runtime.h"
 #include "util/log.h"
 
 #define DIGITS "0123456789"
@@ -14,6 +15,7 @@
 
 enum {
     OPTION_MIN = UCHAR_MAX + 1,
+    OPTION_RUNTIME,
     OPTION_PHASES,
     OPTION_STALL,
     OPTION_STALL_CYCLE,
@@ -32,6 +34,7 @@ static const struct option_row {
     {"pid", 'p', true, ANY_ACTION},
     {"cgroup", 'c', true, ACTION_TRACE | ACTION_LIST},
     {"name", 'n', true, ANY_ACTION},
+    {"runtime", OPTION_RUNTIME, true, ACTION_TRACE | ACTION_LIST},
     {"duration", 'd', true, ACTION_TRACE},
     {"interval", 'i', true, ACTION_TRACE},
     {"min", OPTION_MIN, true, ACTION_TRACE | ACTION_REPORT},
@@ -108,6 +111,18 @@ static bool take_name(struct options *options, const char *pattern)
     return log_error("--name: bad regex \"%s\": %s; use POSIX extended syntax", pattern, cause);
 }
 
+static bool take_runtimes(struct options *options, const char *text)
+{
+    AUTO_FREE char *copy = must(strdup(text));
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        const struct runtime *runtime = runtime_named(word);
+        if (!runtime)
+            return log_error("--runtime: unknown runtime \"%s\"; use jvm, dotnet or jvm,dotnet", word);
+        *list_append(&options->arena, &options->settings.scope.runtimes) = runtime->name;
+    }
+    return true;
+}
+
 static bool take_option(struct options *options, const struct option_row *row, const char *value)
 {
     struct trace_settings *settings = &options->settings;
@@ -119,6 +134,8 @@ static bool take_option(struct options *options, const struct option_row *row, c
         return *value || log_error("--cgroup: the path is empty; give a cgroup's path");
     case 'n':
         return take_name(options, value);
+    case OPTION_RUNTIME:
+        return take_runtimes(options, value);
     case 'd':
         return take_time(row->name, value, NS_PER_S, NS_PER_MS, &settings->duration_ns);
     case 'i':

@@ -133,6 +133,8 @@ static const struct field summary_fields[] = {
     IN(summary, allocated_bytes, &integer),
     IN(summary, allocated_old_bytes, &integer),
     IN(summary, promoted_bytes, &integer),
+    IN(summary, process_cpu_ns, &integer),
+    IN(summary, gc_cpu_ns, &integer),
     IN(summary, verdicts_ns, &numbers),
     IN(summary, by_cause, LIST(&cause_tally)),
     IN(summary, by_flag, LIST(&flag_tally)),

@@ -36,6 +36,9 @@ static void print_tally_line(FILE *out, const char *what, const struct tally *ta
 
 static void print_collector(FILE *out, const struct summary *summary)
 {
+    if (summary->gc_cpu_ns.known && summary->process_cpu_ns.value > 0)
+        fprintf(out, "  GC used %s of CPU, %s of the process's\n", units_duration(summary->gc_cpu_ns).text,
+                units_share(summary->gc_cpu_ns, summary->process_cpu_ns).text);
     if (summary->alloc_stalls) {
         print_tally_line(out, "allocation stall", summary->alloc_stalls);
         fputs(": threads waited for memory\n", out);

@@ -45,10 +45,10 @@ const struct wait_class *wait_class_of(struct wait_classes *classes, struct insp
 {
     const struct wait_class *class = find(classes, id_of(key));
     struct subject *subject = inspector->subject;
-    if (!class && key->type != LOCK_NATIVE && subject->runtime) {
+    if (!class && key->type != LOCK_NATIVE && subject_threads(subject)) {
         AUTO_ARENA struct arena arena = {0};
         bool is_lock;
-        const char *name = subject->runtime->threads->lock_class(subject, key, &is_lock, &arena);
+        const char *name = subject_threads(subject)->lock_class(subject, key, &is_lock, &arena);
         enum lock_form form = !is_lock ? FORM_IDLE : key->type == LOCK_MONITOR ? FORM_MONITOR : FORM_JUC;
         if (name || is_lock)
             class = remember(classes, id_of(key), (struct wait_class){.form = form, .name = name});
@@ -84,9 +84,9 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
                             leaf_for(class));
         return class;
     }
-    const struct runtime *runtime = inspector->subject->runtime;
+    const struct runtime_threads *runtime = subject_threads(inspector->subject);
     struct wait_site site =
-        wait_site_native(stack, &capture->registers, runtime ? runtime->threads->primitives : NULL);
+        wait_site_native(stack, &capture->registers, runtime ? runtime->primitives : NULL);
     // Once it has exited, a stack that stops short may only mean that its files can no longer be opened.
     if (!site.name && process_has_exited(&inspector->subject->process))
         return find(classes, key->detail);

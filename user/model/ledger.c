@@ -22,6 +22,10 @@ struct account {
     bool interval_has_records;
     int64_t interval_began_us;
     int64_t traced_before_interval_ns;
+    struct cpu_times {
+        int64_t process_ns, gc_ns;
+    } cpu, cpu_before_interval;
+    bool has_cpu;
     UT_hash_handle hh;
 };
 
@@ -78,6 +82,11 @@ static void send_totals(const struct ledger *ledger, const struct account *accou
         .summary.traced_ns = known(whole ? traced_ns : traced_ns - account->traced_before_interval_ns),
     };
     totals_summarize(whole ? &account->whole : &account->interval, &record.summary, &record.arena);
+    if (account->has_cpu) {
+        struct cpu_times before = whole ? (struct cpu_times){0} : account->cpu_before_interval;
+        record.summary.process_cpu_ns = known(account->cpu.process_ns - before.process_ns);
+        record.summary.gc_cpu_ns = known(account->cpu.gc_ns - before.gc_ns);
+    }
     if (!account->has_pauses)
         record.summary.pauses = record.summary.total_ns = (optional){0};
     record_send(&ledger->next, &record);
@@ -147,6 +156,17 @@ void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid,
     account->interval_has_records = false;
     account->interval_began_us = now_us;
     account->traced_before_interval_ns = traced_ns;
+    account->cpu_before_interval = account->cpu;
+}
+
+void ledger_note_cpu(struct ledger *ledger, const char *host, int64_t pid, int64_t process_ns, int64_t gc_ns)
+{
+    struct account *account = find_account(ledger, host, pid);
+    if (!account)
+        return;
+    account->has_cpu = true;
+    account->cpu =
+        (struct cpu_times){MAX(process_ns, account->cpu.process_ns), MAX(gc_ns, account->cpu.gc_ns)};
 }
 
 void ledger_finish(struct ledger *ledger)

@@ -15,3 +15,6 @@ void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid,
 
 // Summarises the processes that never got a `detach`, and frees the ledger.
 void ledger_finish(struct ledger *ledger);
+
+// The CPU time used since the attach, for the next interval or summary.
+void ledger_note_cpu(struct ledger *ledger, const char *host, int64_t pid, int64_t process_ns, int64_t gc_ns);

@@ -233,6 +233,8 @@ struct summary {
     optional allocated_bytes;
     optional allocated_old_bytes;
     optional promoted_bytes;
+    optional process_cpu_ns;
+    optional gc_cpu_ns;
     number_map verdicts_ns;
     tally_list by_cause; // grouped by kind
     tally_list by_flag;

@@ -41,3 +41,11 @@ bool scope_admits_name(const struct scope *scope, const char *name)
 {
     return !scope->name || (name && regexec(scope->name, name, 0, NULL, 0) == 0);
 }
+
+bool scope_admits_runtime(const struct scope *scope, const char *runtime)
+{
+    list_for_each (wanted, &scope->runtimes)
+        if (text_equals(*wanted, runtime))
+            return true;
+    return !scope->runtimes.count;
+}

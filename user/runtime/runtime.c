@@ -1,14 +1,24 @@
 // The table of runtimes.
 #include "runtime/runtime.h"
 
+#include "runtime/coreclr/coreclr.h"
 #include "runtime/hotspot/hotspot.h"
 
-static const struct runtime *const runtimes[] = {&hotspot_runtime};
+static const struct runtime *const runtimes[] = {&hotspot_runtime, &coreclr_runtime};
+
+const struct runtime *runtime_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (text_equals(runtimes[i]->name, name))
+            return runtimes[i];
+    return NULL;
+}
 
 const struct runtime *runtime_of_library(const char *path)
 {
     for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (runtimes[i]->owns_library(path))
+        if (runtimes[i]->owns_library(path) ||
+            (runtimes[i]->betrays_embedding && runtimes[i]->betrays_embedding(path)))
             return runtimes[i];
     return NULL;
 }
@@ -22,20 +32,27 @@ struct search {
 static bool take_if_runtime(const struct mapping *mapping, void *context)
 {
     struct search *search = context;
-    search->runtime = runtime_of_library(mapping->path);
-    if (search->runtime) {
+    const struct runtime *runtime = runtime_of_library(mapping->path);
+    bool is_library = runtime && runtime->owns_library(mapping->path);
+    if (runtime)
+        search->runtime = runtime;
+    // The first file of code is the program, which is where an embedded runtime is.
+    if (is_library || (!runtime && !search->mapping->path)) {
         *search->mapping = *mapping;
         search->mapping->path = arena_text(search->arena, mapping->path);
     }
-    return search->runtime;
+    return is_library;
 }
 
 const struct runtime *runtime_of_process(const struct process *process, struct mapping *mapping,
                                          struct arena *arena)
 {
     struct search search = {.mapping = mapping, .arena = arena};
+    *mapping = (struct mapping){0};
     maps_find(process, take_if_runtime, &search);
-    return search.runtime;
+    if (!search.runtime)
+        *mapping = (struct mapping){0};
+    return mapping->path ? search.runtime : NULL;
 }
 
 bool runtime_is_mapped(const struct process *process)

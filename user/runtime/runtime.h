@@ -33,6 +33,8 @@ struct progress {
 struct runtime {
     const char *name;
     bool (*owns_library)(const char *path);
+    // Whether a file of code shows that the runtime is linked into the program itself. May be NULL.
+    bool (*betrays_embedding)(const char *path);
     // Fills in the subject's name, facts, probes and config. Short of READY, it sets the skip reason.
     enum readiness (*examine)(struct subject *subject);
     // Turns an event into records, now or later.
@@ -42,14 +44,17 @@ struct runtime {
                        int64_t attached_ns);
     // Without an arena it gives only times, and is cheap.
     struct progress (*progress)(struct subject *subject, struct arena *arena);
-    // Sends the records that it was holding for a later event.
+    // Sends the records that it was holding for a later event. May be NULL.
     void (*flush)(struct subject *subject);
     // Frees subject->runtime_state, which may be NULL.
     void (*release)(struct subject *subject);
-    const struct runtime_threads *threads;
+    const struct runtime_threads *threads; // NULL if it cannot read them
 };
 
-// NULL for a file that is no runtime's.
+// NULL for an unknown name.
+const struct runtime *runtime_named(const char *name);
+
+// NULL for a file that is no sign of a runtime.
 const struct runtime *runtime_of_library(const char *path);
 
 // The runtime that a process maps, or NULL. The mapping's path is put in the arena.

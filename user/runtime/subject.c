@@ -46,9 +46,13 @@ static enum readiness open_library(struct subject *subject)
 {
     int fd = maps_open_file(&subject->process, &subject->mapping);
     // The loader splits a mapping as it works, and the old range is then gone.
-    for (int tries = 0; fd < 0 && errno == ENOENT && tries < 8; tries++)
-        if (runtime_of_process(&subject->process, &subject->mapping, &subject->arena))
-            fd = maps_open_file(&subject->process, &subject->mapping);
+    for (int tries = 0; fd < 0 && errno == ENOENT && tries < 8; tries++) {
+        struct mapping mapping;
+        if (runtime_of_process(&subject->process, &mapping, &subject->arena)) {
+            subject->mapping = mapping;
+            fd = maps_open_file(&subject->process, &mapping);
+        }
+    }
     const char *path = subject->mapping.path;
     if (fd < 0)
         return subject_skip(
@@ -86,6 +90,19 @@ bool subject_add_probe(struct subject *subject, enum probe_kind kind, uint64_t a
     return true;
 }
 
+void subject_know_roles_by_name(struct subject *subject, const char *gc_thread,
+                                const char *background_gc_thread)
+{
+    __u64 *names = subject->config.gc_thread_names;
+    memcpy(&names[POOL_MAIN], gc_thread, strnlen(gc_thread, sizeof(*names)));
+    memcpy(&names[POOL_OLD], background_gc_thread, strnlen(background_gc_thread, sizeof(*names)));
+}
+
+const struct runtime_threads *subject_threads(const struct subject *subject)
+{
+    return subject->runtime && !subject->config.gc_thread_names[POOL_MAIN] ? subject->runtime->threads : NULL;
+}
+
 bool subject_has_breakpoints(const struct subject *subject)
 {
     list_for_each (probe, &subject->probes) {
@@ -112,7 +129,7 @@ struct thread *subject_thread(struct subject *subject, const struct thread_ident
 {
     struct thread *thread = arena_allocate(arena, sizeof(*thread));
     thread->tid = (optional){identity->tid, identity->tid};
-    thread->name = subject->runtime ? subject->runtime->threads->name(subject, identity, arena) : NULL;
+    thread->name = subject_threads(subject) ? subject_threads(subject)->name(subject, identity, arena) : NULL;
     if (!thread->name && identity->comm[0])
         thread->name = arena_printf(arena, "%.15s", identity->comm);
     return thread;

@@ -61,5 +61,12 @@ void subject_lacks(struct subject *subject, const char *feature, const char *rea
 // For runtimes. Refuses an address at which a probe might corrupt the process.
 bool subject_add_probe(struct subject *subject, enum probe_kind kind, uint64_t address);
 
+// For runtimes that cannot read their threads. Only the first 8 bytes of each name count.
+void subject_know_roles_by_name(struct subject *subject, const char *gc_thread,
+                                const char *background_gc_thread);
+
+// What the runtime knows of its threads, or NULL.
+const struct runtime_threads *subject_threads(const struct subject *subject);
+
 // Whether the kernel has really put every probe into the process.
 bool subject_has_breakpoints(const struct subject *subject);

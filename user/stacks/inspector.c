@@ -5,6 +5,7 @@
 
 #include "stacks/profile_sample.h"
 #include "stacks/system_calls.h"
+#include "trace/slot.h"
 #include "util/clock.h"
 
 #define FIRST_KEEP_TABLES_NS NS_PER_S
@@ -47,7 +48,15 @@ snapshot_list inspector_threads(struct inspector *inspector, struct arena *arena
 enum thread_role inspector_role(struct inspector *inspector, struct thread_snapshot *thread)
 {
     struct subject *subject = inspector->subject;
-    return subject->runtime ? subject->runtime->threads->role(subject, thread) : ROLE_OTHER;
+    if (subject_threads(subject))
+        return subject_threads(subject)->role(subject, thread);
+    if (slot_pause_began_ns(inspector->slot) && thread->identity.tid == inspector->slot->pause.tid)
+        return ROLE_VM;
+    const __u64 *names = subject->config.gc_thread_names;
+    for (int pool = 0; pool < POOL_COUNT; pool++)
+        if (names[pool] && memcmp(thread->identity.comm, &names[pool], sizeof(*names)) == 0)
+            return ROLE_GC;
+    return ROLE_OTHER;
 }
 
 bool inspector_holds_pause_up(struct inspector *inspector, const struct thread_snapshot *thread)
@@ -55,7 +64,8 @@ bool inspector_holds_pause_up(struct inspector *inspector, const struct thread_s
     struct subject *subject = inspector->subject;
     // Thousands of threads can be idle, and one that is idle inside the runtime is rare.
     bool may_be_busy = thread->activity != ACTIVITY_IDLE || thread->waits_on.type == LOCK_NATIVE;
-    return subject->runtime && may_be_busy && subject->runtime->threads->holds_pause_up(subject, thread);
+    return subject_threads(subject) && may_be_busy &&
+           subject_threads(subject)->holds_pause_up(subject, thread);
 }
 
 struct progress inspector_progress(struct inspector *inspector, struct arena *arena)
@@ -76,8 +86,8 @@ static bool snapshot_one(struct inspector *inspector, uint32_t tid, struct threa
 
 static void complete(struct inspector *inspector, struct capture *capture)
 {
-    if (inspector->subject->runtime)
-        inspector->subject->runtime->threads->complete_capture(inspector->subject, capture);
+    if (subject_threads(inspector->subject))
+        subject_threads(inspector->subject)->complete_capture(inspector->subject, capture);
 }
 
 // If the thread has not run between two snapshots, all that was read between them is of one moment.
@@ -136,7 +146,7 @@ static void note_tables_used(struct inspector *inspector)
 struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture, struct arena *arena)
 {
     struct subject *subject = inspector->subject;
-    const struct runtime_threads *runtime = subject->runtime ? subject->runtime->threads : NULL;
+    const struct runtime_threads *runtime = subject_threads(subject);
     struct memory_copy copy =
         memory_copy_of(capture->stack_address, capture->stack, MIN(capture->stack_bytes, STACK_COPY_BYTES));
     struct frame_registers registers = {capture->registers.pc, capture->registers.sp, capture->registers.fp};

@@ -1,9 +1,7 @@
 // Finds a fixed set of names in a file's symbol tables.
 #include "symbols/symbol_search.h"
 
-#include <pthread.h>
-
-#define CACHED_FILES 64
+#include "symbols/file_cache.h"
 
 struct pattern {
     const char *text;
@@ -17,22 +15,6 @@ struct search {
     struct pattern *patterns;
     size_t count;
 };
-
-struct cache_key {
-    const char *const *names;
-    struct file_identity file;
-};
-
-static struct cache_entry {
-    struct cache_key key;
-    bool being_read;
-    uint64_t last_use;
-    struct symbol *found;
-} cache[CACHED_FILES];
-
-static uint64_t uses;
-static pthread_mutex_t cache_mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t cache_changed = PTHREAD_COND_INITIALIZER;
 
 uint64_t symbol_for_each(const struct elf_image *file,
                          void (*visit)(const char *name, const GElf_Sym *, void *), void *context)
@@ -88,12 +70,13 @@ static void match(const char *name, const GElf_Sym *symbol, void *context)
         pattern->ambiguous ? (struct symbol){0} : (struct symbol){symbol->st_value, symbol->st_size};
 }
 
-static void read_file(const struct elf_image *file, const char *const names[], size_t count,
-                      struct symbol found[])
+static void read_file(const struct elf_image *file, const void *question, void *result, size_t size)
 {
+    const char *const *names = question;
+    struct symbol *found = result;
+    size_t count = size / sizeof(*found);
     AUTO_FREE struct pattern *patterns = allocate_zeroed(count * sizeof(*patterns));
     for (size_t i = 0; i < count; i++) {
-        found[i] = (struct symbol){0};
         patterns[i] = (struct pattern){names[i], strcspn(names[i], "*"), text_ends_with(names[i], "*"), false,
                                        &found[i]};
     }
@@ -101,43 +84,8 @@ static void read_file(const struct elf_image *file, const char *const names[], s
     symbol_for_each(file, match, &(struct search){patterns, count});
 }
 
-static bool same_key(const struct cache_key *a, const struct cache_key *b)
-{
-    return a->names == b->names && file_identity_equals(&a->file, &b->file);
-}
-
-// The entry with this key, or else the one to give up for it, or NULL if every one is being read.
-static struct cache_entry *entry_for(const struct cache_key *key)
-{
-    struct cache_entry *oldest = NULL;
-    for (struct cache_entry *entry = cache; entry < cache + CACHED_FILES; entry++) {
-        if (same_key(&entry->key, key))
-            return entry;
-        if (!entry->being_read && (!oldest || entry->last_use < oldest->last_use))
-            oldest = entry;
-    }
-    return oldest;
-}
-
 void symbol_search(const struct elf_image *file, const char *const names[], size_t count,
                    struct symbol found[])
 {
-    struct cache_key key = {names, elf_image_identity(file)};
-    pthread_mutex_lock(&cache_mutex);
-    struct cache_entry *entry;
-    while (!(entry = entry_for(&key)) || entry->being_read)
-        pthread_cond_wait(&cache_changed, &cache_mutex);
-    if (!same_key(&entry->key, &key)) {
-        entry->key = key;
-        entry->found = must(realloc(entry->found, count * sizeof(*found)));
-        entry->being_read = true;
-        pthread_mutex_unlock(&cache_mutex);
-        read_file(file, names, count, entry->found);
-        pthread_mutex_lock(&cache_mutex);
-        entry->being_read = false;
-        pthread_cond_broadcast(&cache_changed);
-    }
-    entry->last_use = ++uses;
-    memcpy(found, entry->found, count * sizeof(*found));
-    pthread_mutex_unlock(&cache_mutex);
+    file_cache_ask(file, names, read_file, found, count * sizeof(*found));
 }

@@ -45,7 +45,17 @@ void pipeline_close_interval(struct pipeline *pipeline, const char *host, int64_
                              int64_t now_us)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    ledger_close_interval(pipeline->ledger, host, pid, traced_ns, now_us);
+    if (pipeline->ledger)
+        ledger_close_interval(pipeline->ledger, host, pid, traced_ns, now_us);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+void pipeline_note_cpu(struct pipeline *pipeline, const char *host, int64_t pid, int64_t process_ns,
+                       int64_t gc_ns)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    if (pipeline->ledger)
+        ledger_note_cpu(pipeline->ledger, host, pid, process_ns, gc_ns);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 

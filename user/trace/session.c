@@ -34,10 +34,30 @@ static void begin(struct session *session)
     }
 }
 
+// A thread that keeps its CPU, as a collector's can for minutes, has not been counted lately.
+static void note_cpu_use(const struct session *session)
+{
+    const struct target *target = session->target;
+    if (!target->slot->config.counts_cpu)
+        return;
+    AUTO_ARENA struct arena arena = {0};
+    struct cpu_use use = target->slot->cpu_use;
+    snapshot_list threads = inspector_threads(session->inspector, &arena);
+    list_for_each (thread, &threads) {
+        enum thread_role role = inspector_role(session->inspector, thread);
+        use.process_ns += thread->uncounted_cpu_ns;
+        if (role == ROLE_GC || (role == ROLE_VM && target->slot->pause.is_for_gc))
+            use.gc_ns += thread->uncounted_cpu_ns;
+    }
+    pipeline_note_cpu(target->context->pipeline, target->context->host, target->subject.process.pid,
+                      (int64_t)use.process_ns, (int64_t)use.gc_ns);
+}
+
 static void end_interval(const struct session *session, int64_t now_ns)
 {
     const struct target *target = session->target;
     lock_watch_report(session->locks, now_ns);
+    note_cpu_use(session);
     pipeline_close_interval(target->context->pipeline, target->context->host, target->subject.process.pid,
                             MAX(now_ns - target->attached_ns, 0), clock_wall_us(now_ns));
 }
@@ -67,8 +87,9 @@ static int64_t poll_all(const struct session *session)
 static void end(struct session *session)
 {
     struct subject *subject = &session->target->subject;
-    if (subject->runtime)
+    if (subject->runtime && subject->runtime->flush)
         subject->runtime->flush(subject);
+    note_cpu_use(session);
     lock_watch_report(session->locks, clock_now_ns());
     stall_watch_free(session->stalls);
     evidence_free(session->evidence);

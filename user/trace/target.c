@@ -16,12 +16,18 @@
 #define PATIENT_RETRY_NS (50 * NS_PER_MS)
 #define SILENT_FOR_NS (3 * NS_PER_S)
 
+static bool is_wanted(const struct target *target)
+{
+    const struct scope *scope = &target->context->settings->scope;
+    return scope_admits_name(scope, target->subject.name) &&
+           scope_admits_runtime(scope, target->subject.facts.runtime);
+}
+
 static void announce_skip(struct target *target)
 {
     // Whatever fails because the process has just exited or run another program is not worth a record.
     const struct subject *subject = &target->subject;
-    if (!process_has_exited(&subject->process) && target->slot->owner &&
-        scope_admits_name(&target->context->settings->scope, subject->name))
+    if (!process_has_exited(&subject->process) && target->slot->owner && is_wanted(target))
         subject_announce(subject, RECORD_SKIP, clock_now_ns());
 }
 
@@ -47,7 +53,7 @@ static bool examine(struct target *target)
         return false;
     if (readiness == UNTRACEABLE)
         announce_skip(target);
-    return readiness == READY && scope_admits_name(&target->context->settings->scope, target->subject.name);
+    return readiness == READY && is_wanted(target);
 }
 
 static bool attach(struct target *target, struct uprobes *uprobes)
@@ -68,6 +74,7 @@ static bool attach(struct target *target, struct uprobes *uprobes)
                      subject->mapping.path);
     } else {
         int64_t now_ns = clock_now_ns();
+        target->slot->attached_ns = now_ns;
         __atomic_store_n(&target->slot->armed, 1, __ATOMIC_SEQ_CST);
         subject_announce(subject, RECORD_ATTACH, now_ns);
         target->attached_ns = now_ns;

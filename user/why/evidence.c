@@ -122,7 +122,7 @@ int64_t evidence_poll(struct evidence *evidence, int64_t now_ns)
     struct inspector *inspector = evidence->inspector;
     const struct pause_state *pause = &inspector->slot->pause;
     int64_t begin_ns = (int64_t)pause->begin_ns;
-    if (!begin_ns || !pause->is_slow || pause->synchronized_ns || !inspector->subject->runtime)
+    if (!begin_ns || !pause->is_slow || pause->synchronized_ns || !subject_threads(inspector->subject))
         return QUEUE_FOREVER;
     if (begin_ns != evidence->looked_at_ns) {
         forget_looks(evidence);

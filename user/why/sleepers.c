@@ -9,7 +9,7 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
                        struct thread_snapshot *thread, int64_t attached_ns, int *unwound)
 {
     struct subject *subject = inspector->subject;
-    const struct runtime_threads *runtime = subject->runtime ? subject->runtime->threads : NULL;
+    const struct runtime_threads *runtime = subject_threads(subject);
     bool in_futex = thread->registers.syscall == SYS_futex;
     if (!in_futex && thread->activity != ACTIVITY_IO)
         return false;

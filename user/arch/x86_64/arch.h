@@ -7,6 +7,7 @@
 
 #define ARCH_NAME "x86-64"
 #define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_RELATIVE_RELOCATION R_X86_64_RELATIVE
 
 // What a uprobe puts at the start of an instruction.
 typedef uint8_t arch_opcode;
@@ -38,6 +39,32 @@ void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
 
 // Whether some compiled Java code passes a small negative number, as a call to leave compiled code does.
 bool arch_requests_trap(const uint8_t *code, size_t size);
+
+enum reference_kind {
+    REFERENCE_ADDRESS,
+    REFERENCE_LOAD,
+    REFERENCE_STORE,
+    REFERENCE_ZERO_TEST,
+};
+
+// An instruction that mentions a fixed address.
+struct reference {
+    uint64_t site;
+    uint64_t target;
+    enum reference_kind kind;
+};
+
+void arch_find_references(const uint8_t *code, size_t size, uint64_t address,
+                          void (*found)(const struct reference *, void *context), void *context);
+
+// From a reference's site to the next instruction.
+#define ARCH_REFERENCE_BYTES 6
+
+// Whether there may be a call between two references that are close together.
+bool arch_calls_between(const struct memory *file, uint64_t from_site, uint64_t to_site);
+
+// Whether some code adds to a 64-bit word through a pointer, before it returns.
+bool arch_adds_to_memory(const uint8_t *code, size_t size);
 
 #define ARCH_MAX_TERMS 3
 

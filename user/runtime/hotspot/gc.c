@@ -119,9 +119,15 @@ static void add_note_probes(struct jvm *jvm)
                       "this collector times its concurrent phases only for its log");
 }
 
+void gc_prepare_without_reports(struct jvm *jvm)
+{
+    jvm->gc = allocate_zeroed(sizeof(*jvm->gc));
+}
+
 void gc_prepare(struct jvm *jvm)
 {
-    struct gc *gc = jvm->gc = allocate_zeroed(sizeof(*gc));
+    gc_prepare_without_reports(jvm);
+    struct gc *gc = jvm->gc;
     struct hotspot_config *config = jvm_config(jvm);
     gc->has_reports = jvm->collector == COLLECTOR_EPSILON;
     if (gc->has_reports)

@@ -4,6 +4,7 @@
 #include "runtime/hotspot/jvm.h"
 
 void gc_prepare(struct jvm *jvm);
+void gc_prepare_without_reports(struct jvm *jvm);
 void gc_decode(struct jvm *jvm, const struct event_header *event);
 
 // The name of the cycles that a class of thread controls, or NULL if it controls none.

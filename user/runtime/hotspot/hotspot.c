@@ -11,6 +11,7 @@
 #include "runtime/hotspot/threads.h"
 
 #define MAX_FAILED_STARTS 250
+#define DEBUG_ADVICE "install this JDK's debug package (such as openjdk-17-dbg)"
 
 static const char *const collector_names[] = {
     [COLLECTOR_SERIAL] = "Serial",   [COLLECTOR_PARALLEL] = "Parallel",     [COLLECTOR_CMS] = "CMS",
@@ -108,15 +109,30 @@ static enum readiness await_start(struct jvm *jvm)
     return NOT_YET;
 }
 
+static enum readiness prepare_stripped(struct jvm *jvm)
+{
+    static const char *const features[] = {"op",    "kind",        "collector", "phases",
+                                           "cycle", "alloc_stall", "threads",   "java_locks"};
+    struct subject *subject = jvm->subject;
+    if (!safepoint_prepare(jvm))
+        return subject_skip(
+            subject,
+            "%s is stripped of its symbols, and its safepoint functions were not found; " DEBUG_ADVICE,
+            subject->mapping.path);
+    subject->facts.missing.count = 0;
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        subject_lacks(subject, features[i], "libjvm is stripped; " DEBUG_ADVICE);
+    subject_know_roles_by_name(subject, "GC Thread", "ZWorker#");
+    gc_prepare_without_reports(jvm);
+    return READY;
+}
+
 static enum readiness prepare(struct jvm *jvm)
 {
     struct subject *subject = jvm->subject;
     identify(jvm);
     if (jvm->symbols.stripped)
-        return subject_skip(subject,
-                            "%s is stripped of its symbols; install this JDK's debug package (such as "
-                            "openjdk-17-dbg), then run gcpausesnoop again",
-                            subject->mapping.path);
+        return prepare_stripped(jvm);
     if (!safepoint_prepare(jvm))
         return subject_skip(
             subject, "%s has no safepoint functions that are safe to probe; use another build of the JDK",

@@ -52,6 +52,8 @@ bool safepoint_prepare(struct jvm *jvm)
 
 const char *safepoint_operation_name(const struct jvm *jvm, uint64_t operation)
 {
+    if (!jvm->operation_names.count)
+        return NULL;
     // Before JDK 13 the periodic clean-up is a safepoint with no operation. This is its later name.
     if (operation == OPERATION_NONE)
         return "Cleanup";

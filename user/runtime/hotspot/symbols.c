@@ -1,6 +1,7 @@
 // Looks up libjvm's symbols, in the library or its debug file.
 #include "runtime/hotspot/symbols.h"
 
+#include "runtime/hotspot/stripped.h"
 #include "symbols/debug_file.h"
 
 #define AS_NAME(id, name) name,
@@ -19,6 +20,8 @@ void hotspot_symbols_load(struct hotspot_symbols *symbols, const struct subject 
         elf_image_close(&debug);
         symbols->stripped = false;
     }
+    if (symbols->stripped)
+        stripped_find_safepoints(symbols, &subject->library);
 }
 
 uint64_t hotspot_address(const struct hotspot_symbols *symbols, enum hotspot_symbol symbol)

@@ -1,0 +1,6 @@
+// .NET's runtime.
+#pragma once
+
+#include "runtime/runtime.h"
+
+extern const struct runtime coreclr_runtime;
