@@ -83,6 +83,11 @@ static void print_pause_details(FILE *out, const struct pause *pause)
     text_print_phases(out, &pause->gc.phases);
 }
 
+static bool is_numbered(const char *generation)
+{
+    return generation && *generation >= '0' && *generation <= '9';
+}
+
 static void print_pause(FILE *out, const struct pause *pause, int column, const struct text_style *style)
 {
     unicode_print_column(out, pause->kind ? pause->kind : "-", KIND_WIDTH);
@@ -91,6 +96,8 @@ static void print_pause(FILE *out, const struct pause *pause, int column, const 
     column += fprintf(out, " %6s  ", units_duration(pause->ttsp_ns).text);
     struct clauses what = {0};
     add_clause(&what, pause_title(pause));
+    if (is_numbered(pause->gc.generation))
+        add_clause(&what, arena_printf(&what.arena, "gen %s", pause->gc.generation));
     add_sizes(&what, "", pause->gc.heap_before_bytes, pause->gc.heap_after_bytes);
     list_for_each (flag, &pause->flags)
         add_clause(&what, *flag);
@@ -104,9 +111,12 @@ static void print_pause(FILE *out, const struct pause *pause, int column, const 
 static void print_cycle(FILE *out, const struct cycle *cycle, int column, const struct text_style *style)
 {
     struct clauses what = {0};
-    add_clause(&what, arena_printf(&what.arena, "concurrent%s%s cycle of %s", cycle->gc.generation ? " " : "",
-                                   cycle->gc.generation ? cycle->gc.generation : "",
-                                   units_duration(cycle->total_ns).text));
+    const char *generation = cycle->gc.generation;
+    add_clause(&what, arena_printf(&what.arena, "concurrent%s%s cycle of %s",
+                                   is_numbered(generation) ? " gen "
+                                   : generation            ? " "
+                                                           : "",
+                                   generation ? generation : "", units_duration(cycle->total_ns).text));
     if (text_equals(cycle->outcome, OUTCOME_ABORTED))
         add_clause(&what, "ABORTED");
     add_number(&what, "paused ", cycle->pause_total_ns, units_duration);

@@ -45,9 +45,16 @@ void text_print_runtime(FILE *out, const struct attach *process)
 void text_print_missing(FILE *out, const struct attach *process, int indent)
 {
     AUTO_ARENA struct arena arena = {0};
-    list_for_each (missing, &process->missing)
-        text_print_sentence(out, arena_printf(&arena, "missing %s: %s", missing->feature, missing->reason),
-                            indent);
+    const char *features = NULL; // that share a reason
+    list_for_each (missing, &process->missing) {
+        features =
+            features ? arena_printf(&arena, "%.200s, %s", features, missing->feature) : missing->feature;
+        if (missing + 1 < process->missing.items + process->missing.count &&
+            text_equals(missing[1].reason, missing->reason))
+            continue;
+        text_print_sentence(out, arena_printf(&arena, "missing %s: %s", features, missing->reason), indent);
+        features = NULL;
+    }
 }
 
 void text_print_wrapped(FILE *out, const char *text, int column, int indent)

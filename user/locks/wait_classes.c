@@ -84,9 +84,7 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
                             leaf_for(class));
         return class;
     }
-    const struct runtime_threads *runtime = subject_threads(inspector->subject);
-    struct wait_site site =
-        wait_site_native(stack, &capture->registers, runtime ? runtime->primitives : NULL);
+    struct wait_site site = wait_site_native(stack, &capture->registers, inspector->subject->primitives);
     // Once it has exited, a stack that stops short may only mean that its files can no longer be opened.
     if (!site.name && process_has_exited(&inspector->subject->process))
         return find(classes, key->detail);

@@ -27,6 +27,7 @@ struct subject {
     struct attach facts;
     const char *skip_reason;
     LIST_OF(struct probe) probes;
+    const struct primitive *primitives; // the runtime's, ending with one that has no name, or NULL
     struct target_config config;
     struct evidence *evidence; // while it is traced
     struct slot *slot;         // once it is attached, with the kernel side's copy of the config

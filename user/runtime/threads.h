@@ -73,7 +73,6 @@ struct runtime_threads {
     enum sleeper_state (*sleeper_state)(struct subject *subject, const struct thread_snapshot *thread,
                                         struct lock_key *key);
     bool (*waits_for_memory)(const struct stack *stack);
-    const struct primitive *primitives; // ends with one that has no name
     // Adds what the runtime knows to a capture that was made from user space.
     void (*complete_capture)(struct subject *subject, struct capture *capture);
     // NULL if it has none for that thread.

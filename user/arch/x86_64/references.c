@@ -40,6 +40,12 @@ bool arch_adds_to_memory(const uint8_t *code, size_t size)
             return true;
         if (code[at] == 0xc3) // the function returns
             break;
+        // A displacement can hold any byte.
+        if (code[at] == 0xe8)
+            at += sizeof(int32_t);
+        else if (is_wide && (code[at + 1] == 0x8d || code[at + 1] == 0x8b) &&
+                 (operands & RIP_RELATIVE_MASK) == RIP_RELATIVE)
+            at += ARCH_REFERENCE_BYTES;
     }
     return false;
 }

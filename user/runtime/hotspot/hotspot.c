@@ -111,8 +111,10 @@ static enum readiness await_start(struct jvm *jvm)
 
 static enum readiness prepare_stripped(struct jvm *jvm)
 {
-    static const char *const features[] = {"op",    "kind",        "collector", "phases",
-                                           "cycle", "alloc_stall", "threads",   "java_locks"};
+    static const char *const features[] = {"op",          "kind",    "collector",  "phases",  "cycle",
+                                           "alloc_stall", "threads", "java_locks", "vm_locks"};
+    // Without names, a wait for work looks the same as a wait for a lock.
+    static const struct primitive primitives[] = {{"libjvm.so", PRIMITIVE_IDLE}, {NULL, PRIMITIVE_PASSES_ON}};
     struct subject *subject = jvm->subject;
     if (!safepoint_prepare(jvm))
         return subject_skip(
@@ -123,6 +125,7 @@ static enum readiness prepare_stripped(struct jvm *jvm)
     for (size_t i = 0; i < COUNT_OF(features); i++)
         subject_lacks(subject, features[i], "libjvm is stripped; " DEBUG_ADVICE);
     subject_know_roles_by_name(subject, "GC Thread", "ZWorker#");
+    subject->primitives = primitives;
     gc_prepare_without_reports(jvm);
     return READY;
 }
@@ -140,6 +143,7 @@ static enum readiness prepare(struct jvm *jvm)
     if (!subject->facts.collector)
         subject_lacks(subject, "collector", "its heap is of a class that this version does not know");
     objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
+    subject->primitives = hotspot_primitives;
     threads_prepare(jvm);
     java_locks_prepare(jvm);
     gc_prepare(jvm);
@@ -189,7 +193,6 @@ static const struct runtime_threads thread_functions = {
     .holds_pause_up = threads_holds_pause_up,
     .sleeper_state = java_locks_sleeper_state,
     .waits_for_memory = alloc_stall_is_on,
-    .primitives = hotspot_primitives,
     .complete_capture = threads_complete_capture,
     .name = threads_name,
     .skips_native_frames = threads_is_in_java_wait,
