@@ -10,6 +10,9 @@ BENCH_PACKAGES="bpftrace"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
+DOTNET_MAJORS="6 8 9 10"
+DOTNET_SDK_MAJOR=8
+DOTNET_DIRECTORY=${GCPAUSESNOOP_DOTNETS:-/var/cache/gcpausesnoop/dotnet}
 
 say() {
     echo "install-deps: $*"
@@ -66,19 +69,28 @@ install_packages() {
     DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8 apt-get install -y -qq --no-install-recommends $missing
 }
 
-install_jdks() {
+# Usage: install_from_conda PACKAGE PREFIX FILE [OPTION...]. FILE, below PREFIX, shows that it is installed.
+install_from_conda() {
+    package=$1 prefix=$2 file=$3
+    shift 3
+    [ -e "$prefix/$file" ] && return
+    if ! command -v micromamba >/dev/null; then
+        say "no micromamba, so no $package from conda-forge: what needs it will be skipped"
+        return
+    fi
+    say "installing with micromamba: conda-forge's $package, into $prefix"
+    mkdir -p "$(dirname "$prefix")"
+    micromamba create --yes --quiet "$@" --prefix "$prefix" --override-channels --channel conda-forge "$package"
+}
+
+install_runtimes() {
     for major in $JDK_MAJORS; do
-        prefix=$JDK_DIRECTORY/$major
-        [ -x "$prefix/bin/java" ] && continue
-        if ! command -v micromamba >/dev/null; then
-            say "no micromamba, so no conda-forge JDK $major: what needs it will be skipped"
-            continue
-        fi
-        say "installing with micromamba: conda-forge's openjdk $major, into $prefix"
-        mkdir -p "$JDK_DIRECTORY"
-        micromamba create --yes --quiet --no-deps --prefix "$prefix" \
-            --override-channels --channel conda-forge "openjdk=$major"
+        install_from_conda "openjdk=$major" "$JDK_DIRECTORY/$major" bin/java --no-deps
     done
+    for major in $DOTNET_MAJORS; do
+        install_from_conda "dotnet-runtime=$major" "$DOTNET_DIRECTORY/$major" lib/dotnet/dotnet
+    done
+    install_from_conda "dotnet-sdk=$DOTNET_SDK_MAJOR" "$DOTNET_DIRECTORY/sdk" lib/dotnet/sdk
 }
 
 case "${1:-}" in
@@ -97,4 +109,4 @@ command -v apt-get >/dev/null ||
 export LC_ALL=C # is_available reads apt's English.
 # shellcheck disable=SC2086 # One word per package.
 install_packages $packages
-[ "$1" = demo ] || install_jdks
+[ "$1" = demo ] || install_runtimes
