@@ -86,7 +86,7 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
     }
     struct wait_site site = wait_site_native(stack, &capture->registers, inspector->subject->primitives);
     // Once it has exited, a stack that stops short may only mean that its files can no longer be opened.
-    if (!site.name && process_has_exited(&inspector->subject->process))
+    if (!site.name && !site.is_known_idle && process_has_exited(&inspector->subject->process))
         return find(classes, key->detail);
     struct wait_class class = {site.form, site.yields_to_pauses, site.name, site.logger};
     remember(classes, teach_path(inspector, capture, stack, site.depth, leaf_for(&class)), class);

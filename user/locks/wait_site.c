@@ -66,8 +66,10 @@ static void apply(struct wait_site *site, enum primitive_meaning meaning)
     if (meaning == PRIMITIVE_RUNTIME_MUTEX) {
         site->form = site->form == FORM_PTHREAD_MUTEX ? FORM_PTHREAD_MUTEX : FORM_EVENT_MUTEX;
         site->yields_to_pauses = true;
+        site->is_known_idle = false;
     } else if (meaning != PRIMITIVE_PASSES_ON) {
         site->form = forms[meaning];
+        site->is_known_idle = meaning == PRIMITIVE_IDLE;
     }
 }
 
