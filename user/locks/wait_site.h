@@ -16,7 +16,7 @@ enum lock_form {
 
 struct wait_site {
     enum lock_form form;
-    bool is_known_idle; // by a function that it passed through
+    bool is_known_idle;    // by a function that it passed through
     bool yields_to_pauses; // a wait across a pause is the pause's doing
     size_t depth;          // of the frame that asked for the lock
     const char *name;      // that frame's, or NULL

@@ -1,6 +1,9 @@
 // The table of runtimes.
 #include "runtime/runtime.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "runtime/coreclr/coreclr.h"
 #include "runtime/hotspot/hotspot.h"
 
@@ -25,34 +28,47 @@ const struct runtime *runtime_of_library(const char *path)
 
 struct search {
     const struct runtime *runtime;
+    const char *program; // the path of the process's own
     struct mapping *mapping;
     struct arena *arena;
 };
+
+static bool take(struct search *search, const struct mapping *mapping)
+{
+    *search->mapping = *mapping;
+    search->mapping->path = arena_text(search->arena, mapping->path);
+    return true;
+}
 
 static bool take_if_runtime(const struct mapping *mapping, void *context)
 {
     struct search *search = context;
     const struct runtime *runtime = runtime_of_library(mapping->path);
-    bool is_library = runtime && runtime->owns_library(mapping->path);
     if (runtime)
         search->runtime = runtime;
-    // The first file of code is the program, which is where an embedded runtime is.
-    if (is_library || (!runtime && !search->mapping->path)) {
-        *search->mapping = *mapping;
-        search->mapping->path = arena_text(search->arena, mapping->path);
-    }
-    return is_library;
+    return runtime && runtime->owns_library(mapping->path) && take(search, mapping);
+}
+
+static bool take_if_program(const struct mapping *mapping, void *context)
+{
+    struct search *search = context;
+    if (!text_starts_with(search->program, mapping->path))
+        return false;
+    const char *rest = search->program + strlen(mapping->path);
+    return (!*rest || text_equals(rest, " (deleted)")) && take(search, mapping);
 }
 
 const struct runtime *runtime_of_process(const struct process *process, struct mapping *mapping,
                                          struct arena *arena)
 {
-    struct search search = {.mapping = mapping, .arena = arena};
-    *mapping = (struct mapping){0};
-    maps_find(process, take_if_runtime, &search);
-    if (!search.runtime)
-        *mapping = (struct mapping){0};
-    return mapping->path ? search.runtime : NULL;
+    char program[PATH_MAX] = "";
+    struct search search = {.program = program, .mapping = mapping, .arena = arena};
+    if (maps_find(process, take_if_runtime, &search))
+        return search.runtime;
+    bool is_embedded = search.runtime &&
+                       readlinkat(process->directory_fd, "exe", program, sizeof(program) - 1) > 0 &&
+                       maps_find(process, take_if_program, &search);
+    return is_embedded ? search.runtime : NULL;
 }
 
 bool runtime_is_mapped(const struct process *process)

@@ -46,13 +46,9 @@ static enum readiness open_library(struct subject *subject)
 {
     int fd = maps_open_file(&subject->process, &subject->mapping);
     // The loader splits a mapping as it works, and the old range is then gone.
-    for (int tries = 0; fd < 0 && errno == ENOENT && tries < 8; tries++) {
-        struct mapping mapping;
-        if (runtime_of_process(&subject->process, &mapping, &subject->arena)) {
-            subject->mapping = mapping;
-            fd = maps_open_file(&subject->process, &mapping);
-        }
-    }
+    for (int tries = 0; fd < 0 && errno == ENOENT && tries < 8; tries++)
+        if (runtime_of_process(&subject->process, &subject->mapping, &subject->arena))
+            fd = maps_open_file(&subject->process, &subject->mapping);
     const char *path = subject->mapping.path;
     if (fd < 0)
         return subject_skip(
