@@ -19,21 +19,32 @@ static __always_inline struct site_node *site_at(const struct slot *slot, __u64 
 }
 
 // glibc has no frame pointers, so the return addresses are read from where user space once found them.
-static __always_inline enum site_verdict native_key(const struct slot *slot, struct task_struct *task,
-                                                    struct lock_key *key)
+static __always_inline enum site_verdict native_key(const struct slot *slot, struct site_memo *memo,
+                                                    struct task_struct *task, struct lock_key *key)
 {
     const struct pt_regs *regs = user_registers(task);
     __u64 path = site_path(SITE_ROOT_NATIVE, PROGRAM_COUNTER(regs)), sp = STACK_POINTER(regs);
     key->type = LOCK_NATIVE;
     key->address = SYSCALL_ARG0(regs);
+    // A thread usually waits where it last did, and one read shows that.
+    if (memo->futex == key->address && memo->sp == sp && memo->caller &&
+        user_u64(memo->caller_slot) == memo->caller) {
+        key->detail = memo->path;
+        return memo->verdict;
+    }
+    __u64 caller_slot = 0, caller = 0;
     for (int depth = 0; depth < MAX_SITE_DEPTH; depth++) {
         const struct site_node *node = site_at(slot, path);
         if (!node)
             break;
         key->detail = path;
-        if (node->verdict != SITE_LOOK_FURTHER)
+        if (node->verdict != SITE_LOOK_FURTHER) {
+            *memo = (struct site_memo){key->address, sp, caller_slot, caller, path, node->verdict};
             return node->verdict;
-        path = site_path(path, user_u64(sp + node->next_offset));
+        }
+        caller_slot = sp + node->next_offset;
+        caller = user_u64(caller_slot);
+        path = site_path(path, caller);
     }
     // Until user space has decided, the depth of the stack keeps different callers apart.
     key->detail = site_path(path, THREAD_POINTER(task) - sp);

@@ -127,7 +127,7 @@ static __always_inline void lock_wait_begin(struct slot *slot, struct thread *th
     else if (state == OS_THREAD_CONDITION_WAIT)
         verdict = blocker_key(slot, thread, &key, &is_new_class);
     else if (state <= OS_THREAD_RUNNABLE)
-        verdict = native_key(slot, task, &key);
+        verdict = native_key(slot, &thread->site, task, &key);
     if (verdict == SITE_IDLE)
         return;
     if (key.type == LOCK_NATIVE)

@@ -47,6 +47,15 @@ struct thread {
         __u8 is_undecided;
         __u8 timed_out;
     } wait;
+    // Its latest native wait whose site was known.
+    struct site_memo {
+        __u64 futex;
+        __u64 sp;
+        __u64 caller_slot; // of the outermost return address that the verdict rested on
+        __u64 caller;
+        __u64 path;
+        __u32 verdict;
+    } site;
     struct {
         __s64 syscall;
         __u64 argument;

@@ -1,0 +1,85 @@
+// What the kernel side and user space share about HotSpot.
+#pragma once
+
+#define MAX_THREAD_CLASSES 20
+#define MAX_G1_WORKERS 256
+#define MAX_COPY_BYTES 16384
+
+// How one JVM stores references to objects, and their classes.
+struct reference_format {
+    __u64 base;
+    __u64 identity_mask; // leaves out ZGC's colours
+    __u8 shift;
+    __u8 compressed;
+    __u8 shifted;   // generational ZGC keeps its colours in the low bits
+    __u8 by_handle; // from JDK 16, the JVM's own structures point to a place that points to the object
+    __u8 compressed_classes;
+    __u8 compact_headers;
+};
+
+#define Z_REMAPPED_BITS 0xf000
+#define COMPACT_CLASS_SHIFT 42
+
+// HotSpot's OSThread states.
+enum os_thread_state {
+    OS_THREAD_RUNNABLE = 2,
+    OS_THREAD_MONITOR_WAIT = 3,
+    OS_THREAD_CONDITION_WAIT = 4,
+};
+
+// Where things are in one JVM: addresses, unless the name says offset. 0 stands for what this build lacks.
+struct hotspot_config {
+    // The JVM's own clock readings for the latest safepoint, from JDK 13.
+    __u64 begin_time;
+    __u64 sync_time;
+    __u64 end_time;
+    // The current operation. From JDK 13 there is a number for it too.
+    __u64 operation_object;
+    __u64 operation_type;
+    __u64 operation_type_method_offset;
+
+    __u64 thread_offset;         // of the JVM's Thread pointer, from the thread pointer
+    __u64 start_argument_offset; // from the thread pointer too: the same again, in the threads that the JVM
+                                 // started
+    struct {
+        __u64 vtable;
+        __u64 role;
+    } thread_classes[MAX_THREAD_CLASSES];
+
+    // From a thread to the Java lock that it waits for.
+    __u32 os_thread_offset;
+    __u32 os_thread_state_offset;
+    __u32 thread_state_offset;
+    __u32 anchor_offset;
+    __u32 pending_monitor_offset;
+    __u32 monitor_object_offset;
+    __u32 thread_object_offset;
+    __u64 park_blocker_offset_variable; // it is set only once the JVM has loaded java.lang.Thread
+    struct reference_format references;
+
+    __u64 next_gc_id;
+    __u32 thread_gc_id_offset;
+    __u32 ticks_bytes;
+    __u32 timer_phase_bytes;
+    __u32 array_data_offset; // in a GrowableArray
+    __u64 concurrent_timer_vtable;
+
+    // Where a heap summary has the bytes in eden and in the survivors.
+    __u32 summary_eden_offset;
+    __u32 summary_survivor_offset;
+    // For the heaps whose summary lacks them: the addresses of the pointers to those spaces.
+    __u64 eden_space;
+    __u64 survivor_space;
+    __u32 space_bottom_offset;
+    __u32 space_top_offset;
+
+    __u64 heap_used; // Shenandoah's own count
+
+    __u64 g1_unwanted_arrays; // a bit for each, set once user space has seen their titles
+    __u32 g1_arrays_offset;   // in G1GCPhaseTimes
+    __u32 g1_fields_bytes;
+    __u32 allocation_failure_may_not_wait; // its third argument says
+};
+
+// HotSpot's JavaThread states in which a safepoint need not wait for the thread.
+#define JAVA_THREAD_IS_SAFE(state) ((state) <= 4 || (state) == 10)
