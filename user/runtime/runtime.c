@@ -29,6 +29,7 @@ const struct runtime *runtime_of_library(const char *path)
 struct search {
     const struct runtime *runtime;
     const char *program; // the path of the process's own
+    uint64_t program_offset;
     struct mapping *mapping;
     struct arena *arena;
 };
@@ -49,26 +50,31 @@ static bool take_if_runtime(const struct mapping *mapping, void *context)
     return runtime && runtime->owns_library(mapping->path) && take(search, mapping);
 }
 
+// Assemblies that are bundled after the program's own code are mapped from it too.
 static bool take_if_program(const struct mapping *mapping, void *context)
 {
     struct search *search = context;
     if (!text_starts_with(search->program, mapping->path))
         return false;
     const char *rest = search->program + strlen(mapping->path);
-    return (!*rest || text_equals(rest, " (deleted)")) && take(search, mapping);
+    if ((!*rest || text_equals(rest, " (deleted)")) && mapping->file_offset < search->program_offset) {
+        search->program_offset = mapping->file_offset;
+        take(search, mapping);
+    }
+    return false;
 }
 
 const struct runtime *runtime_of_process(const struct process *process, struct mapping *mapping,
                                          struct arena *arena)
 {
     char program[PATH_MAX] = "";
-    struct search search = {.program = program, .mapping = mapping, .arena = arena};
+    struct search search = {
+        .program = program, .program_offset = UINT64_MAX, .mapping = mapping, .arena = arena};
     if (maps_find(process, take_if_runtime, &search))
         return search.runtime;
-    bool is_embedded = search.runtime &&
-                       readlinkat(process->directory_fd, "exe", program, sizeof(program) - 1) > 0 &&
-                       maps_find(process, take_if_program, &search);
-    return is_embedded ? search.runtime : NULL;
+    if (search.runtime && readlinkat(process->directory_fd, "exe", program, sizeof(program) - 1) > 0)
+        maps_find(process, take_if_program, &search);
+    return search.program_offset < UINT64_MAX ? search.runtime : NULL;
 }
 
 bool runtime_is_mapped(const struct process *process)

@@ -39,7 +39,8 @@ static int64_t staleness(const struct kept_stack *kept, const struct blocked_sta
     return kept->length_ns ? age_ns - 2 * kept->length_ns : age_ns - STACK_IS_OLD_NS;
 }
 
-void blocks_add_stack(struct block_history *history, const struct blocked_stack_event *event)
+void blocks_add_stack(struct block_history *history, const struct process *process,
+                      const struct blocked_stack_event *event)
 {
     int place = 0;
     for (int i = 0; i < MAX_BLOCK_STACKS; i++)
@@ -50,6 +51,10 @@ void blocks_add_stack(struct block_history *history, const struct blocked_stack_
     history->stacks[place]->began_ns = (int64_t)event->header.time_ns;
     history->stacks[place]->length_ns = 0;
     history->stacks[place]->capture = event->capture;
+    AUTO_ARENA struct arena arena = {0};
+    struct thread thread = {0};
+    system_call_describe(process, &event->capture.registers, &thread, &arena);
+    snprintf(history->stacks[place]->path, PATH_MAX, "%s", thread.path ? thread.path : "");
 }
 
 void blocks_free(struct block_history *history)
@@ -112,6 +117,8 @@ void blocks_describe(const struct block_history *history, struct inspector *insp
             continue;
         struct stack stack = inspector_unwind(inspector, &kept->capture, arena);
         findings->thread = inspector_describe(inspector, &kept->capture, &stack, arena);
+        if (*kept->path)
+            findings->thread->path = arena_text(arena, kept->path);
         findings->logger = logger_in(&stack);
         return;
     }

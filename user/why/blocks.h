@@ -1,6 +1,8 @@
 // The latest long blocks of the threads that matter. A zeroed history is empty.
 #pragma once
 
+#include <limits.h>
+
 #include "locks/wait_classes.h"
 #include "why/sentence.h"
 
@@ -12,7 +14,8 @@ struct block_history {
     size_t added;
     struct kept_stack {
         int64_t began_ns;
-        int64_t length_ns; // 0 while it is still blocked
+        int64_t length_ns;   // 0 while it is still blocked
+        char path[PATH_MAX]; // read while it was blocked, since the file may be closed by the end
         struct capture capture;
     } * stacks[MAX_BLOCK_STACKS];
 };
@@ -36,7 +39,8 @@ struct block_total {
 };
 
 void blocks_add(struct block_history *history, const struct blocked_event *block);
-void blocks_add_stack(struct block_history *history, const struct blocked_stack_event *event);
+void blocks_add_stack(struct block_history *history, const struct process *process,
+                      const struct blocked_stack_event *event);
 void blocks_free(struct block_history *history);
 
 // Within the span.

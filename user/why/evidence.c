@@ -79,7 +79,8 @@ void evidence_decode(struct evidence *evidence, const struct event_header *event
     if (event->type == EVENT_BLOCKED) {
         blocks_add(&evidence->blocks, (const struct blocked_event *)event);
     } else if (event->type == EVENT_BLOCKED_STACK) {
-        blocks_add_stack(&evidence->blocks, (const struct blocked_stack_event *)event);
+        blocks_add_stack(&evidence->blocks, &evidence->inspector->subject->process,
+                         (const struct blocked_stack_event *)event);
     } else {
         // A thread that was safely in native code all along also stops, when it comes back. One that was seen
         // to be unsafe goes before it.
