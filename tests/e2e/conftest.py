@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import cgroup, gc_run, jdks, paths, slow_files  # noqa: E402
+from harness import cgroup, dotnets, gc_run, jdks, paths, slow_files  # noqa: E402
 from harness.stage import Stage  # noqa: E402
 
 # Without --all-pairs: every collector on the system's JDK, and these on the others.
@@ -47,14 +47,14 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_make_parametrize_id(val):
-    return str(val) if isinstance(val, (jdks.Jdk, jdks.Collector)) else None
+    return str(val) if isinstance(val, (jdks.Jdk, jdks.Collector, dotnets.Runtime, dotnets.Mode)) else None
 
 
 def pytest_runtest_setup(item):
-    """Skips a test, with the reason, if a JDK among its parameters is missing, or what its marks need."""
+    """Skips a test, with the reason, if a runtime among its parameters is missing, or what its marks need."""
     for parameter in item.callspec.params.values() if hasattr(item, "callspec") else ():
         for value in parameter if isinstance(parameter, tuple) else (parameter,):
-            if isinstance(value, jdks.Jdk) and value.why_missing:
+            if isinstance(value, (jdks.Jdk, dotnets.Runtime)) and value.why_missing:
                 pytest.skip(value.why_missing)
     for name, feature in (("cgroup", cgroup), ("fuse", slow_files)):
         if (marker := item.get_closest_marker(name)) and (reason := feature.why_unavailable(*marker.args)):

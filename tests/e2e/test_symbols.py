@@ -1,22 +1,12 @@
-"""A libjvm without symbols is traced through its debug file, or skipped with a reason."""
+"""A libjvm without symbols is traced in full through its debug file. What is no libjvm is skipped."""
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
 from harness import jdks, oracle
 from harness.process import run
-
-# Maps a file as a loader maps code, and then waits.
-MAP_FILE = """
-import mmap, sys
-with open(sys.argv[1], "rb") as file:
-    mapping = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC)
-print("ready", flush=True)
-sys.stdin.read()
-"""
 
 
 class StrippedJdk:
@@ -52,18 +42,23 @@ def private_debug_directory(stage, namespace):
     return namespace.path("/usr/lib/debug")
 
 
+def asks_for_debug_package(attach):
+    return any("debug" in entry["reason"] for entry in attach["missing"])
+
+
 def assert_is_traced(stage, host, jvm):
     pid = host.pid_of(jvm)
     tracer = stage.trace_all(host)
-    tracer.wait_for("attach", pid=pid)
+    assert not asks_for_debug_package(tracer.wait_for("attach", pid=pid))
     oracle.exercise(jvm)
     oracle.assert_traced_exactly(tracer, jvm, pid)
 
 
-def test_stripped_library_is_skipped_with_the_cure(stage, host, stripped):
-    pid = host.pid_of(stage.jvm(stripped.jdk, inside=host))
+def test_skip_is_listed_with_its_reason(stage, host):
+    library = stage.directory / "libjvm.so"
+    shutil.copy("/bin/cat", library)
+    pid = host.pid_of(stage.mapper(library, inside=host))
     reason = stage.trace_all(host).wait_for("skip", pid=pid)["reason"]
-    assert "symbol" in reason and "install" in reason.lower()
 
     as_json, as_text = stage.tracer("list", "--json", inside=host), stage.tracer("list", inside=host)
     as_json.finish()
@@ -102,7 +97,7 @@ def test_debug_file_of_another_build_is_not_used(stage, host, stripped):
     stage.jvm(stripped.jdk, inside=host)
     listing = stage.tracer("list", "--json", inside=host)
     listing.finish()
-    assert (len(listing.records("skip")), len(listing.records("attach"))) == (1, 0)
+    assert asks_for_debug_package(listing.only("attach"))
 
 
 @pytest.mark.parametrize("contents", [
@@ -114,7 +109,7 @@ def test_fake_libjvm_is_skipped_and_tracing_goes_on(stage, host, contents):
     library = stage.directory / "libjvm.so"
     library.write_bytes(contents())
     tracer = stage.trace_all(host)
-    impostor = stage.process([sys.executable, "-c", MAP_FILE, library], inside=host)
+    impostor = stage.mapper(library, inside=host)
     assert tracer.wait_for("skip", pid=host.pid_of(impostor))["reason"]
 
     jvm = stage.jvm(inside=host)

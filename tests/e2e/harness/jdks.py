@@ -5,6 +5,8 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .process import run
+
 _CONDA_DIRECTORY = Path(os.environ.get("GCPAUSESNOOP_JDKS", "/var/cache/gcpausesnoop/jdk"))
 
 
@@ -72,18 +74,26 @@ class Jdk:
         return replace(self, home=home)
 
     def with_own_libjvm(self, home: Path) -> "Jdk":
-        """A JDK (9 or later) made of links to this one, but with a libjvm that may be tampered with."""
-        copied = ("bin/java", "lib/libjli.so", "lib/server/libjvm.so")  # Each finds the JDK from its path.
-        for directory in ("", "bin", "lib", "lib/server"):
+        """A JDK made of links to this one, but with a libjvm that may be tampered with."""
+        # Each of these finds the JDK from its own path.
+        copied = [Path("bin/java"), Path("lib/libjli.so"), self.libjvm.relative_to(self.home)]
+        for directory in sorted({parent for path in copied for parent in path.parents}):
             (home / directory).unlink(missing_ok=True)
             (home / directory).mkdir()
             for entry in (self.home / directory).iterdir():
                 name = entry.relative_to(self.home)
-                if str(name) in copied:
+                if name in copied:
                     shutil.copy(entry, home / name)
                 else:
                     (home / name).symlink_to(entry)
         return self.at(home)
+
+    def stripped(self, home: Path) -> "Jdk":
+        """As with_own_libjvm, but that has no symbols and names no debug file, by link or by build id."""
+        jdk = self.with_own_libjvm(home)
+        run("objcopy", "--strip-all", "--remove-section=.gnu_debuglink",
+            "--remove-section=.note.gnu.build-id", jdk.libjvm)
+        return jdk
 
 
 def _system_jdk() -> Jdk:

@@ -155,6 +155,6 @@ def run(*command: Argument, inside: Place | None = None) -> str:
 
 
 def _neutral_environment() -> dict[str, str]:
-    """Results must not depend on whether sudo started the run, or on the caller's Java settings."""
-    unwanted = ("SUDO_", "JAVA_", "_JAVA_", "JDK_", "CLASSPATH", "NO_COLOR")
+    """Results must not depend on whether sudo started the run, or on the caller's runtime settings."""
+    unwanted = ("SUDO_", "JAVA_", "_JAVA_", "JDK_", "CLASSPATH", "DOTNET_", "COMPlus_", "NO_COLOR")
     return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}

@@ -1,17 +1,19 @@
-"""Starts JVMs, tracers and their surroundings, and takes everything down again in reverse order."""
+"""Starts runtimes, tracers and their surroundings, and takes everything down again in reverse order."""
 import contextlib
 import itertools
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any, Sequence
 
-from . import cgroup, jdks, workloads
+from . import cgroup, dotnets, jdks, workloads
 from .blocked_log import BlockedLog
+from .dotnet import Dotnet
 from .jvm import Jvm
 from .namespace import Namespace
-from .paths import TRACER
+from .paths import TRACER, WORKLOADS
 from .process import Argument, Place, Process
 from .puppet import Puppet
 from .tracer import Tracer
@@ -60,6 +62,19 @@ class Stage:
         """A JVM that is ready for the commands in Contention.java."""
         main = ["-cp", workloads.locks_class_path(), workloads.CONTENTION]
         return self.jvm(jdk, collector, log=None, main=main, **options)
+
+    def dotnet(self, runtime: dotnets.Runtime, mode: dotnets.Mode = dotnets.WORKSTATION,
+               **options: Any) -> Dotnet:
+        """A .NET process that is ready for the commands in Puppet.cs."""
+        program = self._cleanup.enter_context(Dotnet(runtime, mode, **options))
+        program.wait_ready()
+        return program
+
+    def mapper(self, library: Path, **options: Any) -> Process:
+        """A process that maps a file as a loader maps code, and then waits."""
+        process = self.process([sys.executable, WORKLOADS / "map_file.py", library], **options)
+        process.expect(lambda line: line == "ready", "mapping")
+        return process
 
     def native(self, name: str, wrapper: Sequence[Argument] = (), **options: Any) -> Puppet:
         """One of the C workloads, once it is ready for commands."""

@@ -1,9 +1,10 @@
 """Builds the programs in tests/workloads."""
 import functools
+import json
 import tempfile
 from pathlib import Path
 
-from . import jdks
+from . import dotnets, jdks
 from .paths import BUILD, WORKLOADS
 from .process import run
 
@@ -38,6 +39,25 @@ def native(name: str) -> Path:
     if not _is_fresh(target, [source]):
         _TARGETS.mkdir(parents=True, exist_ok=True)
         run("gcc", "-O2", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE", "-o", target, source)
+    return target
+
+
+@functools.cache
+def assembly() -> Path:
+    """The C# puppet, for every .NET under test. The bare compiler needs no NuGet, and so no network."""
+    target, sources = _TARGETS / "Puppet.dll", sorted((WORKLOADS / "dotnet").glob("*.cs"))
+    if _is_fresh(target, sources):
+        return target
+
+    _TARGETS.mkdir(parents=True, exist_ok=True)
+    oldest = dotnets.OLDEST
+    options = {"framework": {"name": dotnets.FRAMEWORK, "version": f"{oldest.major}.0.0"},
+               "rollForward": "Major", "configProperties": dotnets.PROPERTIES}
+    target.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
+    references = [f"-reference:{library}" for library in oldest.framework.glob("System.*.dll")]
+    run("env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", dotnets.SDK.dotnet, dotnets.compiler(),
+        "-nologo", "-noconfig", "-nostdlib", "-optimize", "-warnaserror", f"-out:{target}", *references,
+        *sources)
     return target
 
 
