@@ -1,0 +1,45 @@
+"""time added to a .NET collection of generation 0, as the application feels it"""
+import os
+from functools import partial
+from typing import Iterator
+
+from figures import Figure, Unavailable, differences, interleave
+from harness import dotnets
+from harness.dotnet import Dotnet
+from harness.stage import Stage
+
+# Label, collections per sample, and sleep before each in ms.
+CASES = [("warm", 1000, 0), ("cold, 20 ms apart", 30, 20)]
+TARGET_US = 100
+
+
+def untraced_us(program: Dotnet, count: int, gap_ms: int) -> float:
+    return program.do(f"time {count} {gap_ms}") / 1e3
+
+
+def traced_us(stage: Stage, program: Dotnet, count: int, gap_ms: int) -> float:
+    tracer = stage.trace(program, "--quiet")
+    median_us = untraced_us(program, count, gap_ms)
+    tracer.interrupt()
+    assert tracer.only("summary")["pauses"] >= count, "the tracer did not see what was timed"
+    return median_us
+
+
+def measure_runtime(runtime: dotnets.Runtime, rounds: int) -> Iterator[Figure]:
+    if runtime.why_missing:
+        raise Unavailable(runtime.why_missing)
+    with Stage() as stage:
+        # On one CPU the figure is steadier. The runtime then has no server GC, whose probes are the same.
+        program = stage.dotnet(runtime, wrapper=["taskset", "--cpu-list", max(os.sched_getaffinity(0))])
+        program.do("time 2000 0")  # Gets the loop compiled, and what survives promoted.
+        for case, count, gap_ms in CASES:
+            untraced, traced = interleave(rounds, partial(untraced_us, program, count, gap_ms),
+                                          partial(traced_us, stage, program, count, gap_ms))
+            label = f".NET {runtime.major}, {case}"
+            yield Figure(f"{label}: untraced", "us", untraced)
+            yield Figure(f"{label}: added", "us", differences(traced, untraced), at_most=TARGET_US)
+
+
+def measure(rounds: int) -> Iterator[Figure]:
+    for runtime in (dotnets.OLDEST, dotnets.NEWEST):
+        yield from measure_runtime(runtime, rounds)
