@@ -40,9 +40,9 @@ static __always_inline void follow_lateness(struct slot *slot, struct thread *th
     if (thread->lateness.has_stopped)
         return;
     account(slot->index, thread, now_ns);
-    thread->lateness.has_stopped = !unsafe;
+    thread->lateness.has_stopped = !unsafe || pause->synchronized_ns;
     __u64 late_ns = overlap_ns(0, now_ns, pause->begin_ns, pause->synchronized_ns);
-    if (!unsafe && late_ns >= LATE_NS)
+    if (thread->lateness.has_stopped && late_ns >= LATE_NS)
         emit_late_thread(slot, thread, late_ns);
 }
 

@@ -85,7 +85,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     bool unsafe = is_unsafe(slot, thread);
     if (thread->role == ROLE_VM || thread->role == ROLE_GC)
         account(slot->index, thread, now_ns);
-    else if (thread->role == ROLE_APPLICATION && waits_for_threads(slot, now_ns))
+    else if (thread->role == ROLE_APPLICATION && may_have_waited_for(slot, thread, now_ns))
         follow_lateness(slot, thread, unsafe, now_ns);
     count_running(slot, thread, false, now_ns);
     count_cpu(slot, thread, task, now_ns);

@@ -40,10 +40,13 @@ static __always_inline __u64 overlap_ns(__u64 from_ns, __u64 to_ns, __u64 window
     return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 
-static __always_inline bool waits_for_threads(const struct slot *slot, __u64 now_ns)
+// A thread that has been seen to be late is followed until it next leaves the CPU, however long that takes.
+static __always_inline bool may_have_waited_for(const struct slot *slot, const struct thread *thread,
+                                                __u64 now_ns)
 {
     return is_paused(slot) &&
-           (!slot->pause.synchronized_ns || now_ns < slot->pause.synchronized_ns + STOPPING_GRACE_NS);
+           (!slot->pause.synchronized_ns || thread->lateness.pause_begin_ns == slot->pause.begin_ns ||
+            now_ns < slot->pause.synchronized_ns + STOPPING_GRACE_NS);
 }
 
 // These two are global so that each is verified only once.

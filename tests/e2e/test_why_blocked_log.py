@@ -114,6 +114,7 @@ def test_zgc_allocation_stall_takes_the_collectors_cause(stage, jdk):
     tracer = stage.trace(jvm, *why.STALL)
     writer = block(jvm, log, "churn 300")
     stall = why.wait_for_stall(tracer, "alloc_stall", 2 * HELD_NS)
+    tracer.wait_for("stall", 3, what="alloc_stall", time=stall["time"])
     release(jvm, log)
     alloc_stall = longest(tracer, jvm, "alloc_stall")
 

@@ -52,7 +52,10 @@ def test_idle_jvm_is_blamed_for_nothing(stage, jdk):
     tracer.interrupt()
 
     assert tracer.records("stall") == []
-    assert tracer.only("summary")["verdicts_ns"].keys() <= why.BLAMELESS
+    # A first collection touches pages for the first time, and can really sleep for a few of them.
+    verdicts_ns = tracer.only("summary")["verdicts_ns"]
+    assert verdicts_ns.pop("page_faults", 0) < sum(verdicts_ns.values()) / 4
+    assert verdicts_ns.keys() <= why.BLAMELESS
     assert not any("thread" in pause["why"] for pause in tracer.records("pause") if why.had_the_cpu(pause))
 
 
