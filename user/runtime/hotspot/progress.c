@@ -41,6 +41,8 @@ void hotspot_note_start(struct subject *subject, const struct thread_snapshot *t
     struct jvm *jvm = subject->runtime_state;
     struct early_work *early = &jvm->gc->early;
     early->attached_ns = attached_ns;
+    if (jvm->collector == COLLECTOR_ZGC)
+        threads_remember_names(jvm, threads, count);
     early->has_pause = !subject->slot->pause.serial && (safepoint_state(jvm) || holds_threads_lock(jvm));
     for (size_t i = 0; i < count && jvm_config(jvm)->thread_gc_id_offset; i++) {
         uint64_t thread = threads_at(jvm, threads[i].registers.thread_pointer),

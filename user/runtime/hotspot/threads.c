@@ -197,22 +197,38 @@ static const char *read_name(struct jvm *jvm, const struct thread_identity *iden
     }
 }
 
-const char *threads_name(struct subject *subject, const struct thread_identity *identity, struct arena *arena)
+static const char *recall_name(struct jvm *jvm, const struct thread_identity *identity, int retries,
+                               struct arena *arena)
 {
-    struct jvm *jvm = subject->runtime_state;
     struct thread_names *names = jvm->thread_names;
     if (!names->remembered)
         names->remembered = allocate_zeroed(REMEMBERED_NAMES * sizeof(*names->remembered));
     struct remembered_name *remembered = &names->remembered[identity->tid % REMEMBERED_NAMES];
     bool seen_before = remembered->tid == identity->tid &&
                        (remembered->thread == identity->runtime_thread || !identity->runtime_thread);
-    const char *name =
-        read_name(jvm, identity, seen_before || jvm->collector != COLLECTOR_ZGC ? 0 : NAME_RETRIES, arena);
+    const char *name = read_name(jvm, identity, seen_before ? 0 : retries, arena);
     if (!name && seen_before)
         name = arena_text(arena, remembered->text);
     *remembered = (struct remembered_name){identity->tid, identity->runtime_thread, ""};
     snprintf(remembered->text, sizeof(remembered->text), "%s", name ? name : "");
     return name && *name ? name : NULL;
+}
+
+const char *threads_name(struct subject *subject, const struct thread_identity *identity, struct arena *arena)
+{
+    struct jvm *jvm = subject->runtime_state;
+    return recall_name(jvm, identity, jvm->collector == COLLECTOR_ZGC ? NAME_RETRIES : 0, arena);
+}
+
+void threads_remember_names(struct jvm *jvm, const struct thread_snapshot *threads, size_t count)
+{
+    AUTO_ARENA struct arena arena = {0};
+    for (size_t i = 0; i < MIN(count, REMEMBERED_NAMES); i++) {
+        struct thread_identity identity = threads[i].identity;
+        identity.runtime_thread = threads_at(jvm, threads[i].registers.thread_pointer);
+        if (!recall_name(jvm, &identity, 0, &arena)) // so that it still gets its retries
+            jvm->thread_names->remembered[identity.tid % REMEMBERED_NAMES].tid = 0;
+    }
 }
 
 void threads_complete_capture(struct subject *subject, struct capture *capture)

@@ -12,6 +12,9 @@ void threads_release(struct jvm *jvm);
 uint64_t threads_at(const struct jvm *jvm, uint64_t thread_pointer);
 enum thread_role threads_role(const struct jvm *jvm, uint64_t thread);
 
+// For when their objects have been moved, and a hang keeps ZGC from mending the references.
+void threads_remember_names(struct jvm *jvm, const struct thread_snapshot *threads, size_t count);
+
 // For struct runtime_threads.
 enum thread_role threads_role_of(struct subject *subject, struct thread_snapshot *thread);
 bool threads_holds_pause_up(struct subject *subject, const struct thread_snapshot *snapshot);
