@@ -149,6 +149,10 @@ void collections_note_start(struct subject *subject, const struct thread_snapsho
     struct coreclr_gc_settings settings;
     if (!read_background_settings(subject, &settings))
         return;
+    // One that is only now starting will report itself, and may yet run blocking.
+    const struct pause_state *pause = &subject->slot->pause;
+    if (settings.concurrent && pause->begin_ns && pause->event.operation == CORECLR_SUSPEND_FOR_GC)
+        return;
     state->background = (struct background_gc){.began_ns = attached_ns, .began_before_attach = true};
     if (settings.concurrent)
         state->background.start.settings = settings;

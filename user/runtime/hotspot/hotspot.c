@@ -8,6 +8,7 @@
 #include "runtime/hotspot/java_locks.h"
 #include "runtime/hotspot/progress.h"
 #include "runtime/hotspot/safepoint.h"
+#include "runtime/hotspot/stripped.h"
 #include "runtime/hotspot/threads.h"
 
 #define MAX_FAILED_STARTS 250
@@ -111,7 +112,7 @@ static enum readiness await_start(struct jvm *jvm)
 
 static enum readiness prepare_stripped(struct jvm *jvm)
 {
-    static const char *const features[] = {"op",          "kind",    "collector",  "phases",  "cycle",
+    static const char *const features[] = {"op",          "kind",    "phases",     "cycle",
                                            "alloc_stall", "threads", "java_locks", "vm_locks"};
     // Without names, a wait for work looks the same as a wait for a lock.
     static const struct primitive primitives[] = {{"libjvm.so", PRIMITIVE_IDLE}, {NULL, PRIMITIVE_PASSES_ON}};
@@ -124,6 +125,9 @@ static enum readiness prepare_stripped(struct jvm *jvm)
     subject->facts.missing.count = 0;
     for (size_t i = 0; i < COUNT_OF(features); i++)
         subject_lacks(subject, features[i], "libjvm is stripped; " DEBUG_ADVICE);
+    subject->facts.collector = collector_names[stripped_find_collector(jvm)];
+    if (!subject->facts.collector)
+        subject_lacks(subject, "collector", "no flag names it");
     subject_know_roles_by_name(subject, "GC Thread", "ZWorker#");
     subject->primitives = primitives;
     gc_prepare_without_reports(jvm);

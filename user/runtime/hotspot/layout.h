@@ -10,6 +10,11 @@
     X(heap,                     "Universe::_collectedHeap") \
     X(java_command,             "Arguments::_java_command") \
     X(vm_info,                  "Abstract_VM_Version::_s_internal_vm_info_string") \
+    X(flags,                    "JVMFlag::flags", "Flag::flags") \
+    X(flag_count,               "JVMFlag::numFlags", "Flag::numFlags") \
+    X(flag_size,                "JVMFlag", "Flag") \
+    X(flag_name,                "JVMFlag::_name", "Flag::_name") \
+    X(flag_value,               "JVMFlag::_addr", "Flag::_addr") \
     X(array_data,               "GrowableArray<int>::_data") \
     X(young_generation,         "SerialHeap::_young_gen", "GenCollectedHeap::_young_gen", "GenCollectedHeap::_gens") \
     X(eden_space,               "DefNewGeneration::_eden_space") \

@@ -1,4 +1,4 @@
-// Each safepoint function adds to one performance counter, and the counters have names.
+// What can be found in a libjvm that has no symbols.
 #include "runtime/hotspot/stripped.h"
 
 #include "symbols/code_search.h"
@@ -6,7 +6,9 @@
 
 #define CREATION_BYTES 96
 #define ADDITION_BYTES 48
+#define MAX_FLAGS 4096
 
+// Each safepoint function adds to one performance counter, and the counters have names.
 static const struct {
     enum hotspot_symbol function;
     const char *counter;
@@ -71,4 +73,27 @@ void stripped_find_safepoints(struct hotspot_symbols *symbols, const struct elf_
             places_add(&distinct, functions[i]);
     for (size_t i = 0; i < COUNT_OF(counted) && distinct.count == COUNT_OF(counted); i++)
         symbols->found[counted[i].function].address = functions[i];
+}
+
+enum collector stripped_find_collector(const struct jvm *jvm)
+{
+    static const char *const choosers[] = {
+        [COLLECTOR_SERIAL] = "UseSerialGC",         [COLLECTOR_PARALLEL] = "UseParallelGC",
+        [COLLECTOR_CMS] = "UseConcMarkSweepGC",     [COLLECTOR_G1] = "UseG1GC",
+        [COLLECTOR_SHENANDOAH] = "UseShenandoahGC", [COLLECTOR_ZGC] = "UseZGC",
+        [COLLECTOR_EPSILON] = "UseEpsilonGC",
+    };
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    const struct memory *memory = &cache->memory;
+    const struct layout *layout = &jvm->layout;
+    uint64_t flag = memory_u64(memory, layout->flags), count = memory_u64(memory, layout->flag_count);
+    for (uint64_t i = 0; i < MIN(count, MAX_FLAGS); i++, flag += layout->flag_size) {
+        const char *name = memory_text(memory, memory_u64(memory, flag + layout->flag_name), 32, &arena);
+        for (enum collector collector = COLLECTOR_SERIAL; name && collector < COUNT_OF(choosers); collector++)
+            if (text_equals(name, choosers[collector]) &&
+                memory_u8(memory, memory_u64(memory, flag + layout->flag_value)))
+                return collector;
+    }
+    return COLLECTOR_UNKNOWN;
 }
