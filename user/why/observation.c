@@ -66,10 +66,10 @@ static enum activity running_activity(const struct thread_snapshot *before,
                                                                                   : ACTIVITY_QUEUED;
 }
 
-static void compare_with_now(struct observation *observation, struct inspector *inspector, int64_t began_ns)
+static void compare_with_now(struct observation *observation, struct inspector *inspector)
 {
     snapshot_list now = inspector_threads(inspector, &observation->arena);
-    int64_t window_ns = clock_now_ns() - began_ns, gc_cpu_ns = 0;
+    int64_t window_ns = clock_now_ns() - observation->snapshots_ns, gc_cpu_ns = 0;
     list_sort(&now, by_tid);
     list_for_each (thread, &observation->threads) {
         struct thread_snapshot *before = &thread->snapshot;
@@ -106,7 +106,7 @@ void observation_make(struct observation *observation, struct inspector *inspect
                 observation_describe(observation, inspector, thread);
     struct timespec end = clock_timespec(began_ns + WINDOW_NS);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
-    compare_with_now(observation, inspector, began_ns);
+    compare_with_now(observation, inspector);
 }
 
 static void fold(thread_list *folded, const struct thread *thread, struct arena *arena)

@@ -21,6 +21,7 @@ struct observed_thread {
 struct observation {
     LIST_OF(struct observed_thread) threads;
     snapshot_list snapshots;
+    int64_t snapshots_ns; // just before they were taken
     int64_t began_ns;
     optional_real gc_cpu_cores;
     struct arena arena;

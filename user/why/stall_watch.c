@@ -166,6 +166,7 @@ static void take_snapshot(struct stall_watch *watch, struct observation *observa
 {
     uint64_t waits_before[WAIT_AGE_BUCKETS];
     memcpy(waits_before, watch->inspector->slot->waits_by_age, sizeof(waits_before));
+    observation->snapshots_ns = clock_now_ns();
     observation->snapshots = inspector_threads(watch->inspector, &observation->arena);
     dismiss_idle_waits(watch, waits_before, &observation->snapshots, now_ns);
     // The survey is dear, and a thread that wakes before the limit never needs it.
