@@ -66,13 +66,15 @@ class Collection:
 
 @dataclass
 class Stop:
-    """A safepoint. ZGC logs its pauses from another thread, so they are counted only in their cycles."""
+    """A safepoint. ZGC's are never among the collections: they are counted only in their cycles."""
     op: str | None
     collections: list[Collection]
+    has_z_step: bool = False  # On 11 one can share a safepoint that is named for another operation.
 
     @property
     def kind(self) -> str:
-        if self.op and self.op.startswith(("ZOperation", "ZMark", "ZRelocate", "XMark", "XRelocate")):
+        steps = "ZOperation", "ZMark", "ZRelocate", "XMark", "XRelocate"
+        if self.has_z_step or (self.op and self.op.startswith(steps)):
             return "cycle"
         return max((each.kind for each in self.collections), key=KINDS_BY_WEIGHT.index, default="vm")
 

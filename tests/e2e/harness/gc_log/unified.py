@@ -21,6 +21,7 @@ _FLAGS = {
     "Pause Degenerated": "degenerated",
 }
 _CMS_CAUSES = {"Initial Mark": "CMS Initial Mark", "Remark": "CMS Final Remark"}
+_Z_STEP = re.compile(r"Pause (Mark Start|Mark End|Relocate Start) [\d.]+ms")
 
 Lines = list[tuple[str, str]]  # Tags and text.
 
@@ -43,7 +44,8 @@ def parse(text: str, collector: str) -> GcLog:
             op = line.partition(": ")[2]
         elif end := _STOP_ENDS.match(line):
             found = (_collection(gc_id, lines, collector, region_bytes) for gc_id, lines in by_id.items())
-            log.stops.append(Stop(end["op"] or op, [each for each in found if each]))
+            has_z_step = any(_Z_STEP.fullmatch(text) for lines in by_id.values() for _, text in lines)
+            log.stops.append(Stop(end["op"] or op, [each for each in found if each], has_z_step))
             by_id.clear()
     return log
 
