@@ -5,24 +5,12 @@ from typing import Iterator
 
 from figures import Figure, Unavailable, differences, interleave
 from harness import dotnets
-from harness.dotnet import Dotnet
 from harness.stage import Stage
+from timed_pauses import traced_us, untraced_us
 
 # Label, collections per sample, and sleep before each in ms.
 CASES = [("warm", 1000, 0), ("cold, 20 ms apart", 30, 20)]
 TARGET_US = 100
-
-
-def untraced_us(program: Dotnet, count: int, gap_ms: int) -> float:
-    return program.do(f"time {count} {gap_ms}") / 1e3
-
-
-def traced_us(stage: Stage, program: Dotnet, count: int, gap_ms: int) -> float:
-    tracer = stage.trace(program, "--quiet")
-    median_us = untraced_us(program, count, gap_ms)
-    tracer.interrupt()
-    assert tracer.only("summary")["pauses"] >= count, "the tracer did not see what was timed"
-    return median_us
 
 
 def measure_runtime(runtime: dotnets.Runtime, rounds: int) -> Iterator[Figure]:

@@ -4,24 +4,12 @@ from functools import partial
 from typing import Iterator
 
 from figures import Figure, differences, interleave
-from harness.jvm import Jvm
 from harness.stage import Stage
+from timed_pauses import traced_us, untraced_us
 
 # Label, sleeping threads to add, safepoints per sample, sleep before each in ms, and target in us.
 CASES = [("warm", 0, 3000, 0, 50), ("cold, 20 ms apart", 0, 40, 20, None),
          ("2,000 threads", 2000, 1000, 0, 50)]
-
-
-def untraced_us(jvm: Jvm, count: int, gap_ms: int) -> float:
-    return jvm.do(f"time {count} {gap_ms}") / 1e3
-
-
-def traced_us(stage: Stage, jvm: Jvm, count: int, gap_ms: int) -> float:
-    tracer = stage.trace(jvm, "--quiet")
-    median_us = untraced_us(jvm, count, gap_ms)
-    tracer.interrupt()
-    assert tracer.only("summary")["pauses"] >= count, "the tracer did not see what was timed"
-    return median_us
 
 
 def measure(rounds: int) -> Iterator[Figure]:

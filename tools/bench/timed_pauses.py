@@ -1,0 +1,16 @@
+"""The median length of the pauses that a workload's `time` command causes, with and without a tracer."""
+from harness.dotnet import Dotnet
+from harness.jvm import Jvm
+from harness.stage import Stage
+
+
+def untraced_us(program: Jvm | Dotnet, count: int, gap_ms: int) -> float:
+    return program.do(f"time {count} {gap_ms}") / 1e3
+
+
+def traced_us(stage: Stage, program: Jvm | Dotnet, count: int, gap_ms: int) -> float:
+    tracer = stage.trace(program, "--quiet")
+    median_us = untraced_us(program, count, gap_ms)
+    tracer.interrupt()
+    assert tracer.only("summary")["pauses"] >= count, "the tracer did not see what was timed"
+    return median_us
