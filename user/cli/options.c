@@ -143,9 +143,9 @@ static bool take_option(struct options *options, const struct option_row *row, c
     case OPTION_MIN:
         return take_time(row->name, value, 0, 0, &settings->thinning.min_ns);
     case OPTION_FORMAT:
-        settings->json = text_equals(value, "json");
-        return settings->json || text_equals(value, "text") ||
-               log_error("--format: unknown format \"%s\"; use text or json", value);
+        options->format = format_named(value);
+        return options->format || text_equals(value, "text") ||
+               log_error("--format: unknown format \"%s\"; use text, json, html, trace or folded", value);
     case OPTION_STALL:
         return take_time(row->name, value, 0, NS_PER_MS, &settings->stall_ns);
     case OPTION_STALL_CYCLE:
@@ -164,6 +164,7 @@ static bool take_option(struct options *options, const struct option_row *row, c
         break;
     case OPTION_JSON:
         settings->json = true;
+        options->format = json_format_new;
         break;
     case 'q':
         settings->thinning.quiet = true;

@@ -16,8 +16,9 @@ enum action {
 struct options {
     enum action action;
     struct trace_settings settings;
-    const char *cgroup; // as given
-    char *const *files; // for `report`; ends with NULL
+    const char *cgroup;        // as given
+    char *const *files;        // for `report`; ends with NULL
+    format_constructor format; // NULL for text
     bool phases;
     bool verbose;
     struct arena arena;

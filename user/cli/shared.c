@@ -59,8 +59,8 @@ bool cli_prepare_scope(struct options *options)
 
 struct format *cli_output_format(const struct options *options, bool live)
 {
-    if (options->settings.json)
-        return json_format_new();
+    if (options->format)
+        return options->format();
     const char *no_colour = getenv("NO_COLOR");
     bool colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !text_equals(getenv("TERM"), "dumb");
     return text_format_new((struct text_style){.colour = colour,

@@ -16,6 +16,11 @@ struct text_style {
     bool live; // says how to end the trace
 };
 
+typedef struct format *(*format_constructor)(void);
+
+// NULL for an unknown name, and for "text", which needs a style.
+format_constructor format_named(const char *name);
+
 struct format *json_format_new(void);
 struct format *text_format_new(struct text_style style);
 
