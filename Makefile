@@ -9,7 +9,7 @@ PYTHON ?= /usr/bin/python3
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 JOBS := -j$(shell nproc)
 
-PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_pthreads
+PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_extra libevent_pthreads
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 C_OPTIONS := -std=gnu11 -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
 	-Iuser -I. -Iuser/arch/$(ARCH) -isystem $(BUILD)/include
