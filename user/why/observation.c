@@ -88,23 +88,32 @@ static void compare_with_now(struct observation *observation, struct inspector *
         observation->gc_cpu_cores = (optional_real){(double)gc_cpu_ns / (double)window_ns, true};
 }
 
+// The blocked come first: they are quick to capture, and likelier to be the cause. The verdict depends on
+// whose write an I/O is, so those are described however long it takes.
+static void describe_those_that_matter(struct observation *observation, struct inspector *inspector)
+{
+    int described = 0;
+    list_for_each (thread, &observation->threads)
+        if (thread->matters && thread->activity == ACTIVITY_IO && described++ < MAX_DISTINCT_STACKS)
+            observation_describe(observation, inspector, thread);
+    for (int pass = 0; pass < 2; pass++)
+        list_for_each (thread, &observation->threads)
+            if (thread->matters && (thread->activity == ACTIVITY_RUNNING) == pass &&
+                described++ < MAX_DESCRIBED && clock_now_ns() - observation->began_ns < WINDOW_NS)
+                observation_describe(observation, inspector, thread);
+}
+
 void observation_make(struct observation *observation, struct inspector *inspector,
                       struct wait_classes *classes, bool is_stopping)
 {
-    int64_t began_ns = observation->began_ns = clock_now_ns();
+    observation->began_ns = clock_now_ns();
     list_for_each (snapshot, &observation->snapshots) {
         struct observed_thread *thread = list_append(&observation->arena, &observation->threads);
         thread->snapshot = *snapshot;
         assess(thread, inspector, classes, is_stopping);
     }
-    // The blocked come first: they are quick to capture, and likelier to be the cause.
-    int described = 0;
-    for (int pass = 0; pass < 2; pass++)
-        list_for_each (thread, &observation->threads)
-            if (thread->matters && (thread->activity == ACTIVITY_RUNNING) == pass &&
-                described++ < MAX_DESCRIBED && (described == 1 || clock_now_ns() - began_ns < WINDOW_NS))
-                observation_describe(observation, inspector, thread);
-    struct timespec end = clock_timespec(began_ns + WINDOW_NS);
+    describe_those_that_matter(observation, inspector);
+    struct timespec end = clock_timespec(observation->began_ns + WINDOW_NS);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
     compare_with_now(observation, inspector);
 }
@@ -151,8 +160,8 @@ void observation_add_waiters(struct observation *observation, struct inspector *
 }
 
 // A blocked write holds the rest up if it is a worker's own, or is the log's while a worker waits for that.
-static const struct observed_thread *find_blocking_write(const struct observation *observation,
-                                                         const struct observed_thread *const *leaders)
+static struct observed_thread *find_blocking_write(struct observation *observation,
+                                                   struct observed_thread *const *leaders)
 {
     const struct observed_thread *waiter = leaders[ACTIVITY_LOCK];
     list_for_each (thread, &observation->threads)
@@ -161,10 +170,11 @@ static const struct observed_thread *find_blocking_write(const struct observatio
     return leaders[ACTIVITY_RUNNING] ? NULL : leaders[ACTIVITY_IO];
 }
 
-struct findings observation_findings(const struct observation *observation, bool is_stopping)
+struct findings observation_findings(struct observation *observation, struct inspector *inspector,
+                                     bool is_stopping)
 {
     struct shares votes = {0};
-    const struct observed_thread *leaders[ACTIVITY_COUNT] = {0};
+    struct observed_thread *leaders[ACTIVITY_COUNT] = {0};
     bool has_late_thread = false;
     list_for_each (thread, &observation->threads)
         has_late_thread |= is_stopping && thread->is_late;
@@ -176,12 +186,13 @@ struct findings observation_findings(const struct observation *observation, bool
         if (!leaders[thread->activity] || !leaders[thread->activity]->description)
             leaders[thread->activity] = thread;
     }
-    const struct observed_thread *culprit = find_blocking_write(observation, leaders);
+    struct observed_thread *culprit = find_blocking_write(observation, leaders);
     for (enum activity activity = ACTIVITY_RUNNING; !culprit && activity < ACTIVITY_COUNT; activity++)
         if (verdict_of_activity(activity) == shares_largest(&votes))
             culprit = leaders[activity];
     if (!culprit)
         return (struct findings){0};
+    observation_describe(observation, inspector, culprit);
     struct findings findings = {
         .verdict = verdict_of_activity(culprit->activity),
         .thread_was_late = culprit->is_late,

@@ -42,5 +42,6 @@ thread_list observation_threads(const struct observation *observation, struct ar
 void observation_add_waiters(struct observation *observation, struct inspector *inspector,
                              const struct observed_thread *waiter, thread_list *threads, struct arena *arena);
 
-// What the runtime's own threads, or the late ones, are being held up by.
-struct findings observation_findings(const struct observation *observation, bool is_stopping);
+// What the runtime's own threads, or the late ones, are being held up by. It describes the culprit.
+struct findings observation_findings(struct observation *observation, struct inspector *inspector,
+                                     bool is_stopping);

@@ -53,7 +53,9 @@ static bool explain(struct inspector *inspector, struct observation *observation
     struct observed_thread *waiter = hang->tid ? thread_of(observation, hang->tid) : NULL;
     if (waiter)
         observation_describe(observation, inspector, waiter);
-    if (hang->kind == HANG_LOCK && waiter && waiter->lock) {
+    if (hang->kind == HANG_LOCK) {
+        if (!waiter || !waiter->lock)
+            return false;
         *findings = explain_lock(inspector, observation, waiter, stall, arena);
         return true;
     }
@@ -69,7 +71,7 @@ static bool explain(struct inspector *inspector, struct observation *observation
     bool about_pause =
         hang->kind == HANG_PAUSE || (hang->kind == HANG_ALLOC_STALL && progress.pause.began_ns);
     describe_activity(about_pause ? &progress.pause : cycle, stall);
-    *findings = observation_findings(observation, progress.is_stopping);
+    *findings = observation_findings(observation, inspector, progress.is_stopping);
     findings->operation = stall->op;
     if (about_pause && !progress.pause_is_collection && findings->verdict == VERDICT_GC_WORK)
         findings->verdict = progress.pause_is_known ? VERDICT_VM_WORK : VERDICT_UNKNOWN;
@@ -92,7 +94,7 @@ void stall_report(struct inspector *inspector, struct observation *observation, 
     stall->gc_cpu_cores = observation->gc_cpu_cores;
     if (stall->holder)
         *list_append(&record.arena, &stall->threads) = *stall->holder;
-    if (stall->lock)
+    if (hang->kind == HANG_LOCK)
         observation_add_waiters(observation, inspector, thread_of(observation, hang->tid), &stall->threads,
                                 &record.arena);
     else
