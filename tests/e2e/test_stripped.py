@@ -34,6 +34,21 @@ def test_pauses_equal_the_log(stage, jdk, flags):
     assert tracer.losses() == []
 
 
+@pytest.mark.parametrize("jdk", [jdks.CONDA[17], jdks.CONDA[25]])
+@pytest.mark.parametrize("collector", [jdks.ZGC, jdks.SHENANDOAH])
+def test_concurrent_collector_is_named_and_traced(stage, jdk, collector):
+    jvm = stage.jvm(jdk.stripped(stage.new_path("jdk")), collector)
+    tracer = stage.trace(jvm)
+    jvm.do("gc 1")
+    jvm.finish()
+    tracer.finish()
+
+    attach = tracer.only("attach")
+    features = [entry["feature"] for entry in attach["missing"]]
+    assert attach["collector"] == collector.name and len(set(features)) == len(features)
+    assert len(tracer.records("pause")) >= 3
+
+
 @EACH_JDK
 def test_attach_says_what_a_debug_package_would_add(stage, host, jdk):
     stage.jvm(jdk.stripped(stage.new_path("jdk")), jdks.G1, inside=host)

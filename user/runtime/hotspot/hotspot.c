@@ -44,6 +44,8 @@ static bool owns_library(const char *path)
 
 static enum collector find_collector(const struct jvm *jvm)
 {
+    if (jvm->symbols.stripped)
+        return stripped_find_collector(jvm);
     // On JDK 8, CMS and Serial share a class.
     if (memory_u8(jvm->memory, jvm_address(jvm, SYM_USE_CMS)))
         return COLLECTOR_CMS;
@@ -110,48 +112,49 @@ static enum readiness await_start(struct jvm *jvm)
     return NOT_YET;
 }
 
-static enum readiness prepare_stripped(struct jvm *jvm)
+static void prepare_stripped(struct jvm *jvm)
 {
     static const char *const features[] = {"op",          "kind",    "phases",     "cycle",
                                            "alloc_stall", "threads", "java_locks", "vm_locks"};
     // Without names, a wait for work looks the same as a wait for a lock.
     static const struct primitive primitives[] = {{"libjvm.so", PRIMITIVE_IDLE}, {NULL, PRIMITIVE_PASSES_ON}};
     struct subject *subject = jvm->subject;
-    if (!safepoint_prepare(jvm))
-        return subject_skip(
-            subject,
-            "%s is stripped of its symbols, and its safepoint functions were not found; " DEBUG_ADVICE,
-            subject->mapping.path);
-    subject->facts.missing.count = 0;
     for (size_t i = 0; i < COUNT_OF(features); i++)
         subject_lacks(subject, features[i], "libjvm is stripped; " DEBUG_ADVICE);
-    subject->facts.collector = collector_names[stripped_find_collector(jvm)];
-    if (!subject->facts.collector)
-        subject_lacks(subject, "collector", "no flag names it");
     subject_know_roles_by_name(subject, "GC Thread", "ZWorker#");
     subject->primitives = primitives;
     gc_prepare_without_reports(jvm);
-    return READY;
+}
+
+static void prepare_in_full(struct jvm *jvm)
+{
+    safepoint_prepare(jvm);
+    objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
+    jvm->subject->primitives = hotspot_primitives;
+    threads_prepare(jvm);
+    java_locks_prepare(jvm);
+    gc_prepare(jvm);
+    alloc_stall_prepare(jvm);
 }
 
 static enum readiness prepare(struct jvm *jvm)
 {
     struct subject *subject = jvm->subject;
+    bool stripped = jvm->symbols.stripped;
     identify(jvm);
-    if (jvm->symbols.stripped)
-        return prepare_stripped(jvm);
-    if (!safepoint_prepare(jvm))
+    if (!safepoint_add_probes(jvm))
         return subject_skip(
-            subject, "%s has no safepoint functions that are safe to probe; use another build of the JDK",
-            subject->mapping.path);
+            subject, "%s %s", subject->mapping.path,
+            stripped ? "is stripped of its symbols, and its safepoint functions were not found; " DEBUG_ADVICE
+                     : "has no safepoint functions that are safe to probe; use another build of the JDK");
     if (!subject->facts.collector)
-        subject_lacks(subject, "collector", "its heap is of a class that this version does not know");
-    objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
-    subject->primitives = hotspot_primitives;
-    threads_prepare(jvm);
-    java_locks_prepare(jvm);
-    gc_prepare(jvm);
-    alloc_stall_prepare(jvm);
+        subject_lacks(subject, "collector",
+                      stripped ? "no flag names it"
+                               : "its heap is of a class that this version does not know");
+    if (stripped)
+        prepare_stripped(jvm);
+    else
+        prepare_in_full(jvm);
     return READY;
 }
 

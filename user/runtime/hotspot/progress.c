@@ -41,7 +41,7 @@ void hotspot_note_start(struct subject *subject, const struct thread_snapshot *t
     struct jvm *jvm = subject->runtime_state;
     struct early_work *early = &jvm->gc->early;
     early->attached_ns = attached_ns;
-    if (jvm->collector == COLLECTOR_ZGC)
+    if (jvm->collector == COLLECTOR_ZGC && subject_threads(subject))
         threads_remember_names(jvm, threads, count);
     early->has_pause = !subject->slot->pause.serial && (safepoint_state(jvm) || holds_threads_lock(jvm));
     for (size_t i = 0; i < count && jvm_config(jvm)->thread_gc_id_offset; i++) {

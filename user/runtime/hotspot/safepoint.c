@@ -32,12 +32,15 @@ static bool find_type_method(const struct jvm *jvm, struct hotspot_config *confi
     return false;
 }
 
-bool safepoint_prepare(struct jvm *jvm)
+bool safepoint_add_probes(struct jvm *jvm)
 {
-    if (!jvm_add_probe(jvm, PROBE_SAFEPOINT_BEGIN, SYM_SAFEPOINT_BEGIN) ||
-        !jvm_add_probe(jvm, PROBE_SAFEPOINT_SYNCHRONIZED, SYM_SAFEPOINT_SYNCHRONIZED) ||
-        !jvm_add_probe(jvm, PROBE_SAFEPOINT_END, SYM_SAFEPOINT_END))
-        return false;
+    return jvm_add_probe(jvm, PROBE_SAFEPOINT_BEGIN, SYM_SAFEPOINT_BEGIN) &&
+           jvm_add_probe(jvm, PROBE_SAFEPOINT_SYNCHRONIZED, SYM_SAFEPOINT_SYNCHRONIZED) &&
+           jvm_add_probe(jvm, PROBE_SAFEPOINT_END, SYM_SAFEPOINT_END);
+}
+
+void safepoint_prepare(struct jvm *jvm)
+{
     struct hotspot_config *config = jvm_config(jvm);
     config->operation_object = jvm_address(jvm, SYM_OPERATION_OBJECT);
     config->begin_time = jvm_address(jvm, SYM_BEGIN_TIME);
@@ -47,7 +50,6 @@ bool safepoint_prepare(struct jvm *jvm)
     read_operation_names(jvm);
     if (!jvm->operation_names.count || !(config->operation_type || find_type_method(jvm, config)))
         subject_lacks(jvm->subject, "op", "this build has no symbols for the VM operation");
-    return true;
 }
 
 const char *safepoint_operation_name(const struct jvm *jvm, uint64_t operation)
