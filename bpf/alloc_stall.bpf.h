@@ -1,6 +1,7 @@
 // One thread's wait for memory, under ZGC and Shenandoah.
 #pragma once
 
+#include "bpf/thread_names.bpf.h"
 #include "bpf/timeline.bpf.h"
 
 #define Z_PHASE_NAME_OFFSET 16
@@ -19,29 +20,36 @@ static __always_inline void alloc_stall_begin(struct slot *slot, struct thread *
     thread->allocation.began_ns = now_ns;
     read_collector_times(slot, now_ns, &thread->allocation.collector_before);
     count_wait(slot, now_ns, 1);
+    refresh_java_name(slot, thread);
 }
 
 // A `total_ns` of 0 ends it without a record.
 static __noinline void alloc_stall_end(struct slot *slot, struct thread *thread, __u64 end_ns, __s64 total_ns,
                                        __u64 name)
 {
-    struct alloc_stall_event event;
-    __builtin_memset(&event, 0, sizeof(event));
-    if (thread->allocation.began_ns) {
-        count_wait(slot, thread->allocation.began_ns, -1);
-        read_collector_times(slot, bpf_ktime_get_ns(), &event.collector);
-        for (int i = 0; i < ACTIVITY_COUNT; i++)
-            event.collector.ns[i] =
-                (event.collector.ns[i] - thread->allocation.collector_before.ns[i]) & RUNNING_NS_MASK;
-    }
+    __u64 began_ns = thread->allocation.began_ns;
+    if (began_ns)
+        count_wait(slot, began_ns, -1);
     thread->allocation.began_ns = thread->allocation.call.return_slot = 0;
     if (!total_ns)
         return;
-    event.header.time_ns = end_ns - total_ns;
-    event.total_ns = total_ns;
-    event.name = name;
-    identify_current(slot, thread, &event.thread);
-    emit(slot, EVENT_ALLOC_STALL, &event, sizeof(event));
+    struct alloc_stall_event *event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+    if (!event) {
+        __sync_fetch_and_add(&slot->lost[EVENT_ALLOC_STALL], 1);
+        return;
+    }
+    read_collector_times(slot, bpf_ktime_get_ns(), &event->collector);
+    for (int i = 0; i < ACTIVITY_COUNT; i++)
+        event->collector.ns[i] =
+            began_ns ? (event->collector.ns[i] - thread->allocation.collector_before.ns[i]) & RUNNING_NS_MASK
+                     : 0;
+    stamp(slot, EVENT_ALLOC_STALL, &event->header);
+    event->header.time_ns = end_ns - total_ns;
+    event->total_ns = total_ns;
+    event->name = name;
+    identify_current(slot, thread, &event->thread);
+    recall_java_name(&event->java_name);
+    bpf_ringbuf_submit(event, wakeup_for(EVENT_ALLOC_STALL));
 }
 
 // A thread that wakes from a stall can meet a relocation stall before the first has been reported.

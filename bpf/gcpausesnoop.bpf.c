@@ -52,6 +52,19 @@ int on_page_cache_miss(__u64 *arguments)
     return 0;
 }
 
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *arguments)
+{
+    struct slot *slot;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = traced_thread(task, &slot);
+    if (thread && task->pid == ((struct task_struct *)arguments[0])->pid) {
+        learn_role(slot, thread, task);
+        on_thread_named(slot, thread, (const char *)arguments[1]);
+    }
+    return 0;
+}
+
 // The other source of futex waits. User space attaches these two itself.
 SEC("tracepoint")
 int on_futex_enter(__attribute__((unused)) void *context)

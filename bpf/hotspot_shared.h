@@ -4,6 +4,7 @@
 #define MAX_THREAD_CLASSES 20
 #define MAX_G1_WORKERS 256
 #define MAX_COPY_BYTES 16384
+#define MAX_STRING_CHARACTERS 256
 
 // How one JVM stores references to objects, and their classes.
 struct reference_format {
@@ -15,6 +16,18 @@ struct reference_format {
     __u8 by_handle; // from JDK 16, the JVM's own structures point to a place that points to the object
     __u8 compressed_classes;
     __u8 compact_headers;
+};
+
+static inline __u32 java_array_length_offset(const struct reference_format *format)
+{
+    return format->compact_headers ? 8 : format->compressed_classes ? 12 : 16;
+}
+
+// A thread's name, if it is longer than the kernel's.
+struct java_name {
+    __u16 length;     // 0 if there is no copy
+    __u16 is_current; // it was copied as the latest stall began, and not only when the thread named itself
+    __u8 latin1[MAX_STRING_CHARACTERS];
 };
 
 #define Z_REMAPPED_BITS 0xf000
@@ -56,6 +69,10 @@ struct hotspot_config {
     __u32 thread_object_offset;
     __u64 park_blocker_offset_variable; // it is set only once the JVM has loaded java.lang.Thread
     struct reference_format references;
+
+    // The same, from a java.lang.Thread to its name's characters. Only for collectors that stall threads.
+    __u64 name_offset_variable;
+    __u64 string_value_offset_variable;
 
     __u64 next_gc_id;
     __u32 thread_gc_id_offset;

@@ -287,6 +287,7 @@ struct alloc_stall_event {
     __u64 name; // ZGC's, for what kind of stall it was
     struct thread_identity thread;
     struct activity_times collector; // what the GC threads did meanwhile
+    struct java_name java_name;
 };
 
 enum lock_type {

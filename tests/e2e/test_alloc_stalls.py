@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from harness import jdks
+from harness import disturb, jdks
 from harness.gc_run import Driver
 from harness.process import wait_until
 from harness.tracer import time_of
@@ -31,6 +31,20 @@ def test_threads_have_their_full_names(stage, pair):
     flooders = [thread for thread in threads if thread["name"].startswith("flooding-")]
     assert flooders and {thread["name"] for thread in flooders} <= FLOODERS
     assert driver.jvm.pid not in {thread["tid"] for thread in flooders}
+
+
+@pytest.mark.collectors("ZGC", "Shenandoah")
+def test_threads_that_are_gone_before_the_tracer_looks_have_their_full_names(stage, pair):
+    driver = Driver(stage, *pair)
+    driver.allocate("retain", 44 if pair[1].name == "ZGC" else 60)
+    witness = stage.trace(driver.jvm)
+    with disturb.stopped(driver.tracer):
+        wait_until(lambda: driver.jvm.do("flood 60") and any(
+            stall["thread"]["name"].startswith("flooding-") for stall in witness.records("alloc_stall")),
+            "a flooding thread has stalled")
+        driver.jvm.do("retain 0", "gc 2", "churn 100")  # Nothing is left of the threads' objects.
+    names = {stall["thread"]["name"] for stall in driver.finish().of_type("alloc_stall")}
+    assert FLOODERS >= {name for name in names if name.startswith("flooding-")} != set()
 
 
 @pytest.mark.collectors("Shenandoah")

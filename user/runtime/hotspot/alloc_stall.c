@@ -1,6 +1,7 @@
 // One thread's wait for memory, under ZGC and Shenandoah.
 #include "runtime/hotspot/alloc_stall.h"
 
+#include "runtime/hotspot/threads.h"
 #include "why/evidence.h"
 
 static bool add_probe(struct jvm *jvm)
@@ -22,7 +23,13 @@ static bool add_probe(struct jvm *jvm)
 
 void alloc_stall_prepare(struct jvm *jvm)
 {
-    if ((jvm->collector == COLLECTOR_ZGC || jvm->collector == COLLECTOR_SHENANDOAH) && !add_probe(jvm))
+    if (jvm->collector != COLLECTOR_ZGC && jvm->collector != COLLECTOR_SHENANDOAH)
+        return;
+    struct hotspot_config *config = jvm_config(jvm);
+    config->name_offset_variable = jvm_address(jvm, SYM_THREAD_NAME_OFFSET);
+    config->string_value_offset_variable = jvm_address(
+        jvm, jvm_has(jvm, SYM_STRING_VALUE_OFFSET) ? SYM_STRING_VALUE_OFFSET : SYM_STRING_VALUE_OFFSET_11);
+    if (!add_probe(jvm))
         subject_lacks(jvm->subject, "alloc_stall", "this build has no symbol for the function that stalls");
 }
 
@@ -35,7 +42,8 @@ void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event)
     AUTO_RECORD struct record record =
         subject_record(jvm->subject, RECORD_ALLOC_STALL, (int64_t)event->header.time_ns);
     record.alloc_stall.total_ns = known(event->total_ns);
-    record.alloc_stall.thread = subject_thread(jvm->subject, &event->thread, &record.arena);
+    record.alloc_stall.thread =
+        threads_describe_stalled(jvm, &event->thread, &event->java_name, &record.arena);
     evidence_explain_alloc_stall(jvm->subject->evidence, event, &record);
     record_send(&jvm->subject->sink, &record);
 }

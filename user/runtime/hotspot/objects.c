@@ -8,7 +8,6 @@
 #define MAX_SYMBOL_BYTES 512
 #define MAX_ANCESTORS 32
 #define MAX_FIELDS 256
-#define MAX_STRING_CHARACTERS 256
 #define ARRAY_U1_U2_DATA 4
 
 void objects_prepare(struct objects *objects, const struct memory *memory, const struct layout *layout,
@@ -184,9 +183,7 @@ static const char *array_text(const struct objects *objects, uint64_t array, boo
     bool of_chars = text_equals(type, "[C"), utf16 = of_chars || bytes_are_utf16;
     if (!of_chars && !text_equals(type, "[B"))
         return NULL;
-    size_t length_offset = objects->references.compact_headers      ? 8
-                           : objects->references.compressed_classes ? 12
-                                                                    : 16;
+    size_t length_offset = java_array_length_offset(&objects->references);
     size_t count = memory_u32(objects->memory, array + length_offset) / (utf16 && !of_chars ? 2 : 1);
     count = MIN(count, MAX_STRING_CHARACTERS);
     uint8_t header_bytes = memory_u32(objects->memory, class + objects->layout->class_layout_helper) >> 16;

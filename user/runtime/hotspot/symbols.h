@@ -111,6 +111,9 @@
     X(X_STALL_START,          "_ZNK18XStatCriticalPhase14register_startE*") \
     X(PARK_BLOCKER_OFFSET,    "_ZN16java_lang_Thread20_park_blocker_offsetE") \
     X(JAVA_THREAD_OFFSET,     "_ZN16java_lang_Thread13_eetop_offsetE") \
+    X(THREAD_NAME_OFFSET,     "_ZN16java_lang_Thread12_name_offsetE") \
+    X(STRING_VALUE_OFFSET,    "_ZN16java_lang_String13_value_offsetE") \
+    X(STRING_VALUE_OFFSET_11, "_ZN16java_lang_String12value_offsetE") \
     X(Z_OFFSET_MASK,          "ZAddressOffsetMask") \
     X(X_OFFSET_MASK,          "XAddressOffsetMask") \
     X(COMPRESSED_OOPS,        "UseCompressedOops") \

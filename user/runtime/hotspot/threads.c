@@ -3,6 +3,7 @@
 
 #include <time.h>
 #include <unistd.h>
+#include <unistr.h>
 
 #include "arch.h"
 #include "util/clock.h"
@@ -197,20 +198,31 @@ static const char *read_name(struct jvm *jvm, const struct thread_identity *iden
     }
 }
 
-static const char *recall_name(struct jvm *jvm, const struct thread_identity *identity, int retries,
-                               struct arena *arena)
+static struct remembered_name *place_of(struct jvm *jvm, const struct thread_identity *identity)
 {
     struct thread_names *names = jvm->thread_names;
     if (!names->remembered)
         names->remembered = allocate_zeroed(REMEMBERED_NAMES * sizeof(*names->remembered));
-    struct remembered_name *remembered = &names->remembered[identity->tid % REMEMBERED_NAMES];
+    return &names->remembered[identity->tid % REMEMBERED_NAMES];
+}
+
+static void remember(struct jvm *jvm, const struct thread_identity *identity, const char *name)
+{
+    struct remembered_name *remembered = place_of(jvm, identity);
+    *remembered = (struct remembered_name){identity->tid, identity->runtime_thread, ""};
+    snprintf(remembered->text, sizeof(remembered->text), "%s", name ? name : "");
+}
+
+static const char *recall_name(struct jvm *jvm, const struct thread_identity *identity, int retries,
+                               struct arena *arena)
+{
+    const struct remembered_name *remembered = place_of(jvm, identity);
     bool seen_before = remembered->tid == identity->tid &&
                        (remembered->thread == identity->runtime_thread || !identity->runtime_thread);
     const char *name = read_name(jvm, identity, seen_before ? 0 : retries, arena);
     if (!name && seen_before)
         name = arena_text(arena, remembered->text);
-    *remembered = (struct remembered_name){identity->tid, identity->runtime_thread, ""};
-    snprintf(remembered->text, sizeof(remembered->text), "%s", name ? name : "");
+    remember(jvm, identity, name);
     return name && *name ? name : NULL;
 }
 
@@ -220,6 +232,24 @@ const char *threads_name(struct subject *subject, const struct thread_identity *
     return recall_name(jvm, identity, jvm->collector == COLLECTOR_ZGC ? NAME_RETRIES : 0, arena);
 }
 
+struct thread *threads_describe_stalled(struct jvm *jvm, const struct thread_identity *identity,
+                                        const struct java_name *copy, struct arena *arena)
+{
+    size_t length = MIN(copy->length, sizeof(copy->latin1));
+    if (!length)
+        return subject_thread(jvm->subject, identity, arena);
+    uint8_t *text = arena_allocate(arena, 2 * length + 1), *end = text;
+    for (size_t i = 0; i < length; i++)
+        end += u8_uctomb(end, copy->latin1[i], 2);
+    remember(jvm, identity, (const char *)text);
+    // Another thread may have renamed it since an older copy.
+    if (!copy->is_current)
+        return subject_thread(jvm->subject, identity, arena);
+    struct thread *thread = arena_allocate(arena, sizeof(*thread));
+    *thread = (struct thread){.tid = {identity->tid, identity->tid}, .name = (const char *)text};
+    return thread;
+}
+
 void threads_remember_names(struct jvm *jvm, const struct thread_snapshot *threads, size_t count)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -227,7 +257,7 @@ void threads_remember_names(struct jvm *jvm, const struct thread_snapshot *threa
         struct thread_identity identity = threads[i].identity;
         identity.runtime_thread = threads_at(jvm, threads[i].registers.thread_pointer);
         if (!recall_name(jvm, &identity, 0, &arena)) // so that it still gets its retries
-            jvm->thread_names->remembered[identity.tid % REMEMBERED_NAMES].tid = 0;
+            place_of(jvm, &identity)->tid = 0;
     }
 }
 

@@ -15,6 +15,10 @@ enum thread_role threads_role(const struct jvm *jvm, uint64_t thread);
 // For when their objects have been moved, and a hang keeps ZGC from mending the references.
 void threads_remember_names(struct jvm *jvm, const struct thread_snapshot *threads, size_t count);
 
+// As subject_thread(), with the help of the kernel side's copy of its name.
+struct thread *threads_describe_stalled(struct jvm *jvm, const struct thread_identity *identity,
+                                        const struct java_name *copy, struct arena *arena);
+
 // For struct runtime_threads.
 enum thread_role threads_role_of(struct subject *subject, struct thread_snapshot *thread);
 bool threads_holds_pause_up(struct subject *subject, const struct thread_snapshot *snapshot);
