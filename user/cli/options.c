@@ -5,7 +5,9 @@
 #include <limits.h>
 #include <math.h>
 
+#include "format/timestamp.h"
 #include "runtime/runtime.h"
+#include "trace/http.h"
 #include "util/log.h"
 
 #define DIGITS "0123456789"
@@ -23,6 +25,10 @@ enum {
     OPTION_LOCK_PROBE,
     OPTION_JSON,
     OPTION_FORMAT,
+    OPTION_APPEND,
+    OPTION_LISTEN,
+    OPTION_SINCE,
+    OPTION_UNTIL,
 };
 
 static const struct option_row {
@@ -45,6 +51,11 @@ static const struct option_row {
     {"lock-probe", OPTION_LOCK_PROBE, true, ACTION_TRACE},
     {"json", OPTION_JSON, false, ANY_ACTION},
     {"format", OPTION_FORMAT, true, ACTION_REPORT},
+    {"output", 'o', true, ACTION_TRACE | ACTION_REPORT},
+    {"append", OPTION_APPEND, false, ACTION_TRACE},
+    {"listen", OPTION_LISTEN, true, ACTION_TRACE},
+    {"since", OPTION_SINCE, true, ACTION_REPORT},
+    {"until", OPTION_UNTIL, true, ACTION_REPORT},
     {"quiet", 'q', false, ACTION_TRACE | ACTION_REPORT},
     {"verbose", 'v', false, ANY_ACTION},
     {"version", 'V', false, ANY_ACTION},
@@ -123,6 +134,34 @@ static bool take_runtimes(struct options *options, const char *text)
     return true;
 }
 
+static void take_switch(struct options *options, int key)
+{
+    struct trace_settings *settings = &options->settings;
+    switch (key) {
+    case OPTION_NO_LOCKS:
+        settings->lock_source = LOCKS_OFF;
+        break;
+    case OPTION_PHASES:
+        options->phases = true;
+        break;
+    case OPTION_JSON:
+        settings->json = true;
+        options->format = json_format_new;
+        break;
+    case OPTION_APPEND:
+        settings->appends = true;
+        break;
+    case 'q':
+        settings->thinning.quiet = true;
+        break;
+    case 'v':
+        options->verbose = true;
+        break;
+    default:
+        options->action = key == 'V' ? ACTION_VERSION : ACTION_HELP;
+    }
+}
+
 static bool take_option(struct options *options, const struct option_row *row, const char *value)
 {
     struct trace_settings *settings = &options->settings;
@@ -150,32 +189,29 @@ static bool take_option(struct options *options, const struct option_row *row, c
         return take_time(row->name, value, 0, NS_PER_MS, &settings->stall_ns);
     case OPTION_STALL_CYCLE:
         return take_time(row->name, value, 0, NS_PER_MS, &settings->stall_cycle_ns);
-    case OPTION_NO_LOCKS:
-        settings->lock_source = LOCKS_OFF;
-        break;
     case OPTION_LOCK_PROBE:
         if (settings->lock_source != LOCKS_OFF)
             settings->lock_source =
                 text_equals(value, "futex") ? LOCKS_FROM_FUTEX_CALLS : LOCKS_FROM_SCHEDULER;
         return text_equals(value, "futex") || text_equals(value, "sched") ||
                log_error("--lock-probe: unknown source \"%s\"; use sched or futex", value);
-    case OPTION_PHASES:
-        options->phases = true;
-        break;
-    case OPTION_JSON:
-        settings->json = true;
-        options->format = json_format_new;
-        break;
-    case 'q':
-        settings->thinning.quiet = true;
-        break;
-    case 'v':
-        options->verbose = true;
-        break;
+    case 'o':
+        settings->output = value;
+        return (*value && !text_equals(value, "-")) ||
+               log_error("--output: give a file's name; for JSON on standard output, use --json");
+    case OPTION_LISTEN:
+        return http_parse_address(value, &settings->listen) ||
+               log_error("--listen: \"%s\" is not [ADDR:]PORT; give 9464, 0.0.0.0:9464 or [::1]:9464", value);
+    case OPTION_SINCE:
+    case OPTION_UNTIL:
+        return timestamp_parse(value, row->key == OPTION_SINCE ? &options->window.since_us
+                                                               : &options->window.until_us) ||
+               log_error("--%s: \"%s\" is not an RFC 3339 time; give one like 2026-03-01T14:03:00Z",
+                         row->name, value);
     default:
-        options->action = row->key == 'V' ? ACTION_VERSION : ACTION_HELP;
+        take_switch(options, row->key);
+        return true;
     }
-    return true;
 }
 
 struct parser {
@@ -256,6 +292,7 @@ bool options_parse(struct options *options, int argc, char *argv[])
     prepare(&parser);
     options->settings.stall_ns = NS_PER_S;
     options->settings.stall_cycle_ns = 10 * NS_PER_S;
+    options->window.until_us = INT64_MAX;
     if (!take_options(&parser, options, argc, argv))
         return false;
     if (options->action)
@@ -266,5 +303,8 @@ bool options_parse(struct options *options, int argc, char *argv[])
         if (parser.given[i] && !(option_rows[i].actions & options->action))
             return log_error("--%s does not apply to %s; see gcpausesnoop --help", option_rows[i].name,
                              parser.words.count ? parser.words.items[0] : "tracing");
-    return true;
+    if (options->settings.appends && !options->settings.output)
+        return log_error("--append needs a file; give one with -o");
+    return options->window.since_us < options->window.until_us ||
+           log_error("--until must be later than --since");
 }

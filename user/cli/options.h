@@ -1,6 +1,7 @@
 // The command line.
 #pragma once
 
+#include "model/ledger.h"
 #include "trace/tracer.h"
 
 #define EXIT_USAGE 2
@@ -19,6 +20,7 @@ struct options {
     const char *cgroup;        // as given
     char *const *files;        // for `report`; ends with NULL
     format_constructor format; // NULL for text
+    struct window window;
     bool phases;
     bool verbose;
     struct arena arena;

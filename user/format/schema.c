@@ -151,10 +151,12 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
     [RECORD_START] = {"start", false, FIELDS(
         REQUIRED_IN(start, schema, &integer),
         IN(start, kernel, &text),
-        IN(start, version, &text))},
+        IN(start, version, &text),
+        IN(start, repeated, &boolean))},
     [RECORD_ATTACH] = {"attach", true, FIELDS(
         PROCESS_FACTS(attach),
-        REQUIRED_IN(attach, missing, LIST(&missing_feature)))},
+        REQUIRED_IN(attach, missing, LIST(&missing_feature)),
+        IN(attach, repeated, &boolean))},
     [RECORD_SKIP] = {"skip", true, FIELDS(
         PROCESS_FACTS(skip.process),
         REQUIRED_IN(skip, reason, &text))},

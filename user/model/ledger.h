@@ -6,6 +6,12 @@
 
 #include "model/record.h"
 
+// From `since_us`, and before `until_us`.
+struct window {
+    int64_t since_us;
+    int64_t until_us;
+};
+
 struct ledger *ledger_new(struct record_sink next, bool keeps_intervals);
 void ledger_add(struct ledger *ledger, const struct record *record);
 

@@ -17,6 +17,12 @@ static inline optional known(int64_t value)
     return (optional){value, true};
 }
 
+static inline void optional_add(optional *sum, optional part)
+{
+    if (part.known)
+        *sum = known(add_saturating(sum->value, part.value));
+}
+
 typedef struct {
     double value;
     bool known;
@@ -42,6 +48,7 @@ struct start {
     optional schema;
     const char *kernel;
     const char *version;
+    optional repeated; // in a reopened file
 };
 
 struct missing_feature {
@@ -56,6 +63,7 @@ struct attach {
     const char *cgroup;
     const char *container_id;
     LIST_OF(struct missing_feature) missing;
+    optional repeated;
 };
 
 struct skip {
@@ -177,6 +185,7 @@ struct stall {
 
 // Fewer stacks were taken. Unlike other losses, this leaves every figure right.
 #define LOST_STACKS "stacks"
+#define LOST_RECORDING "recording"
 
 struct lost {
     optional count;

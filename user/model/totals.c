@@ -4,12 +4,6 @@
 #include "model/labels.h"
 #include "model/phases.h"
 
-static void add_if_known(optional *sum, optional part)
-{
-    if (part.known)
-        *sum = known(add_saturating(sum->value, part.value));
-}
-
 // Two levels: enough for G1's workers, and for reference processing inside a marking phase.
 static void add_phases(struct totals *totals, const char *within, const phase_list *phases)
 {
@@ -32,10 +26,10 @@ static void add_pause(struct totals *totals, const struct pause *pause)
     list_for_each (flag, &pause->flags)
         tallies_add(&totals->by_flag, NULL, *flag, ns);
     add_phases(totals, WITHIN_PAUSE, &pause->gc.phases);
-    add_if_known(&totals->allocated_bytes, pause->gc.allocated_bytes);
-    add_if_known(&totals->allocated_bytes, pause->allocated_old_bytes);
-    add_if_known(&totals->allocated_old_bytes, pause->allocated_old_bytes);
-    add_if_known(&totals->promoted_bytes, pause->promoted_bytes);
+    optional_add(&totals->allocated_bytes, pause->gc.allocated_bytes);
+    optional_add(&totals->allocated_bytes, pause->allocated_old_bytes);
+    optional_add(&totals->allocated_old_bytes, pause->allocated_old_bytes);
+    optional_add(&totals->promoted_bytes, pause->promoted_bytes);
 }
 
 static void add_cycle(struct totals *totals, const struct cycle *cycle)
@@ -44,13 +38,13 @@ static void add_cycle(struct totals *totals, const struct cycle *cycle)
     if (text_equals(cycle->outcome, OUTCOME_ABORTED))
         tally_add(&totals->aborted_cycles, cycle->total_ns.value);
     add_phases(totals, WITHIN_CYCLE, &cycle->gc.phases);
-    add_if_known(&totals->allocated_bytes, cycle->gc.allocated_bytes);
+    optional_add(&totals->allocated_bytes, cycle->gc.allocated_bytes);
 }
 
 static void add_lock(struct totals *totals, const struct lock *lock)
 {
     lock_ranking_add(&totals->locks, lock);
-    add_if_known(&totals->lock_wait_ns, lock->total_ns);
+    optional_add(&totals->lock_wait_ns, lock->total_ns);
 }
 
 void totals_add(struct totals *totals, const struct record *record)

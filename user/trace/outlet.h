@@ -1,18 +1,31 @@
-// Writes records to a descriptor from a thread of its own. A reader that falls behind costs counted records,
-// and never a wait.
+// Writes records from a thread of its own. A reader or a disk that falls behind costs counted records, and
+// never a wait.
 #pragma once
 
 #include "format/format.h"
 
+// Its functions run on the outlet's thread, may block, and return 0 or an errno value.
+struct destination {
+    const char *lost_name; // the `what` of the records that it drops
+    int64_t gather_ns;     // for how long records are held, to be written together
+    int (*write)(struct destination *destination, const char *bytes, size_t size);
+    int (*reopen)(struct destination *destination); // may be NULL
+};
+
+struct destination *outlet_standard_output(void);
+
 // Takes over the format. Reports its own failure.
-struct outlet *outlet_new(int fd, struct format *format);
+struct outlet *outlet_new(struct destination *destination, struct format *format);
 
-// Calls must not overlap.
-void outlet_write(struct outlet *outlet, const struct record *record);
+// Calls must not overlap. Returns false if there was no room for the record.
+bool outlet_write(struct outlet *outlet, const struct record *record);
 
-// Whether the reader has gone away or a write has failed. Any thread may ask.
-bool outlet_is_broken(const struct outlet *outlet);
+// Has the destination reopened after what is waiting. That also ends an error.
+void outlet_reopen(struct outlet *outlet);
 
-// Waits until all is written, and frees the outlet. False after an error, which it reports; a closed pipe is
-// none.
-bool outlet_finish(struct outlet *outlet);
+// The errno value that has stopped the writing, or 0. Any thread may ask.
+int outlet_error(const struct outlet *outlet);
+
+// Waits until all is written, or for as long as something has been within `patience_ns`. Returns the first
+// error that there ever was, ETIMEDOUT, or 0.
+int outlet_finish(struct outlet *outlet, int64_t patience_ns);

@@ -1,18 +1,26 @@
-// Takes a live trace's records from any thread, through the ledger, to the output. It never waits for a
-// reader.
+// Takes a live trace's records from any thread, through the ledger, to the output, the recording and the
+// metrics. It never waits for a reader.
 #pragma once
 
-#include "model/thinning.h"
-#include "trace/outlet.h"
+#include "trace/exporter.h"
+#include "trace/tracer.h"
 
-// Takes over the outlet.
-struct pipeline *pipeline_new(struct outlet *outlet, struct thinning thinning, bool keeps_intervals);
+// Takes over the format. Reports its own failure.
+struct pipeline *pipeline_new(const struct trace_settings *settings, struct format *format);
 struct record_sink pipeline_sink(struct pipeline *pipeline);
+
+// NULL without --listen.
+struct exporter *pipeline_exporter(const struct pipeline *pipeline);
+
 void pipeline_close_interval(struct pipeline *pipeline, const char *host, int64_t pid, int64_t traced_ns,
                              int64_t now_us);
 void pipeline_note_cpu(struct pipeline *pipeline, const char *host, int64_t pid, int64_t process_ns,
                        int64_t gc_ns);
+void pipeline_reopen_recording(struct pipeline *pipeline);
+
+// Whether the reader of standard output has gone away, or a write to it has failed.
 bool pipeline_is_broken(const struct pipeline *pipeline);
 
-// As outlet_finish(). The pipeline itself remains, to discard what a stuck thread may still send.
+// Waits until all is written. False after an error, which it reports; a closed standard output is none. The
+// pipeline itself remains, to discard what a stuck thread may still send.
 bool pipeline_finish(struct pipeline *pipeline);

@@ -223,9 +223,11 @@ static void retire(struct entry *entry)
 {
     const struct target *target = entry->target;
     entry->retired = true;
+    report_lost(entry);
+    if (target->context->exporter)
+        exporter_forget(target->context->exporter, entry->pid, target->slot);
     if (!target->attached_ns)
         return;
-    report_lost(entry);
     struct record record = subject_record(&target->subject, RECORD_DETACH, entry->ended_ns);
     record.detach = (struct detach){entry->end_reason, known(MAX(entry->ended_ns - target->attached_ns, 0))};
     record_send(&target->subject.sink, &record);
@@ -281,7 +283,8 @@ struct roster *roster_new(struct event_base *loop, const char *host, const struc
         free(roster);
         return NULL;
     }
-    roster->context = (struct target_context){host, settings, pipeline, kernel, signal_stage_change, roster};
+    roster->context = (struct target_context){
+        host, settings, pipeline, pipeline_exporter(pipeline), kernel, signal_stage_change, roster};
     roster->loop = loop;
     // A hang makes no events, so it is polling that must notice one in time.
     roster->idle_poll_ns = MIN(MAX(settings->stall_ns, BUSY_POLL_NS), IDLE_POLL_NS);

@@ -2,6 +2,7 @@
 #include "trace/session.h"
 
 #include "locks/lock_watch.h"
+#include "trace/vitals.h"
 #include "util/clock.h"
 #include "why/evidence.h"
 #include "why/stall_watch.h"
@@ -13,6 +14,7 @@ struct session {
     struct lock_watch *locks;
     struct evidence *evidence;
     struct stall_watch *stalls;
+    struct vitals_watch vitals;
 };
 
 static void begin(struct session *session)
@@ -27,6 +29,7 @@ static void begin(struct session *session)
         lock_watch_new(session->inspector, &session->classes, limits.reports_locks, target->attached_ns);
     session->evidence = subject->evidence = evidence_new(session->inspector, &session->classes);
     session->stalls = stall_watch_new(session->inspector, &session->classes, limits, target->attached_ns);
+    session->vitals = (struct vitals_watch){.target = target, .inspector = session->inspector};
     if (subject->runtime) {
         AUTO_ARENA struct arena arena = {0};
         snapshot_list threads = inspector_threads(session->inspector, &arena);
@@ -34,30 +37,11 @@ static void begin(struct session *session)
     }
 }
 
-// A thread that keeps its CPU, as a collector's can for minutes, has not been counted lately.
-static void note_cpu_use(const struct session *session)
-{
-    const struct target *target = session->target;
-    if (!target->slot->config.counts_cpu)
-        return;
-    AUTO_ARENA struct arena arena = {0};
-    struct cpu_use use = target->slot->cpu_use;
-    snapshot_list threads = inspector_threads(session->inspector, &arena);
-    list_for_each (thread, &threads) {
-        enum thread_role role = inspector_role(session->inspector, thread);
-        use.process_ns += thread->uncounted_cpu_ns;
-        if (role == ROLE_GC || (role == ROLE_VM && target->slot->pause.is_for_gc))
-            use.gc_ns += thread->uncounted_cpu_ns;
-    }
-    pipeline_note_cpu(target->context->pipeline, target->context->host, target->subject.process.pid,
-                      (int64_t)use.process_ns, (int64_t)use.gc_ns);
-}
-
 static void end_interval(const struct session *session, int64_t now_ns)
 {
     const struct target *target = session->target;
     lock_watch_report(session->locks, now_ns);
-    note_cpu_use(session);
+    vitals_note_cpu(&session->vitals);
     pipeline_close_interval(target->context->pipeline, target->context->host, target->subject.process.pid,
                             MAX(now_ns - target->attached_ns, 0), clock_wall_us(now_ns));
 }
@@ -76,12 +60,14 @@ static void decode(const struct session *session, const struct event_header *eve
 }
 
 // Returns when to call it again.
-static int64_t poll_all(const struct session *session)
+static int64_t poll_all(struct session *session)
 {
+    int64_t vitals_ns = vitals_poll(&session->vitals, clock_now_ns());
     int64_t looks_ns = evidence_poll(session->evidence, clock_now_ns());
     int64_t stalls_ns = stall_watch_poll(session->stalls, clock_now_ns());
     int64_t locks_ns = lock_watch_poll(session->locks, clock_now_ns());
-    return inspector_tidy(session->inspector, clock_now_ns(), MIN(MIN(looks_ns, stalls_ns), locks_ns));
+    return inspector_tidy(session->inspector, clock_now_ns(),
+                          MIN(MIN(looks_ns, stalls_ns), MIN(locks_ns, vitals_ns)));
 }
 
 static void end(struct session *session)
@@ -89,7 +75,7 @@ static void end(struct session *session)
     struct subject *subject = &session->target->subject;
     if (subject->runtime && subject->runtime->flush)
         subject->runtime->flush(subject);
-    note_cpu_use(session);
+    vitals_note_cpu(&session->vitals);
     lock_watch_report(session->locks, clock_now_ns());
     stall_watch_free(session->stalls);
     evidence_free(session->evidence);

@@ -5,6 +5,7 @@
 
 #include "locks/lock_watch.h"
 #include "trace/session.h"
+#include "trace/slot.h"
 #include "trace/uprobes.h"
 #include "util/clock.h"
 #include "util/thread.h"
@@ -145,7 +146,8 @@ void target_count_dropped(struct target *target, const struct event_header *even
 
 bool target_needs_watching(const struct target *target, int64_t horizon_ns, int64_t now_ns)
 {
-    return lock_watch_has_long_wait(target->slot, now_ns) ||
+    return (target->context->exporter && slot_pause_began_ns(target->slot)) ||
+           lock_watch_has_long_wait(target->slot, now_ns) ||
            stall_watch_is_needed(target->slot, target->context->settings->stall_ns, horizon_ns, now_ns);
 }
 

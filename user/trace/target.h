@@ -20,6 +20,7 @@ struct target_context {
     const char *host;
     const struct trace_settings *settings;
     struct pipeline *pipeline;
+    struct exporter *exporter; // or NULL
     struct kernel *kernel;
     void (*stage_changed)(void *listener); // called on a target's thread
     void *listener;

@@ -63,7 +63,9 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct tracer *tracer = context;
     for (struct signalfd_siginfo signal; read(fd, &signal, sizeof(signal)) == sizeof(signal);) {
-        if (signal.ssi_signo != SIGCHLD) // the terminal sends its Ctrl-C to the command too
+        if (signal.ssi_signo == SIGHUP)
+            pipeline_reopen_recording(tracer->pipeline);
+        else if (signal.ssi_signo != SIGCHLD) // the terminal sends its Ctrl-C to the command too
             stop(tracer, signal.ssi_code == SI_KERNEL ? 0 : (int)signal.ssi_signo);
         else if (command_reap(&tracer->command))
             end(tracer);
@@ -73,6 +75,8 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
 static void on_roster_polled(void *context)
 {
     struct tracer *tracer = context;
+    if (pipeline_exporter(tracer->pipeline))
+        exporter_note_heartbeat(pipeline_exporter(tracer->pipeline));
     if (!tracer->stop_requests && pipeline_is_broken(tracer->pipeline))
         stop(tracer, SIGTERM);
 }
@@ -109,8 +113,14 @@ static bool take_over_process(struct tracer *tracer, struct inheritance *inherit
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGCHLD);
+    if (tracer->settings->output || tracer->settings->listen.ss_family)
+        sigaddset(&signals, SIGHUP);
     signal(SIGCHLD, SIG_DFL); // if it were ignored, the command's status would be thrown away
     sigprocmask(SIG_BLOCK, &signals, &inheritance->signal_mask);
+    sigset_t file_too_large; // so that the write fails, and that is reported
+    sigemptyset(&file_too_large);
+    sigaddset(&file_too_large, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &file_too_large, NULL);
     evthread_use_pthreads();
     int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     tracer->loop = event_base_new();
@@ -124,7 +134,8 @@ static void send_start(const struct tracer *tracer)
     struct record record = record_of_type(RECORD_START);
     record.host = tracer->system.nodename;
     record.time_us = clock_wall_us(clock_now_ns());
-    record.start = (struct start){known(RECORD_SCHEMA), tracer->system.release, VERSION};
+    record.start =
+        (struct start){.schema = known(RECORD_SCHEMA), .kernel = tracer->system.release, .version = VERSION};
     struct record_sink sink = pipeline_sink(tracer->pipeline);
     record_send(&sink, &record);
 }
@@ -132,14 +143,15 @@ static void send_start(const struct tracer *tracer)
 static bool begin(struct tracer *tracer, struct format *format, const struct inheritance *inheritance)
 {
     const struct trace_settings *settings = tracer->settings;
-    struct outlet *outlet = outlet_new(STDOUT_FILENO, format);
-    if (!outlet)
+    if (!(tracer->pipeline = pipeline_new(settings, format)))
         return false;
-    tracer->pipeline = pipeline_new(outlet, settings->thinning, settings->interval_ns);
     tracer->roster = roster_new(tracer->loop, tracer->system.nodename, settings, tracer->pipeline,
                                 (struct roster_listener){on_roster_emptied, on_roster_polled, tracer});
     if (!tracer->roster ||
         !(tracer->discovery = discovery_new(tracer->loop, &settings->scope, tracer->roster)))
+        return false;
+    struct exporter *exporter = pipeline_exporter(tracer->pipeline);
+    if (exporter && !exporter_listen(exporter, &settings->listen))
         return false;
     if (settings->command && !command_start(&tracer->command, settings->command, settings->json, inheritance))
         return false;
@@ -166,6 +178,7 @@ int tracer_run(const struct trace_settings *settings, struct format *format)
     roster_abandon(tracer.roster);
 
     // From here only a stuck reader can hold us up, so let another signal end that.
+    sigaddset(&inheritance.signal_mask, SIGHUP);
     sigprocmask(SIG_SETMASK, &inheritance.signal_mask, NULL);
     bool show_cost = !settings->json && !pipeline_is_broken(tracer.pipeline);
     if (!pipeline_finish(tracer.pipeline))

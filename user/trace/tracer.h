@@ -1,6 +1,8 @@
 // A live trace, from loading the kernel side to the last summary.
 #pragma once
 
+#include <sys/socket.h>
+
 #include "format/format.h"
 #include "model/thinning.h"
 #include "process/scope.h"
@@ -12,9 +14,12 @@ struct trace_settings {
     enum lock_source lock_source;
     int64_t stall_ns;
     int64_t stall_cycle_ns;
-    int64_t duration_ns;  // 0 for no limit
-    int64_t interval_ns;  // 0 for none
-    char *const *command; // or NULL
+    int64_t duration_ns;            // 0 for no limit
+    int64_t interval_ns;            // 0 for none
+    char *const *command;           // or NULL
+    const char *output;             // or NULL
+    struct sockaddr_storage listen; // zeroed for none
+    bool appends;
     bool json;
 };
 

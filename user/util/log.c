@@ -32,6 +32,14 @@ bool log_error(const char *format, ...)
     return false;
 }
 
+void log_notice(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    log_line(format, arguments);
+    va_end(arguments);
+}
+
 void log_verbose(const char *format, ...)
 {
     if (!verbose_enabled)

@@ -28,6 +28,8 @@ const char *unicode_repair(struct arena *arena, const char *bytes)
 static struct glyph take_glyph(const char **text)
 {
     struct glyph glyph = {0};
+    if (**text >= ' ' && **text <= '~') // most are, and the tables are slow
+        return (struct glyph){{*(*text)++}, 1};
     ucs4_t character;
     *text += u8_mbtouc(&character, (const uint8_t *)*text, strnlen(*text, 4));
     uint32_t invisible =
@@ -67,6 +69,17 @@ int unicode_width(const char *text)
 void unicode_print(FILE *out, const char *text)
 {
     print_within(out, text, INT_MAX);
+}
+
+void unicode_copy_printable(char *buffer, size_t size, const char *text)
+{
+    memset(buffer, 0, size);
+    for (char *end = buffer; *text;) {
+        struct glyph glyph = take_glyph(&text);
+        if (strlen(glyph.bytes) >= size - (end - buffer))
+            break;
+        end = stpcpy(end, glyph.bytes);
+    }
 }
 
 void unicode_print_column(FILE *out, const char *text, int width)

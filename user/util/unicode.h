@@ -9,6 +9,9 @@ const char *unicode_repair(struct arena *arena, const char *bytes);
 // Prints with control and other invisible characters as escapes.
 void unicode_print(FILE *out, const char *text);
 
+// The same into a buffer, as far as whole characters fit. The rest of it is zeroed.
+void unicode_copy_printable(char *buffer, size_t size, const char *text);
+
 // The same in exactly `width` terminal columns: padded, or cut with "..".
 void unicode_print_column(FILE *out, const char *text, int width);
 
