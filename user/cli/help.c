@@ -9,7 +9,7 @@ static const char help[] =
     "  gcpausesnoop [OPTIONS]                 trace every supported process\n"
     "  gcpausesnoop [OPTIONS] -- COMMAND...   run COMMAND as the sudo user; trace it and its children\n"
     "  gcpausesnoop list [--json]             show what can be traced, and why not the rest\n"
-    "  gcpausesnoop report [OPTIONS] FILE...  replay saved --json output (\"-\" is standard input)\n"
+    "  gcpausesnoop report [OPTIONS] FILE...  read recordings (\"-\" is standard input)\n"
     "\n"
     "Which processes (the filters intersect):\n"
     "  -p, --pid PID[,PID]    only these; tracing ends when the last one exits\n"
@@ -35,10 +35,18 @@ static const char help[] =
     "      --phases           print the phases, and G1's workers, under each pause and cycle\n"
     "  -q, --quiet            no line per event; summaries only\n"
     "      --json             JSON Lines instead of text\n"
-    "      --format FORMAT    for report: text or json\n"
+    "  -o, --output FILE      also record everything to FILE, gzipped if it ends in .gz\n"
+    "      --append           add to that file if it exists, instead of refusing\n"
+    "      --listen [ADDR:]PORT  serve /metrics and /healthz; ADDR defaults to 127.0.0.1\n"
     "  -v, --verbose          explain on standard error what the tracer does\n"
     "  -V, --version          print the version\n"
     "  -h, --help             print this help\n"
+    "\n"
+    "For report, with -p, -n, --min, --phases and -q:\n"
+    "      --format FORMAT    text, json, html, trace (for Perfetto) or folded (for flame graphs)\n"
+    "      --since T          only from this RFC 3339 time on\n"
+    "      --until T          only before this time\n"
+    "  -o, --output FILE      write the report to FILE\n"
     "\n"
     "TIME is a number with us, ms, s, m or h. A bare number is seconds for -d and -i.\n"
     "\n"
@@ -48,16 +56,18 @@ static const char help[] =
     "  sudo gcpausesnoop -p 4120 --phases     # where each pause's time went\n"
     "  sudo gcpausesnoop -n kafka -q -i 10    # a histogram of Kafka's pauses every 10 seconds\n"
     "  sudo gcpausesnoop -- java -jar app.jar # one program, from its start\n"
-    "  sudo gcpausesnoop --json -d 5m > run.jsonl && gcpausesnoop report run.jsonl\n";
+    "  sudo gcpausesnoop -q --listen 9464     # feed Prometheus\n"
+    "  sudo gcpausesnoop -d 5m -o run.jsonl.gz\n"
+    "  gcpausesnoop report --format html -o run.html run.jsonl.gz\n";
 
 int command_help(void)
 {
     fputs(help, stdout);
-    return cli_flush_output() ? EXIT_SUCCESS : EXIT_FAILURE;
+    return cli_flush(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int command_version(void)
 {
     puts("gcpausesnoop " VERSION);
-    return cli_flush_output() ? EXIT_SUCCESS : EXIT_FAILURE;
+    return cli_flush(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

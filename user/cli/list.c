@@ -41,5 +41,5 @@ int command_list(struct options *options)
         subject_close(&subject);
     }
     format->finish(format, stdout);
-    return cli_flush_output() ? EXIT_SUCCESS : EXIT_FAILURE;
+    return cli_flush(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

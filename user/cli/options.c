@@ -292,7 +292,7 @@ bool options_parse(struct options *options, int argc, char *argv[])
     prepare(&parser);
     options->settings.stall_ns = NS_PER_S;
     options->settings.stall_cycle_ns = 10 * NS_PER_S;
-    options->window.until_us = INT64_MAX;
+    options->window = WINDOW_ALL;
     if (!take_options(&parser, options, argc, argv))
         return false;
     if (options->action)

@@ -1,7 +1,7 @@
 // The command line.
 #pragma once
 
-#include "model/ledger.h"
+#include "model/replay.h"
 #include "trace/tracer.h"
 
 #define EXIT_USAGE 2

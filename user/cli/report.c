@@ -1,15 +1,25 @@
 // `gcpausesnoop report`: sends recordings through the same ledger and formats as a live trace.
+#include <errno.h>
 #include <limits.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/shared.h"
+#include "format/output_file.h"
 #include "format/recording.h"
-#include "model/ledger.h"
+#include "model/fleet.h"
+#include "util/log.h"
+
+#define FILE_BUFFER_BYTES (1 << 20)
 
 struct report {
     const struct trace_settings *settings;
-    struct ledger *ledger;
+    struct replay *replay;
+    struct fleet *fleet;
     struct format *format;
+    FILE *out;
+    int output_fd;
+    bool has_output;
     bool has_records;
 };
 
@@ -20,27 +30,62 @@ static void on_record_read(void *context, const struct record *record)
     report->has_records = true;
     if (!record->pid.known || (scope_admits_pid(scope, (pid_t)MIN(record->pid.value, INT_MAX)) &&
                                scope_admits_name(scope, record->name)))
-        ledger_add(report->ledger, record);
+        replay_add(report->replay, record);
 }
 
 static void print(void *context, const struct record *record)
 {
     const struct report *report = context;
     if (thinning_keeps(&report->settings->thinning, record))
-        report->format->write(report->format, stdout, record);
-    if (ferror(stdout))
-        exit(cli_flush_output() ? EXIT_SUCCESS : EXIT_FAILURE);
+        report->format->write(report->format, report->out, record);
+    if (ferror(report->out))
+        exit(cli_flush(report->out) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static void add_up_and_print(void *context, const struct record *record)
+{
+    fleet_add(((struct report *)context)->fleet, record);
+    print(context, record);
+}
+
+// An earlier report is replaced only once there is something to replace it with.
+static ssize_t write_to_file(void *context, const char *bytes, size_t size)
+{
+    struct report *report = context;
+    if (!report->has_output && ftruncate(report->output_fd, 0) != 0 && errno != EINVAL)
+        return 0;
+    report->has_output = true;
+    errno = output_file_append(report->output_fd, report->settings->output, bytes, size);
+    return errno ? 0 : (ssize_t)size;
+}
+
+static bool open_output(struct report *report)
+{
+    static char buffer[FILE_BUFFER_BYTES];
+    const char *path = report->settings->output;
+    report->output_fd = output_file_open(path, !recording_is_at(path));
+    if (report->output_fd < 0)
+        return output_file_complain(path);
+    report->out = must(fopencookie(report, "w", (cookie_io_functions_t){.write = write_to_file}));
+    setvbuf(report->out, buffer, _IOFBF, sizeof(buffer));
+    return true;
 }
 
 int command_report(struct options *options)
 {
-    struct report report = {.settings = &options->settings, .format = cli_output_format(options, false)};
-    report.ledger = ledger_new((struct record_sink){print, &report}, false);
+    static struct report report; // the stream's cookie, which exit() may use
+    report = (struct report){.settings = &options->settings, .out = stdout};
+    if (options->settings.output && !open_output(&report))
+        return EXIT_FAILURE;
+    report.format = cli_output_format(options, false);
+    report.fleet = fleet_new();
+    report.replay = replay_new(options->window, (struct record_sink){add_up_and_print, &report});
     bool all_read = true;
     for (char *const *file = options->files; *file; file++)
         all_read &= recording_read(*file, &(struct record_sink){on_record_read, &report});
-    ledger_finish(report.ledger);
+    replay_finish(report.replay);
+    fleet_finish(report.fleet, &(struct record_sink){print, &report});
     if (report.has_records)
-        report.format->finish(report.format, stdout);
-    return cli_flush_output() && all_read ? EXIT_SUCCESS : EXIT_FAILURE;
+        report.format->finish(report.format, report.out);
+    return cli_flush(report.out) && all_read ? EXIT_SUCCESS : EXIT_FAILURE;
 }

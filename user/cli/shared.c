@@ -62,15 +62,16 @@ struct format *cli_output_format(const struct options *options, bool live)
     if (options->format)
         return options->format();
     const char *no_colour = getenv("NO_COLOR");
-    bool colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !text_equals(getenv("TERM"), "dumb");
+    bool colour = (live || !options->settings.output) && isatty(STDOUT_FILENO) &&
+                  !(no_colour && *no_colour) && !text_equals(getenv("TERM"), "dumb");
     return text_format_new((struct text_style){.colour = colour,
                                                .phases = options->phases,
                                                .quiet = options->settings.thinning.quiet,
                                                .live = live});
 }
 
-bool cli_flush_output(void)
+bool cli_flush(FILE *out)
 {
-    return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE ||
+    return (fflush(out) == 0 && !ferror(out)) || errno == EPIPE ||
            log_error("cannot write the output: %s", strerror(errno));
 }

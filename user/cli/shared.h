@@ -9,5 +9,5 @@ bool cli_prepare_scope(struct options *options);
 // Text or JSON, as the options and the terminal ask.
 struct format *cli_output_format(const struct options *options, bool live);
 
-// Flushes standard output. A closed pipe is no failure.
-bool cli_flush_output(void);
+// A closed pipe is no failure.
+bool cli_flush(FILE *out);

@@ -9,6 +9,8 @@
 
 #include "util/log.h"
 
+#define GZIP_OVERHEAD_BYTES 4096
+
 int output_file_open(const char *path, bool may_hold_data)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
@@ -38,6 +40,7 @@ int output_file_append(int fd, const char *path, const char *bytes, size_t size)
     gzFile file = gzdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), text_ends_with(path, ".gz") ? "w" : "wT");
     if (!file)
         return errno;
+    gzbuffer(file, size + GZIP_OVERHEAD_BYTES); // one write(), so that a kill does not split it
     int error = gzfwrite(bytes, 1, size, file) == size ? 0 : errno;
     if (gzclose(file) != Z_OK && !error)
         error = errno;

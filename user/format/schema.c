@@ -120,16 +120,19 @@ const struct field process_fields[] = {
     IN(part, heap_after_bytes, &integer), \
     IN(part, allocated_bytes, &integer)
 
+#define PAUSE_FIGURES(part) \
+    IN(part, traced_ns, &integer), \
+    IN(part, pauses, &integer), \
+    IN(part, total_ns, &integer), \
+    IN(part, p50_ns, &integer), \
+    IN(part, p99_ns, &integer), \
+    IN(part, p999_ns, &integer), \
+    IN(part, max_ns, &integer), \
+    REQUIRED_IN(part, histogram, LIST(&bucket)), \
+    IN(part, lost_events, &integer)
+
 static const struct field summary_fields[] = {
-    IN(summary, traced_ns, &integer),
-    IN(summary, pauses, &integer),
-    IN(summary, total_ns, &integer),
-    IN(summary, p50_ns, &integer),
-    IN(summary, p99_ns, &integer),
-    IN(summary, p999_ns, &integer),
-    IN(summary, max_ns, &integer),
-    REQUIRED_IN(summary, histogram, LIST(&bucket)),
-    IN(summary, lost_events, &integer),
+    PAUSE_FIGURES(summary),
     IN(summary, allocated_bytes, &integer),
     IN(summary, allocated_old_bytes, &integer),
     IN(summary, promoted_bytes, &integer),
@@ -144,6 +147,36 @@ static const struct field summary_fields[] = {
     IN(summary, alloc_stalls, POINTER(&tally)),
     IN(summary, lock_wait_ns, &integer),
     IN(summary, locks, LIST(&ranked_lock)),
+    {0},
+};
+
+#define WHEREABOUTS(type) \
+    {"host", offsetof(struct type, process.host), &text, true}, \
+    {"pid", offsetof(struct type, process.pid), &integer, true}, \
+    {"name", offsetof(struct type, process.name), &text, false}
+#define OF_WORST_LOCK(member, shape, required) {#member, offsetof(struct worst_lock, lock.member), shape, required}
+
+static const struct shape worst_lock = OBJECT(struct worst_lock, WHEREABOUTS(worst_lock), LOCK_FIELDS(OF_WORST_LOCK));
+static const struct shape worst_pause = OBJECT(struct worst_pause,
+    WHEREABOUTS(worst_pause),
+    MEMBER(worst_pause, time, &text, true),
+    MEMBER(worst_pause, total_ns, &integer, true),
+    MEMBER(worst_pause, kind, &text, false),
+    MEMBER(worst_pause, cause, &text, false),
+    MEMBER(worst_pause, verdict, &text, false),
+    MEMBER(worst_pause, text, &text, false));
+
+static const struct field rollup_fields[] = {
+    IN(rollup, hosts, &integer),
+    IN(rollup, services, &integer),
+    IN(rollup, processes, &integer),
+    PAUSE_FIGURES(rollup.summary),
+    IN(rollup.summary, verdicts_ns, &numbers),
+    IN(rollup.summary, cycles, POINTER(&tally)),
+    IN(rollup.summary, alloc_stalls, POINTER(&tally)),
+    IN(rollup.summary, lock_wait_ns, &integer),
+    IN(rollup, worst_pauses, LIST(&worst_pause)),
+    IN(rollup, worst_locks, LIST(&worst_lock)),
     {0},
 };
 
@@ -213,5 +246,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
     [RECORD_DETACH] = {"detach", true, FIELDS(
         IN(detach, reason, &text),
         IN(detach, traced_ns, &integer))},
+    [RECORD_SERVICE] = {"service", false, rollup_fields},
+    [RECORD_FLEET] = {"fleet", false, rollup_fields},
 };
 // clang-format on

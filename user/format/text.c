@@ -3,6 +3,7 @@
 
 #include "format/format.h"
 #include "format/text_events.h"
+#include "format/text_fleet.h"
 #include "format/text_locks.h"
 #include "format/text_parts.h"
 #include "format/text_stalls.h"
@@ -13,6 +14,8 @@ struct text_format {
     struct text_style style;
     bool columns_named;
     bool saw_a_process;
+    int64_t starts;
+    int64_t services;
     int64_t lost_events;
     struct overview overview;
 };
@@ -76,6 +79,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
     text->saw_a_process |= record->pid.known;
     switch (record->type) {
     case RECORD_START:
+        text->starts++;
         print_start(text, out, record);
         break;
     case RECORD_ATTACH:
@@ -105,11 +109,18 @@ static void write_record(struct format *format, FILE *out, const struct record *
         overview_add(&text->overview, record);
         // fall through
     case RECORD_INTERVAL:
-        text_print_summary(out, record);
+        text_print_summary(out, record, text->starts > 1);
         text->columns_named = false;
         break;
     case RECORD_DETACH:
         print_detach(out, record);
+        break;
+    case RECORD_SERVICE:
+        text_print_service(out, record, text->services++);
+        break;
+    case RECORD_FLEET:
+        overview_clear(&text->overview); // the services' table has taken its place
+        text_print_fleet(out, record);
         break;
     case RECORD_TYPE_COUNT:
         break;
@@ -119,7 +130,8 @@ static void write_record(struct format *format, FILE *out, const struct record *
 static void finish(struct format *format, FILE *out)
 {
     struct text_format *text = (struct text_format *)format;
-    overview_finish(&text->overview, out);
+    overview_print(&text->overview, out);
+    overview_clear(&text->overview);
     if (text->lost_events)
         fprintf(out, "\n%" PRId64 " event%s lost.\n", text->lost_events, units_plural(text->lost_events));
     else

@@ -79,17 +79,23 @@ static void print_in_full(FILE *out, const struct lock *lock)
         text_print_thread(out, "waited for by ", lock->waiter, 7);
 }
 
-void text_print_locks(FILE *out, const lock_list *locks)
+void text_print_ranked_lock(FILE *out, const struct lock *lock, size_t rank, optional worst_ns,
+                            const char *where)
 {
     AUTO_ARENA struct arena arena = {0};
+    text_print_wrapped(out, describe_lock(lock, &arena), fprintf(out, "  %3zu. ", rank + 1), 9);
+    if (where)
+        text_print_sentence(out, arena_printf(&arena, "in %s", where), 7);
+    text_print_sentence(out, describe_waits(lock, &arena), 7);
+    if (rank < LOCKS_IN_FULL &&
+        lock->total_ns.value >= MAX(worst_ns.value / LEAST_SHARE_IN_FULL, NS_PER_MS * 10))
+        print_in_full(out, lock);
+}
+
+void text_print_locks(FILE *out, const lock_list *locks)
+{
     if (locks->count)
         fputs("\n  Contended locks, worst first:\n", out);
-    for (size_t i = 0; i < locks->count; i++) {
-        const struct lock *lock = &locks->items[i];
-        text_print_wrapped(out, describe_lock(lock, &arena), fprintf(out, "  %3zu. ", i + 1), 9);
-        text_print_sentence(out, describe_waits(lock, &arena), 7);
-        if (i < LOCKS_IN_FULL &&
-            lock->total_ns.value >= MAX(locks->items[0].total_ns.value / LEAST_SHARE_IN_FULL, NS_PER_MS * 10))
-            print_in_full(out, lock);
-    }
+    for (size_t i = 0; i < locks->count; i++)
+        text_print_ranked_lock(out, &locks->items[i], i, locks->items[0].total_ns, NULL);
 }

@@ -16,10 +16,15 @@ static const char *shorten_name(const char *name, int width)
                                                                                           : name;
 }
 
+void text_print_name(FILE *out, const char *name, int width)
+{
+    unicode_print_column(out, name ? shorten_name(name, width) : "-", width);
+}
+
 void text_print_process(FILE *out, const struct record *record, int name_width)
 {
     fprintf(out, "%7s ", units_count(record->pid).text);
-    unicode_print_column(out, record->name ? shorten_name(record->name, name_width) : "-", name_width);
+    text_print_name(out, record->name, name_width);
     fputc(' ', out);
 }
 

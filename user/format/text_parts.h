@@ -8,6 +8,9 @@
 #define TEXT_NAME_WIDTH 14
 #define TEXT_DETAIL_INDENT 13
 
+// A process's name, which may be NULL, as a column.
+void text_print_name(FILE *out, const char *name, int width);
+
 // A process's pid and name as two columns, each followed by a space.
 void text_print_process(FILE *out, const struct record *record, int name_width);
 

@@ -113,14 +113,23 @@ static void print_phases(FILE *out, const struct summary *summary, const char *w
     }
 }
 
-void text_print_summary(FILE *out, const struct record *record)
+void text_print_summary(FILE *out, const struct record *record, bool names_host)
 {
     const struct summary *summary = &record->summary;
     fprintf(out, "\n%s of %" PRId64 " ", record->type == RECORD_SUMMARY ? "Summary" : "Interval",
             record->pid.value);
     unicode_print(out, record->name ? record->name : "-");
+    if (names_host) {
+        fputs(" on ", out);
+        unicode_print(out, record->host);
+    }
     fprintf(out, ": %s from %s\n", units_duration(summary->traced_ns).text,
             units_time_of_day(record->time_us).text);
+    text_print_totals(out, summary);
+}
+
+void text_print_totals(FILE *out, const struct summary *summary)
+{
     if (summary->lost_events.value)
         fprintf(out, "  %" PRId64 " events were lost, so these figures are too low.\n",
                 summary->lost_events.value);
@@ -143,19 +152,23 @@ static optional stalled_ns(const struct summary *summary)
     return summary->alloc_stalls ? summary->alloc_stalls->total_ns : (optional){0};
 }
 
-static char *render_row(const struct record *record)
+void text_print_figures(FILE *out, const struct summary *summary)
 {
-    const struct summary *summary = &record->summary;
-    char *line = NULL;
-    size_t size;
-    FILE *out = must(open_memstream(&line, &size));
-    text_print_process(out, record, OVERVIEW_NAME_WIDTH);
     fprintf(out, "%7s %7s %6s %6s %6s %6s %6s  ", units_share(summary->total_ns, summary->traced_ns).text,
             units_count(summary->pauses).text, units_duration(summary->p50_ns).text,
             units_duration(summary->p99_ns).text, units_duration(summary->max_ns).text,
             units_duration(stalled_ns(summary)).text, units_duration(summary->lock_wait_ns).text);
     unicode_print(out, summary->verdicts_ns.count ? summary->verdicts_ns.items[0].name : "-");
     fputc('\n', out);
+}
+
+static char *render_row(const struct record *record)
+{
+    char *line = NULL;
+    size_t size;
+    FILE *out = must(open_memstream(&line, &size));
+    text_print_process(out, record, OVERVIEW_NAME_WIDTH);
+    text_print_figures(out, &record->summary);
     fclose(out);
     return line;
 }
@@ -184,15 +197,19 @@ void overview_add(struct overview *overview, const struct record *record)
     qsort(overview->rows, overview->count, sizeof(row), worst_first);
 }
 
-void overview_finish(struct overview *overview, FILE *out)
+void overview_print(const struct overview *overview, FILE *out)
 {
     if (overview->count)
-        fprintf(out, "\n%7s %-*s %7s %7s %6s %6s %6s %6s %6s  %s\n", "PID", OVERVIEW_NAME_WIDTH, "NAME",
-                "STOPPED", "PAUSES", "P50", "P99", "MAX", "ALLOC", "LOCKS", "MOSTLY");
-    for (size_t i = 0; i < overview->count; i++) {
+        fprintf(out, "\n%7s %-*s " TEXT_FIGURE_COLUMNS, "PID", OVERVIEW_NAME_WIDTH, "NAME");
+    for (size_t i = 0; i < overview->count; i++)
         fputs(overview->rows[i].line, out);
-        free(overview->rows[i].line);
-    }
     if (overview->left_out)
         fprintf(out, "and %" PRId64 " more that were stopped for less time\n", overview->left_out);
+}
+
+void overview_clear(struct overview *overview)
+{
+    while (overview->count)
+        free(overview->rows[--overview->count].line);
+    overview->left_out = 0;
 }

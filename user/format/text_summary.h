@@ -16,9 +16,16 @@ struct overview {
     int64_t left_out;
 };
 
-void text_print_summary(FILE *out, const struct record *record);
+#define TEXT_FIGURE_COLUMNS "STOPPED  PAUSES    P50    P99    MAX  ALLOC  LOCKS  MOSTLY\n"
+
+void text_print_summary(FILE *out, const struct record *record, bool names_host);
+
+// All of that but its heading.
+void text_print_totals(FILE *out, const struct summary *summary);
+
+// The end of a table's row, under TEXT_FIGURE_COLUMNS.
+void text_print_figures(FILE *out, const struct summary *summary);
 
 void overview_add(struct overview *overview, const struct record *record);
-
-// Prints the table and frees its rows.
-void overview_finish(struct overview *overview, FILE *out);
+void overview_print(const struct overview *overview, FILE *out);
+void overview_clear(struct overview *overview);

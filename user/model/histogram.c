@@ -81,3 +81,11 @@ bucket_list histogram_buckets(const struct histogram *histogram, struct arena *a
         counts[power] = histogram->rows[power] ? histogram->rows[power]->count : 0;
     return histogram_buckets_of(counts, arena);
 }
+
+void histogram_count_buckets(int64_t counts[HISTOGRAM_POWERS], const bucket_list *buckets)
+{
+    list_for_each (bucket, buckets) {
+        int64_t *count = &counts[histogram_power(bucket->le_ns.value)];
+        *count = add_saturating(*count, bucket->count.value);
+    }
+}

@@ -28,5 +28,8 @@ bucket_list histogram_buckets(const struct histogram *histogram, struct arena *a
 // The same from counts by power.
 bucket_list histogram_buckets_of(const int64_t counts[HISTOGRAM_POWERS], struct arena *arena);
 
+// The reverse: adds buckets to counts by power.
+void histogram_count_buckets(int64_t counts[HISTOGRAM_POWERS], const bucket_list *buckets);
+
 // The k of the bucket (2^(k-1), 2^k] that holds a duration.
 int histogram_power(int64_t ns);

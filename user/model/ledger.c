@@ -56,9 +56,12 @@ static struct account *find_account(const struct ledger *ledger, const char *hos
     return account;
 }
 
-static struct account *open_account(struct ledger *ledger, const struct record *first)
+static struct account *account_for(struct ledger *ledger, const struct record *first)
 {
-    struct account *account = allocate_zeroed(sizeof(*account));
+    struct account *account = find_account(ledger, first->host, first->pid.value);
+    if (account)
+        return account;
+    account = allocate_zeroed(sizeof(*account));
     make_key(account->key, first->host, first->pid.value);
     account->host = must(strdup(first->host));
     account->name = first->name ? must(strdup(first->name)) : NULL;
@@ -111,9 +114,7 @@ static void close_account(struct ledger *ledger, struct account *account, option
 
 static void post(struct ledger *ledger, const struct record *record)
 {
-    struct account *account = find_account(ledger, record->host, record->pid.value);
-    if (!account)
-        account = open_account(ledger, record);
+    struct account *account = account_for(ledger, record);
     int64_t length_us = record_length_ns(record).value / NS_PER_US;
     account->latest_us = MAX(account->latest_us, record->time_us + length_us);
     account->summarized |= record->type == RECORD_SUMMARY;
@@ -127,22 +128,18 @@ static void post(struct ledger *ledger, const struct record *record)
     }
 }
 
-// A new trace of a host ends the one before it, which may have been cut short.
-static void close_accounts(struct ledger *ledger, const char *only_host)
-{
-    struct account *account, *following;
-    HASH_ITER (hh, ledger->accounts, account, following)
-        if (!only_host || text_equals(account->host, only_host))
-            close_account(ledger, account, (optional){0});
-}
-
 void ledger_add(struct ledger *ledger, const struct record *record)
 {
-    if (record->type == RECORD_START)
-        close_accounts(ledger, record->host);
-    else if (record->pid.known && record->type != RECORD_SKIP)
+    if (record->pid.known && record->type != RECORD_SKIP && record->type != RECORD_START)
         post(ledger, record);
     record_send(&ledger->next, record);
+}
+
+void ledger_close(struct ledger *ledger, const struct record *about, int64_t began_us, int64_t traced_ns)
+{
+    struct account *account = account_for(ledger, about);
+    account->attached_us = began_us;
+    close_account(ledger, account, known(traced_ns));
 }
 
 void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid, int64_t traced_ns,
@@ -171,6 +168,7 @@ void ledger_note_cpu(struct ledger *ledger, const char *host, int64_t pid, int64
 
 void ledger_finish(struct ledger *ledger)
 {
-    close_accounts(ledger, NULL);
+    while (ledger->accounts)
+        close_account(ledger, ledger->accounts, (optional){0});
     free(ledger);
 }

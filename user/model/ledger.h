@@ -6,18 +6,15 @@
 
 #include "model/record.h"
 
-// From `since_us`, and before `until_us`.
-struct window {
-    int64_t since_us;
-    int64_t until_us;
-};
-
 struct ledger *ledger_new(struct record_sink next, bool keeps_intervals);
 void ledger_add(struct ledger *ledger, const struct record *record);
 
 // Sends the `interval` that ends now, when the process has been traced for `traced_ns`.
 void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid, int64_t traced_ns,
                            int64_t now_us);
+
+// Summarises the process that a record is about, as traced from `began_us`, though it has no `detach`.
+void ledger_close(struct ledger *ledger, const struct record *about, int64_t began_us, int64_t traced_ns);
 
 // Summarises the processes that never got a `detach`, and frees the ledger.
 void ledger_finish(struct ledger *ledger);

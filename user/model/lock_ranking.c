@@ -56,11 +56,6 @@ static void take_description(struct ranked_lock *ranked, const struct lock *lock
     *sum = described;
 }
 
-static optional larger(optional a, optional b)
-{
-    return (optional){MAX(a.value, b.value), a.known || b.known};
-}
-
 void lock_ranking_add(struct lock_ranking *ranking, const struct lock *lock)
 {
     struct ranked_lock *ranked = place_of(ranking, lock);
@@ -71,12 +66,9 @@ void lock_ranking_add(struct lock_ranking *ranking, const struct lock *lock)
     struct lock *sum = &ranked->sum;
     sum->waits = known(add_saturating(sum->waits.value, lock->waits.value));
     sum->total_ns = known(add_saturating(sum->total_ns.value, lock->total_ns.value));
-    sum->max_ns = larger(sum->max_ns, lock->max_ns);
-    sum->waiters = larger(sum->waiters, lock->waiters);
-    list_for_each (bucket, &lock->histogram) {
-        int64_t *count = &ranked->counts[histogram_power(bucket->le_ns.value)];
-        *count = add_saturating(*count, bucket->count.value);
-    }
+    sum->max_ns = optional_larger(sum->max_ns, lock->max_ns);
+    sum->waiters = optional_larger(sum->waiters, lock->waiters);
+    histogram_count_buckets(ranked->counts, &lock->histogram);
 }
 
 static int worst_first(const void *left, const void *right)

@@ -23,6 +23,11 @@ static inline void optional_add(optional *sum, optional part)
         *sum = known(add_saturating(sum->value, part.value));
 }
 
+static inline optional optional_larger(optional a, optional b)
+{
+    return (optional){MAX(a.value, b.value), a.known || b.known};
+}
+
 typedef struct {
     double value;
     bool known;
@@ -41,6 +46,8 @@ enum record_type {
     RECORD_INTERVAL,
     RECORD_SUMMARY,
     RECORD_DETACH,
+    RECORD_SERVICE,
+    RECORD_FLEET,
     RECORD_TYPE_COUNT,
 };
 
@@ -186,6 +193,8 @@ struct stall {
 // Fewer stacks were taken. Unlike other losses, this leaves every figure right.
 #define LOST_STACKS "stacks"
 #define LOST_RECORDING "recording"
+// Pauses that a recording has only in a summary, of which a report cannot take a part.
+#define LOST_UNRECORDED "unrecorded"
 
 struct lost {
     optional count;
@@ -255,6 +264,37 @@ struct summary {
     optional lock_wait_ns;
 };
 
+struct whereabouts {
+    const char *host;
+    optional pid;
+    const char *name;
+};
+
+struct worst_pause {
+    struct whereabouts process;
+    const char *time;
+    optional total_ns;
+    const char *kind;
+    const char *cause;
+    const char *verdict;
+    const char *text;
+};
+
+struct worst_lock {
+    struct whereabouts process;
+    struct lock lock;
+};
+
+// Of a `service` or the `fleet`.
+struct rollup {
+    struct summary summary;
+    optional hosts;
+    optional processes;
+    optional services;
+    LIST_OF(struct worst_pause) worst_pauses;
+    LIST_OF(struct worst_lock) worst_locks;
+};
+
 #define DETACH_TRACING_ENDED "tracing ended"
 
 struct detach {
@@ -280,6 +320,7 @@ struct record {
         struct lost lost;
         struct summary summary;
         struct detach detach;
+        struct rollup rollup;
     };
     // Holds whatever the record points to that does not outlive it anyway. Consumers copy what they keep.
     struct arena arena;

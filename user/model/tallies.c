@@ -43,3 +43,12 @@ tally_list tallies_longest_first(const struct tallies *tallies, struct arena *ar
     list_sort(&sorted, longest_first);
     return sorted;
 }
+
+number_map tallies_totals(const struct tallies *tallies, struct arena *arena)
+{
+    number_map totals = {0};
+    tally_list sorted = tallies_longest_first(tallies, arena);
+    list_for_each (row, &sorted)
+        *list_append(arena, &totals) = (struct named_number){row->name, row->total_ns};
+    return totals;
+}

@@ -18,3 +18,6 @@ void tallies_add(struct tallies *tallies, const char *group, const char *name, i
 
 // The labels still belong to the tallies.
 tally_list tallies_longest_first(const struct tallies *tallies, struct arena *arena);
+
+// The same, as each name's total.
+number_map tallies_totals(const struct tallies *tallies, struct arena *arena);

@@ -81,9 +81,7 @@ void totals_summarize(const struct totals *totals, struct summary *summary, stru
     summary->allocated_old_bytes = totals->allocated_old_bytes;
     summary->promoted_bytes = totals->promoted_bytes;
     summary->by_cause = tallies_longest_first(&totals->by_cause, arena);
-    tally_list verdicts = tallies_longest_first(&totals->by_verdict, arena);
-    list_for_each (verdict, &verdicts)
-        *list_append(arena, &summary->verdicts_ns) = (struct named_number){verdict->name, verdict->total_ns};
+    summary->verdicts_ns = tallies_totals(&totals->by_verdict, arena);
     summary->by_flag = tallies_longest_first(&totals->by_flag, arena);
     summary->by_phase = tallies_longest_first(&totals->by_phase, arena);
     summary->cycles = copy_if_any(&totals->cycles, arena);

@@ -1,0 +1,248 @@
+// Adds up the processes of many recordings.
+#include "model/fleet.h"
+
+#include <uthash.h>
+
+#include "format/timestamp.h"
+#include "model/copies.h"
+#include "model/histogram.h"
+#include "model/labels.h"
+#include "model/tallies.h"
+
+struct host_name {
+    const char *text;
+    UT_hash_handle hh;
+};
+
+// A service, or the fleet.
+struct group {
+    const char *name;
+    int64_t began_us;
+    struct rollup sums;
+    int64_t counts[HISTOGRAM_POWERS];
+    struct histogram pauses; // finer, but only of the pauses that were recorded one by one
+    struct tallies verdicts;
+    struct tally cycles, alloc_stalls;
+    struct host_name *hosts;
+    UT_hash_handle hh;
+};
+
+// The heaviest few of something, each in memory of its own.
+struct podium {
+    struct place {
+        int64_t weight;
+        void *item;
+        struct arena arena;
+    } places[FLEET_WORST];
+};
+
+struct fleet {
+    struct group all;
+    struct group *services;
+    struct podium pauses, locks;
+    int64_t recordings;
+    struct arena arena;
+};
+
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): misreads uthash
+
+struct fleet *fleet_new(void)
+{
+    struct fleet *fleet = allocate_zeroed(sizeof(*fleet));
+    fleet->all.began_us = INT64_MAX;
+    return fleet;
+}
+
+// NULL if it is too light for one.
+static struct place *take_place(struct podium *podium, int64_t weight, size_t item_size)
+{
+    struct place *place = &podium->places[FLEET_WORST - 1];
+    if (weight <= place->weight)
+        return NULL;
+    arena_free(&place->arena);
+    for (; place > podium->places && place[-1].weight < weight; place--)
+        place[0] = place[-1];
+    *place = (struct place){.weight = weight};
+    place->item = arena_allocate(&place->arena, item_size);
+    return place;
+}
+
+static struct whereabouts whereabouts_of(const struct record *record, struct arena *arena)
+{
+    return (struct whereabouts){arena_text(arena, record->host), record->pid,
+                                arena_text(arena, record->name)};
+}
+
+static void consider_pause(struct fleet *fleet, const struct record *record)
+{
+    const struct pause *pause = &record->pause;
+    struct place *place = take_place(&fleet->pauses, pause->total_ns.value, sizeof(struct worst_pause));
+    if (!place)
+        return;
+    struct arena *arena = &place->arena;
+    *(struct worst_pause *)place->item = (struct worst_pause){
+        .process = whereabouts_of(record, arena),
+        .time = arena_text(arena, timestamp_format(record->time_us).text),
+        .total_ns = pause->total_ns,
+        .kind = arena_text(arena, pause->kind),
+        .cause = arena_text(arena, pause_title(pause)),
+        .verdict = pause->why ? arena_text(arena, pause->why->verdict) : NULL,
+        .text = pause->why ? arena_text(arena, pause->why->text) : NULL,
+    };
+}
+
+static void consider_locks(struct fleet *fleet, const struct record *summary)
+{
+    list_for_each (lock, &summary->summary.locks) {
+        struct place *place = take_place(&fleet->locks, lock->total_ns.value, sizeof(struct worst_lock));
+        if (place)
+            *(struct worst_lock *)place->item =
+                (struct worst_lock){whereabouts_of(summary, &place->arena), lock_copy(lock, &place->arena)};
+    }
+}
+
+static void note_host(struct fleet *fleet, struct group *group, const struct record *record)
+{
+    group->began_us = MIN(group->began_us, record->time_us);
+    struct host_name *host;
+    HASH_FIND_STR(group->hosts, record->host, host);
+    if (host)
+        return;
+    host = arena_allocate(&fleet->arena, sizeof(*host));
+    host->text = arena_text(&fleet->arena, record->host);
+    HASH_ADD_STR(group->hosts, text, host);
+}
+
+static void merge_tally(struct tally *sum, const struct tally *part)
+{
+    if (!part)
+        return;
+    optional_add(&sum->count, part->count);
+    optional_add(&sum->total_ns, part->total_ns);
+    sum->max_ns = optional_larger(sum->max_ns, part->max_ns);
+}
+
+static void add_summary(struct fleet *fleet, struct group *group, const struct record *record)
+{
+    const struct summary *part = &record->summary;
+    struct summary *sum = &group->sums.summary;
+    note_host(fleet, group, record);
+    optional_add(&group->sums.processes, known(1));
+    // The time of a process that cannot pause would thin the share stopped.
+    optional_add(&sum->traced_ns, part->pauses.known ? part->traced_ns : (optional){0});
+    optional_add(&sum->pauses, part->pauses);
+    optional_add(&sum->total_ns, part->total_ns);
+    optional_add(&sum->lost_events, part->lost_events);
+    optional_add(&sum->lock_wait_ns, part->lock_wait_ns);
+    sum->max_ns = optional_larger(sum->max_ns, part->max_ns);
+    merge_tally(&group->cycles, part->cycles);
+    merge_tally(&group->alloc_stalls, part->alloc_stalls);
+    histogram_count_buckets(group->counts, &part->histogram);
+    list_for_each (verdict, &part->verdicts_ns)
+        tallies_add(&group->verdicts, NULL, verdict->name, verdict->number.value);
+}
+
+static struct group *service_named(struct fleet *fleet, const char *name)
+{
+    struct group *service;
+    HASH_FIND_STR(fleet->services, name, service);
+    if (service)
+        return service;
+    service = arena_allocate(&fleet->arena, sizeof(*service));
+    service->name = arena_text(&fleet->arena, name);
+    service->began_us = INT64_MAX;
+    HASH_ADD_STR(fleet->services, name, service);
+    return service;
+}
+
+void fleet_add(struct fleet *fleet, const struct record *record)
+{
+    const char *name = record->name ? record->name : "";
+    if (record->type == RECORD_START) {
+        fleet->recordings += !record->start.repeated.value;
+        note_host(fleet, &fleet->all, record);
+    } else if (record->type == RECORD_PAUSE) {
+        histogram_add(&fleet->all.pauses, record->pause.total_ns.value);
+        histogram_add(&service_named(fleet, name)->pauses, record->pause.total_ns.value);
+        consider_pause(fleet, record);
+    } else if (record->type == RECORD_SUMMARY) {
+        add_summary(fleet, &fleet->all, record);
+        add_summary(fleet, service_named(fleet, name), record);
+        consider_locks(fleet, record);
+    }
+}
+
+static struct record roll_up(struct group *group, enum record_type type)
+{
+    struct record record = record_of_type(type);
+    record.host = FLEET_HOST;
+    record.time_us = group->began_us;
+    record.name = group->name && *group->name ? group->name : NULL;
+    record.rollup = group->sums;
+    record.rollup.hosts = known(HASH_COUNT(group->hosts));
+    struct summary *summary = &record.rollup.summary;
+    // Percentiles cannot be added up, so they need every pause.
+    if (group->pauses.count == summary->pauses.value) {
+        summary->p50_ns = histogram_percentile(&group->pauses, 500);
+        summary->p99_ns = histogram_percentile(&group->pauses, 990);
+        summary->p999_ns = histogram_percentile(&group->pauses, 999);
+    }
+    summary->histogram = histogram_buckets_of(group->counts, &record.arena);
+    summary->verdicts_ns = tallies_totals(&group->verdicts, &record.arena);
+    summary->cycles = group->cycles.count.value ? &group->cycles : NULL;
+    summary->alloc_stalls = group->alloc_stalls.count.value ? &group->alloc_stalls : NULL;
+    return record;
+}
+
+static int longest_stopped_first(const struct group *a, const struct group *b)
+{
+    int64_t a_ns = a->sums.summary.total_ns.value, b_ns = b->sums.summary.total_ns.value;
+    return a_ns == b_ns ? strcmp(a->name, b->name) : a_ns < b_ns ? 1 : -1;
+}
+
+static void send_rollups(struct fleet *fleet, const struct record_sink *sink)
+{
+    HASH_SORT(fleet->services, longest_stopped_first);
+    for (struct group *service = fleet->services; service; service = service->hh.next) {
+        AUTO_RECORD struct record record = roll_up(service, RECORD_SERVICE);
+        record_send(sink, &record);
+    }
+    AUTO_RECORD struct record record = roll_up(&fleet->all, RECORD_FLEET);
+    struct rollup *all = &record.rollup;
+    all->processes.known = true;
+    all->services = known(HASH_COUNT(fleet->services));
+    for (size_t i = 0; i < FLEET_WORST; i++) {
+        if (fleet->pauses.places[i].item)
+            *list_append(&record.arena, &all->worst_pauses) =
+                *(struct worst_pause *)fleet->pauses.places[i].item;
+        if (fleet->locks.places[i].item)
+            *list_append(&record.arena, &all->worst_locks) =
+                *(struct worst_lock *)fleet->locks.places[i].item;
+    }
+    record_send(sink, &record);
+}
+
+static void clear_group(struct group *group)
+{
+    HASH_CLEAR(hh, group->hosts);
+    histogram_clear(&group->pauses);
+    arena_free(&group->verdicts.arena);
+}
+
+void fleet_finish(struct fleet *fleet, const struct record_sink *sink)
+{
+    if (fleet->recordings > 1 || HASH_COUNT(fleet->all.hosts) > 1)
+        send_rollups(fleet, sink);
+    for (struct group *service = fleet->services; service; service = service->hh.next)
+        clear_group(service);
+    HASH_CLEAR(hh, fleet->services);
+    clear_group(&fleet->all);
+    for (size_t i = 0; i < FLEET_WORST; i++) {
+        arena_free(&fleet->pauses.places[i].arena);
+        arena_free(&fleet->locks.places[i].arena);
+    }
+    arena_free(&fleet->arena);
+    free(fleet);
+}
+
+// NOLINTEND(clang-analyzer-unix.Malloc)

@@ -1,0 +1,17 @@
+// Adds up the processes of many recordings by service, which is by name, and over the whole fleet.
+#pragma once
+
+#include "model/record.h"
+
+#define FLEET_WORST 10
+// The `host` of records that are about many.
+#define FLEET_HOST "*"
+
+struct fleet *fleet_new(void);
+
+// Takes records that have been through a ledger.
+void fleet_add(struct fleet *fleet, const struct record *record);
+
+// If there was more than one recording, sends a `service` record for each, longest stopped first, and then a
+// `fleet` record. Frees the fleet.
+void fleet_finish(struct fleet *fleet, const struct record_sink *sink);

@@ -1,0 +1,247 @@
+// Makes one history of each process from recordings.
+#include "model/replay.h"
+
+#include <inttypes.h>
+#include <uthash.h>
+
+#include "model/copies.h"
+#include "model/ledger.h"
+
+// The time that one host's records cover, from a `start` to the next.
+struct piece {
+    int64_t from_us;
+    int64_t to_us;
+};
+
+struct host {
+    const char *name;
+    struct piece *piece;
+    struct history *histories;
+    UT_hash_handle hh;
+};
+
+struct history {
+    int64_t pid;
+    struct record attach; // which is made up if there was none
+    bool has_attach;
+    bool is_shown;
+    bool is_in_pieces;
+    const struct piece *piece; // the latest that has it
+    struct piece traced;       // in the pieces before that
+    struct piece shown_pauses;
+    int64_t pauses;
+    // From its `summary` and `detach`, if those are held back.
+    optional recorded_pauses, process_cpu_ns, gc_cpu_ns, traced_ns;
+    const char *end_reason;
+    UT_hash_handle hh;
+};
+
+struct replay {
+    struct window window;
+    struct record_sink next;
+    struct ledger *ledger;
+    struct host *hosts;
+    struct arena arena;
+};
+
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): misreads uthash
+
+struct replay *replay_new(struct window window, struct record_sink next)
+{
+    struct replay *replay = allocate_zeroed(sizeof(*replay));
+    *replay = (struct replay){.window = window, .next = next, .ledger = ledger_new(next, false)};
+    return replay;
+}
+
+static bool is_windowed(const struct replay *replay)
+{
+    return replay->window.since_us || replay->window.until_us < INT64_MAX;
+}
+
+static int64_t end_us(const struct record *record)
+{
+    optional length_ns = record->type == RECORD_STALL ? record->stall.elapsed_ns : record_length_ns(record);
+    return record->time_us + length_ns.value / NS_PER_US;
+}
+
+// A pause that began before the window is still why the process was stopped in it.
+static bool touches_window(const struct replay *replay, const struct record *record)
+{
+    return record->time_us < replay->window.until_us &&
+           (record->time_us >= replay->window.since_us || end_us(record) > replay->window.since_us);
+}
+
+static void widen(struct piece *span, int64_t from_us, int64_t to_us)
+{
+    *span = (struct piece){MIN(span->from_us, from_us), MAX(span->to_us, to_us)};
+}
+
+static void show(struct replay *replay, struct history *history)
+{
+    if (!history->is_shown && history->has_attach)
+        ledger_add(replay->ledger, &history->attach);
+    history->is_shown = true;
+}
+
+static struct record record_about(const struct history *history, enum record_type type, int64_t time_us)
+{
+    struct record record = record_of_type(type);
+    record.host = history->attach.host;
+    record.pid = history->attach.pid;
+    record.name = history->attach.name;
+    record.time_us = time_us;
+    return record;
+}
+
+// `span` is the part of it that was read, and is in the window.
+static void summarize(struct replay *replay, struct history *history, struct piece span, int64_t ended_us)
+{
+    const struct record *attach = &history->attach;
+    bool is_whole = history->traced_ns.known && span.from_us == attach->time_us && span.to_us == ended_us;
+    show(replay, history);
+    int64_t unrecorded = history->recorded_pauses.value - history->pauses;
+    if (unrecorded > 0 && history->traced.from_us == attach->time_us) {
+        struct record lost = record_about(history, RECORD_LOST, span.from_us);
+        lost.lost = (struct lost){known(unrecorded), LOST_UNRECORDED};
+        ledger_add(replay->ledger, &lost);
+    }
+    if (is_whole && history->gc_cpu_ns.known)
+        ledger_note_cpu(replay->ledger, attach->host, history->pid, history->process_cpu_ns.value,
+                        history->gc_cpu_ns.value);
+    int64_t traced_ns = is_whole ? history->traced_ns.value
+                                 : MIN(span.to_us - span.from_us, INT64_MAX / NS_PER_US) * NS_PER_US;
+    ledger_close(replay->ledger, attach, span.from_us, traced_ns);
+    if (history->end_reason && ended_us < replay->window.until_us) {
+        struct record detach = record_about(history, RECORD_DETACH, ended_us);
+        detach.detach = (struct detach){history->end_reason, known(traced_ns)};
+        record_send(&replay->next, &detach);
+    }
+}
+
+static void forget(struct host *host, struct history *history)
+{
+    HASH_DEL(host->histories, history);
+    record_free(&history->attach);
+    free(history);
+}
+
+static void close_history(struct replay *replay, struct host *host, struct history *history)
+{
+    int64_t ended_us =
+        history->end_reason ? history->traced.to_us : MAX(history->traced.to_us, history->piece->to_us);
+    struct piece span = {MAX(history->traced.from_us, replay->window.since_us),
+                         MIN(ended_us, replay->window.until_us)};
+    widen(&span, history->shown_pauses.from_us, history->shown_pauses.to_us);
+    if (history->is_shown || span.from_us < span.to_us) {
+        span.to_us = MAX(span.from_us, span.to_us);
+        summarize(replay, history, span, ended_us);
+    }
+    forget(host, history);
+}
+
+static struct history *open_history(struct host *host, const struct record *first)
+{
+    struct record attach = record_of_type(RECORD_ATTACH);
+    attach.host = first->host;
+    attach.pid = first->pid;
+    attach.name = first->name;
+    attach.time_us = first->time_us;
+    struct history *history = allocate_zeroed(sizeof(*history));
+    history->pid = first->pid.value;
+    history->has_attach = first->type == RECORD_ATTACH;
+    history->attach = opening_copy(history->has_attach ? first : &attach);
+    history->traced = history->shown_pauses = (struct piece){INT64_MAX, 0};
+    history->piece = host->piece;
+    if (!history->has_attach)
+        history->traced.from_us = first->time_us;
+    HASH_ADD(hh, host->histories, pid, sizeof(history->pid), history);
+    return history;
+}
+
+static void note_attach(struct history *history, const struct piece *piece, const struct record *attach)
+{
+    history->is_in_pieces |= attach->attach.repeated.value;
+    widen(&history->traced, attach->attach.repeated.value ? piece->from_us : attach->time_us,
+          history->end_reason ? 0 : history->piece->to_us);
+    history->piece = piece;
+}
+
+static void hold_ending(struct history *history, const struct record *record)
+{
+    if (record->type == RECORD_SUMMARY) {
+        history->recorded_pauses = record->summary.pauses;
+        history->process_cpu_ns = record->summary.process_cpu_ns;
+        history->gc_cpu_ns = record->summary.gc_cpu_ns;
+        history->traced_ns = record->summary.traced_ns;
+    } else {
+        history->end_reason = arena_text(
+            &history->attach.arena, record->detach.reason ? record->detach.reason : DETACH_TRACING_ENDED);
+        history->traced.to_us = record->time_us;
+    }
+}
+
+static void add_to_history(struct replay *replay, struct host *host, const struct record *record)
+{
+    struct history *history;
+    HASH_FIND(hh, host->histories, &record->pid.value, sizeof(history->pid), history);
+    if (history && record->type == RECORD_ATTACH && record->time_us != history->attach.time_us) {
+        close_history(replay, host, history);
+        history = NULL;
+    }
+    history = history ? history : open_history(host, record);
+    if (record->type == RECORD_ATTACH)
+        note_attach(history, host->piece, record);
+    if (!is_windowed(replay))
+        show(replay, history);
+    bool is_ending = record->type == RECORD_SUMMARY || record->type == RECORD_DETACH;
+    history->pauses += record->type == RECORD_PAUSE;
+    if (is_ending && (is_windowed(replay) || history->is_in_pieces)) {
+        hold_ending(history, record);
+        if (record->type == RECORD_DETACH && !history->is_in_pieces) // else more may come from an older file
+            close_history(replay, host, history);
+    } else if (record->type != RECORD_ATTACH && touches_window(replay, record)) {
+        show(replay, history);
+        ledger_add(replay->ledger, record);
+        if (record->type == RECORD_PAUSE && is_windowed(replay))
+            widen(&history->shown_pauses, record->time_us, end_us(record));
+        if (record->type == RECORD_DETACH)
+            forget(host, history);
+    }
+}
+
+void replay_add(struct replay *replay, const struct record *record)
+{
+    if (record->type == RECORD_SERVICE || record->type == RECORD_FLEET) // an earlier report's
+        return;
+    struct host *host;
+    HASH_FIND_STR(replay->hosts, record->host, host);
+    bool is_new = !host;
+    if (is_new) {
+        host = arena_allocate(&replay->arena, sizeof(*host));
+        host->name = arena_text(&replay->arena, record->host);
+        HASH_ADD_STR(replay->hosts, name, host);
+    }
+    if (is_new || record->type == RECORD_START) {
+        host->piece = arena_allocate(&replay->arena, sizeof(*host->piece));
+        host->piece->from_us = record->time_us;
+    }
+    host->piece->to_us = MAX(host->piece->to_us, end_us(record));
+    if (record->pid.known && record->type != RECORD_SKIP && record->type != RECORD_START)
+        add_to_history(replay, host, record);
+    else if (record->type == RECORD_START ? is_new || !record->start.repeated.value
+                                          : touches_window(replay, record))
+        ledger_add(replay->ledger, record);
+}
+
+void replay_finish(struct replay *replay)
+{
+    for (struct host *host = replay->hosts; host; host = host->hh.next)
+        while (host->histories)
+            close_history(replay, host, host->histories);
+    HASH_CLEAR(hh, replay->hosts);
+    ledger_finish(replay->ledger);
+    arena_free(&replay->arena);
+    free(replay);
+}
+
+// NOLINTEND(clang-analyzer-unix.Malloc)
