@@ -6,7 +6,7 @@ BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev l
     libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev"
 HARNESS_PACKAGES="python3 binutils mount util-linux
     liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java"
-BENCH_PACKAGES="bpftrace"
+BENCH_PACKAGES="bpftrace time"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy
     prometheus chromium chromium-driver python3-selenium python3-yaml"
 JDK_MAJORS="8 11 17 21 25"

@@ -34,6 +34,14 @@ def assert_fails(tracer, status, mentioning):
     ("--min 5", "unit"),
     ("-n (orders", "(orders"),
     ("report", "report"),
+    ("--listen http", "http"),
+    ("--listen 65536", "65536"),
+    ("--listen example.org:9464", "example.org"),
+    ("-o -", "--json"),
+    ("--append", "-o"),
+    ("report --format pdf x", "pdf"),
+    ("report --since 14:03 x", "RFC 3339"),
+    ("report --since 2026-01-02T00:00:00Z --until 2026-01-01T00:00:00Z x", "later"),
 ])
 def test_wrong_usage(stage, host, arguments, mentioning):
     assert_fails(stage.tracer(*arguments.split(), inside=host), WRONG_USAGE, mentioning)

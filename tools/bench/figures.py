@@ -14,13 +14,16 @@ class Figure:
     unit: str
     samples: Sequence[float]
     at_most: float | None = None
+    at_least: float | None = None
 
     def __str__(self) -> str:
         median = statistics.median(self.samples)
         spread = f"({_rounded(min(self.samples))} to {_rounded(max(self.samples))})"
-        line = f"  {self.label:<40}{_rounded(median):>8} {self.unit:<3}{spread:<20}"
+        line = f"  {self.label:<40}{_rounded(median):>8} {self.unit:<5}{spread:<20}"
         if self.at_most is not None:
             line += f"target {self.at_most:g} {self.unit}: {'met' if median <= self.at_most else 'MISSED'}"
+        if self.at_least is not None:
+            line += f"target {self.at_least:g} {self.unit}: {'met' if median >= self.at_least else 'MISSED'}"
         return line.rstrip()
 
 

@@ -44,8 +44,9 @@ static const char *next_line(struct reader *reader, size_t *length)
 // How the logs of JDK 9 and later, and of JDK 8, begin.
 static bool looks_like_gc_log(const char *line, size_t length)
 {
-    static const char *const signs[] = {"][gc",     "][safepoint", "[GC",
-                                        "[Full GC", "Server VM (", "{Heap before"};
+    static const char *const signs[] = {"][gc",        "][safepoint",       "[GC", "[Full GC",
+                                        "Server VM (", "{Heap before",      "GC(", "Safepoint \"",
+                                        "] Using ",    "Application time: "};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (memmem(line, length, signs[i], strlen(signs[i])))
             return true;

@@ -79,9 +79,12 @@ void service_metrics_expect(struct service_metrics *service, const struct attach
     service->lock_waits[false].present |= counts_locks;
     service->lock_waits[true].present |=
         counts_locks && !lacks(process, "java_locks") && text_equals(process->runtime, "jvm");
-    named_counters_add(&service->lost, lacks(process, "pauses") ? "lock_waits" : "pauses", 0, 0);
+    named_counters_add(&service->lost, "lock_waits", 0, 0);
     if (lacks(process, "pauses"))
         return;
+    static const char *const losses[] = {"pauses", "alloc_stalls", "gc_details", "evidence"};
+    for (size_t i = 0; i < COUNT_OF(losses); i++)
+        named_counters_add(&service->lost, losses[i], 0, 0);
     const struct repertoire *repertoire = repertoires;
     while (repertoire->collector && !text_equals(repertoire->collector, process->collector))
         repertoire++;

@@ -109,9 +109,9 @@ struct kernel *kernel_load(enum lock_source lock_source, struct kernel_listener 
     }
     if (loaded)
         log_error(
-            "cannot attach to the futex tracepoints: %s; they need CONFIG_FTRACE_SYSCALLS, so try without "
-            "--lock-probe futex",
-            strerror(errno));
+            "cannot attach to the futex tracepoints: %s; they need %s, so try without --lock-probe futex",
+            strerror(errno),
+            errno == EPERM ? "CAP_SYS_ADMIN or a mounted tracefs" : "CONFIG_FTRACE_SYSCALLS");
     else if (errno == EPERM)
         log_error(
             "not permitted to load BPF programs; run as root in the host's user namespace, with CAP_BPF and "

@@ -64,10 +64,10 @@ static bool attach(struct target *target, struct uprobes *uprobes)
     subject->slot = target->slot;
     if (!uprobes_attach(uprobes, kernel_uprobe_program(target->context->kernel), subject,
                         target->slot->index)) {
-        subject_skip(subject,
-                     "cannot attach uprobes: %s; check the open-file limit and that the kernel has "
-                     "CONFIG_UPROBE_EVENTS",
-                     strerror(errno));
+        subject_skip(subject, "cannot attach uprobes: %s; %s", strerror(errno),
+                     errno == EACCES || errno == EPERM
+                         ? "a kernel without uprobe_multi needs CAP_SYS_ADMIN for them"
+                         : "check the open-file limit and that the kernel has CONFIG_UPROBE_EVENTS");
     } else if (!subject_has_breakpoints(subject)) {
         subject_skip(subject,
                      "probes on %s do not reach the process, as when an overlay has copied the file up "
