@@ -36,7 +36,7 @@ def assert_fails(tracer, status, mentioning):
     ("report", "report"),
     ("--listen http", "http"),
     ("--listen 65536", "65536"),
-    ("--listen example.org:9464", "example.org"),
+    ("--listen example.org:9747", "example.org"),
     ("-o -", "--json"),
     ("--append", "-o"),
     ("report --format pdf x", "pdf"),

@@ -56,7 +56,7 @@ static const char help[] =
     "  sudo gcpausesnoop -p 4120 --phases     # where each pause's time went\n"
     "  sudo gcpausesnoop -n kafka -q -i 10    # a histogram of Kafka's pauses every 10 seconds\n"
     "  sudo gcpausesnoop -- java -jar app.jar # one program, from its start\n"
-    "  sudo gcpausesnoop -q --listen 9464     # feed Prometheus\n"
+    "  sudo gcpausesnoop -q --listen 9747     # feed Prometheus\n"
     "  sudo gcpausesnoop -d 5m -o run.jsonl.gz\n"
     "  gcpausesnoop report --format html -o run.html run.jsonl.gz\n";
 

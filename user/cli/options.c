@@ -201,7 +201,7 @@ static bool take_option(struct options *options, const struct option_row *row, c
                log_error("--output: give a file's name; for JSON on standard output, use --json");
     case OPTION_LISTEN:
         return http_parse_address(value, &settings->listen) ||
-               log_error("--listen: \"%s\" is not [ADDR:]PORT; give 9464, 0.0.0.0:9464 or [::1]:9464", value);
+               log_error("--listen: \"%s\" is not [ADDR:]PORT; give 9747, 0.0.0.0:9747 or [::1]:9747", value);
     case OPTION_SINCE:
     case OPTION_UNTIL:
         return timestamp_parse(value, row->key == OPTION_SINCE ? &options->window.since_us
