@@ -8,7 +8,7 @@ from typing import Iterator
 
 from .process import Argument, Process, run
 
-_CLONE_NEWPID = 0x20000000
+_CLONE_NEWPID, _CLONE_NEWNET = 0x20000000, 0x40000000
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -63,12 +63,27 @@ class Namespace:
         self.run("sh", "-c", f"echo {pid - 1} > /proc/sys/kernel/ns_last_pid")
 
 
+@contextlib.contextmanager
+def in_network_of(process: Process) -> Iterator[None]:
+    """Sockets that this thread opens meanwhile belong to the process's network namespace."""
+    with open("/proc/thread-self/ns/net") as own:
+        _enter(f"/proc/{process.pid}/ns/net", _CLONE_NEWNET)
+        try:
+            yield
+        finally:
+            _enter(f"/proc/self/fd/{own.fileno()}", _CLONE_NEWNET)
+
+
 def _pids_by_level(pid: int) -> list[int]:
     status = Path(f"/proc/{pid}/status").read_bytes()
     return [int(word) for word in status.split(b"\nNSpid:")[1].split(b"\n")[0].split()]
 
 
 def _start_children_in(pid_namespace: str) -> None:
-    with open(pid_namespace) as file:
-        if _libc.setns(file.fileno(), _CLONE_NEWPID) != 0:
-            raise OSError(ctypes.get_errno(), f"setns {pid_namespace}")
+    _enter(pid_namespace, _CLONE_NEWPID)
+
+
+def _enter(namespace: str, kind: int) -> None:
+    with open(namespace) as file:
+        if _libc.setns(file.fileno(), kind) != 0:
+            raise OSError(ctypes.get_errno(), f"setns {namespace}")
