@@ -9,10 +9,14 @@ PYTHON ?= /usr/bin/python3
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 JOBS := -j$(shell nproc)
 
+PAGE_SOURCE := user/format/html/page
+PAGE_SCRIPTS := $(patsubst %,$(PAGE_SOURCE)/%.js,units dom model charts details plot timeline process overview main)
+PAGE := $(BUILD)/page.html
+
 PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_extra libevent_pthreads
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 C_OPTIONS := -std=gnu11 -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
-	-Iuser -I. -Iuser/arch/$(ARCH) -isystem $(BUILD)/include
+	-DPAGE_FILE='"$(PAGE)"' -Iuser -I. -Iuser/arch/$(ARCH) -isystem $(BUILD)/include
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lunistring -liberty -lm -pthread
 STATIC_LIBS = $(shell pkg-config --static --libs $(PACKAGES)) -lunistring -liberty -lm -pthread
 BPF_OPTIONS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -I. -Ivmlinux -Ivmlinux/$(ARCH)
@@ -26,7 +30,7 @@ C_FILES = $(shell find bpf user vmlinux tests tools -name '*.[ch]')
 SCRIPTS = .ci/run $(shell find tests tools -name '*.sh')
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
-.PHONY: all static demo test test-all unit bench lint tidy format clean help
+.PHONY: all static demo test test-all unit bench lint lint-page tidy format clean help
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gcpausesnoop ## Build build/gcpausesnoop
@@ -51,11 +55,16 @@ bench: ## Install what is needed, then measure costs (root); BENCH=name picks so
 	$(MAKE) $(JOBS) all
 	$(PYTHON) tools/bench/run.py $(BENCH)
 
-lint: tidy ## Run the linters and type checks
+lint: tidy lint-page ## Run the linters and type checks
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length 110 tests tools
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy tools
+
+# NODE_PATH lets a Node.js that is not Debian's find the modules of Debian's eslint.
+lint-page:
+	NODE_PATH=/usr/share/nodejs eslint --format unix $(PAGE_SOURCE)
+	tsc --project $(PAGE_SOURCE)
 
 tidy: $(TIDY_STAMPS)
 
@@ -82,6 +91,13 @@ $(BUILD)/%.o: %.c Makefile
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/user/trace/kernel.o: $(SKELETON)
+
+$(BUILD)/user/format/html/html.o: $(PAGE)
+
+$(PAGE): $(PAGE_SOURCE)/page.html $(PAGE_SOURCE)/style.css $(PAGE_SCRIPTS) Makefile
+	@mkdir -p $(@D)
+	{ echo '"use strict";' && cat $(PAGE_SCRIPTS); } > $@.js
+	sed -e '/^<style>$$/r $(PAGE_SOURCE)/style.css' -e '/^<script>$$/r $@.js' $< > $@
 
 # Linking the one object drops its DWARF and keeps its BTF.
 $(SKELETON): $(wildcard bpf/* vmlinux/*.h vmlinux/$(ARCH)/*) Makefile

@@ -6,6 +6,9 @@ static const struct format_row {
     struct format *(*create)(void);
 } rows[] = {
     {"json", json_format_new},
+    {"html", html_format_new},
+    {"trace", trace_format_new},
+    {"folded", folded_format_new},
 };
 
 format_constructor format_named(const char *name)

@@ -24,5 +24,10 @@ format_constructor format_named(const char *name);
 struct format *json_format_new(void);
 struct format *text_format_new(struct text_style style);
 
+// The pictures that docs/pictures.md describes.
+struct format *html_format_new(void);
+struct format *trace_format_new(void);
+struct format *folded_format_new(void);
+
 // The table of `gcpausesnoop list`.
 struct format *list_format_new(void);

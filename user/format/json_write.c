@@ -1,5 +1,5 @@
 // Writes records as JSON Lines.
-#include <jansson.h>
+#include "format/json_write.h"
 
 #include "format/format.h"
 #include "format/schema.h"
@@ -8,11 +8,11 @@
 
 static json_t *encode(const struct shape *shape, const void *value);
 
-static json_t *encode_text(const char *text)
+json_t *json_of_text(const char *text)
 {
     AUTO_ARENA struct arena arena = {0};
     json_t *valid = json_string(text);
-    return valid ? valid : json_string(unicode_repair(&arena, text));
+    return valid || !text ? valid : json_string(unicode_repair(&arena, text));
 }
 
 static json_t *encode_fields(json_t *object, const struct field *fields, const void *base)
@@ -62,7 +62,7 @@ static json_t *encode(const struct shape *shape, const void *value)
     case SHAPE_BOOLEAN:
         return number->known ? json_boolean(number->value) : NULL;
     case SHAPE_TEXT:
-        return *pointer ? encode_text(*pointer) : NULL;
+        return json_of_text(*pointer);
     case SHAPE_OBJECT:
         return encode_fields(json_object(), shape->fields, value);
     case SHAPE_POINTER:
@@ -75,16 +75,21 @@ static json_t *encode(const struct shape *shape, const void *value)
     return NULL;
 }
 
+json_t *json_of_record(const struct record *record)
+{
+    const struct record_schema *schema = &record_schemas[record->type];
+    json_t *object = must(json_object());
+    json_object_set_new(object, "type", json_string(schema->type));
+    json_object_set_new(object, "host", json_of_text(record->host));
+    json_object_set_new(object, "time", json_string(timestamp_format(record->time_us).text));
+    encode_fields(object, process_fields, record);
+    return encode_fields(object, schema->fields, record);
+}
+
 static void write_record(struct format *format, FILE *out, const struct record *record)
 {
     (void)format;
-    const struct record_schema *schema = &record_schemas[record->type];
-    json_auto_t *object = must(json_object());
-    json_object_set_new(object, "type", json_string(schema->type));
-    json_object_set_new(object, "host", encode_text(record->host));
-    json_object_set_new(object, "time", json_string(timestamp_format(record->time_us).text));
-    encode_fields(object, process_fields, record);
-    encode_fields(object, schema->fields, record);
+    json_auto_t *object = json_of_record(record);
     // All ASCII, so that no control character from a target can reach a terminal.
     json_dumpf(object, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(3));
     fputc('\n', out);

@@ -1,0 +1,11 @@
+// Records as Jansson values, for the formats that embed them. The caller owns what is returned.
+#pragma once
+
+#include <jansson.h>
+
+#include "model/record.h"
+
+json_t *json_of_record(const struct record *record);
+
+// Repairs what is not UTF-8. NULL for NULL.
+json_t *json_of_text(const char *text);
