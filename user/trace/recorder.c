@@ -60,8 +60,9 @@ static bool open_file(struct recorder *recorder, bool may_hold_data)
 static int reopen(struct destination *destination)
 {
     struct recorder *recorder = (struct recorder *)destination;
-    AUTO_CLOSE int old_fd = recorder->fd; // last, or a pipe's reader would see its end
-    return report(recorder, open_file(recorder, true) ? 0 : errno);
+    int old_fd = recorder->fd, error = open_file(recorder, true) ? 0 : errno;
+    close_variable(&old_fd); // last, or a pipe's reader would see its end
+    return report(recorder, error);
 }
 
 struct recorder *recorder_new(const char *path, bool appends)
