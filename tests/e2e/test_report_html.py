@@ -117,6 +117,7 @@ def test_overview_ranks_processes_and_leads_to_each(page):
     page.click(".ranking tbody tr:last-child")
     assert page.text(".process h2").startswith("Reborn")
     assert page.texts(".fleet .length") == ["4.00 ms", "4.00 ms", "3.00 ms", "2.00 ms", "1.00 ms"]
+    assert "Stopped 14.0 ms" in page.text(".fleet .tiles") and "Pauses 5 " in page.text(".fleet .tiles")
 
 
 def test_a_lock_opens_to_both_stacks(page):

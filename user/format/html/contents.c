@@ -177,6 +177,7 @@ void contents_write(FILE *out, const struct digest *digest)
         "process_count", (json_int_t)digest->process_count, "skip_count", (json_int_t)digest->skip_count,
         "pause_count", (json_int_t)digest->pause_count, "stopped_ns", (json_int_t)digest->stopped_ns));
     json_dump_callback(root, count_escaped, &contents.bytes, DUMP_FLAGS);
+    json_object_set_new(root, "fleet", fit(&contents, nameless(digest->fleet), FULL_AFTER_SKIPS));
     json_object_set_new(root, "skips", list_skips(&contents));
     json_object_set_new(root, "worst_pauses", list_worst_pauses(&contents));
     json_object_set_new(root, "processes", contents.processes);

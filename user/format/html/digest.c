@@ -201,6 +201,15 @@ static void add_detach(struct digest *digest, const struct record *record)
     digest->last_ended = NULL;
 }
 
+static void add_fleet(struct digest *digest, const struct record *record)
+{
+    struct record figures = *record;
+    figures.type = RECORD_SUMMARY;
+    figures.summary = record->rollup.summary;
+    excerpt_free(digest->fleet);
+    digest->fleet = excerpt_new(&figures);
+}
+
 static void add_attach(struct digest *digest, const struct record *record)
 {
     struct profile *profile = profile_of(digest, record, 0);
@@ -243,6 +252,9 @@ void digest_add(struct digest *digest, const struct record *record)
     case RECORD_DETACH:
         add_detach(digest, record);
         break;
+    case RECORD_FLEET:
+        add_fleet(digest, record);
+        break;
     default:
         break;
     }
@@ -264,6 +276,7 @@ void digest_free(struct digest *digest)
         free_profile(digest, *profile);
     free(digest->profiles.items);
     longest_clear(&digest->worst_pauses);
+    excerpt_free(digest->fleet);
     free_excerpts(&digest->skips);
     json_decref(digest->words);
     json_decref(digest->word_numbers);

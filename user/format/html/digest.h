@@ -37,6 +37,7 @@ struct digest {
     struct profile *last_ended;
     struct allowance allowance;
     struct longest worst_pauses; // of all processes
+    struct excerpt *fleet;       // as a summary; only for several recordings or hosts
     excerpt_list skips;
     json_t *words, *word_numbers; // the texts that marks refer to
     json_t *lost;

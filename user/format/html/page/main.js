@@ -36,8 +36,8 @@ function showPage() {
     document.body.append(el("main", "", pageHeader(), headline(),
         !contents.process_count && el("p", "notice", "The recording has no traced process."),
         shown < contents.process_count && el("p", "notice", `The page had room for the ${number(shown)} ` +
-            "processes that were stopped longest, and its charts add up only those. " +
-            "Choose others with -p or -n."),
+            "processes that were stopped longest" +
+            (contents.fleet ? "" : ", and its charts add up only those") + ". Choose others with -p or -n."),
         ...lossNotices(many || hasOtherLosses() ? contents.lost : {}), skipsNotice(),
         many && rankingCard(choose), chosen, many && el("section", "fleet", ...fleetView(choose)),
         el("footer", "note",

@@ -120,8 +120,9 @@ function unfinishedPause(process) {
     // With --min, the record of its end may only have been left out.
     const thinned = (process.counts.pause ?? 0) < (process.summary.pauses ?? 0);
     const least_ns = thinned ? process.summary.max_ns ?? 0 : 0;
+    const resumed_us = marks.reduce((us, mark) => mark.lane === "pause" ? Math.max(us, mark.end_us) : us, 0);
     return marks.find(stall => stall.lane === "stall" && stall.kind === "pause" && stall.ns > least_ns &&
-        !marks.some(pause => pause.lane === "pause" && pause.end_us >= stall.end_us - 1000));
+        stall.end_us > resumed_us + 1000);
 }
 
 /** @param {Numbers[]} maps @returns {[string, number][]} largest first */

@@ -73,13 +73,13 @@ function ownerLink(record, process, choose) {
 
 /** @param {Choose} choose */
 function fleetView(choose) {
-    const summaries = contents.processes.map(process => process.summary);
+    const summaries = contents.fleet ? [contents.fleet] : contents.processes.map(process => process.summary);
     const locks = contents.processes.flatMap(process => process.locks.map(lock => ({lock, process})))
         .sort((a, b) => b.lock.total_ns - a.lock.total_ns);
     const pauseRow = (/** @type {Detail} */ pause) => markRow(markOf(pause),
         ownerLink(pause, contents.processes.find(process => process.id === pause.process), choose));
     return [
-        el("h2", "", "All processes"),
+        el("h2", "", "All processes"), contents.fleet && summaryTiles(contents.fleet),
         el("div", "columns",
             card("Why they were stopped", verdictTable(sumByName(summaries.map(s => s.verdicts_ns ?? {})))),
             card("Length of pauses", histogram(summaries.flatMap(s => s.histogram), "pause"))),

@@ -88,7 +88,7 @@ function timelineCard(process, lists) {
 }
 
 /** @param {Summary} summary */
-function processTiles(summary) {
+function summaryTiles(summary) {
     /** @param {Tally | undefined} sum @param {string} noun @returns {[string, string | undefined]} */
     const tally = (sum, noun) => [counted(sum?.count ?? 0, noun), sum && duration(sum.total_ns)];
     const length = (/** @type {number | undefined} */ ns) => summary.pauses ? duration(ns) : undefined;
@@ -129,7 +129,7 @@ function processView(process) {
         process.detach_reason);
     return [
         el("h2", "", summary.name ?? UNKNOWN, " ", titled(el("span", "note", about), attach?.cgroup ?? "")),
-        ...processNotices(process), processTiles(summary), timelineCard(process, lists),
+        ...processNotices(process), summaryTiles(summary), timelineCard(process, lists),
         Boolean(summary.pauses) && el("div", "columns",
             card("Why it was stopped", verdictTable(sumByName([summary.verdicts_ns ?? {}]))),
             card("Length of pauses", histogram(summary.histogram, "pause"))),

@@ -73,7 +73,7 @@ interface Process {
 interface Contents {
     version: string; words: string[]; lost: Numbers;
     process_count: number; skip_count: number; pause_count: number; stopped_ns: number;
-    skips: Attach[]; worst_pauses: Detail[]; processes: Process[];
+    skips: Attach[]; worst_pauses: Detail[]; processes: Process[]; fleet?: Summary;
 }
 
 // What the page makes of it.
