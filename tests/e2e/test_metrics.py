@@ -152,7 +152,7 @@ def test_gc_cpu_moves_during_a_jvm_pause(stage):
 @pytest.mark.parametrize("runtime", [dotnets.NEWEST])
 def test_gc_cpu_moves_during_a_dotnet_background_gc(stage, runtime):
     program = stage.dotnet(runtime)
-    program.do("retain 5000")
+    program.do("retain 3000")
     assert_moves_during_one_collection(metrics.serve(stage, program), program.begin_background_gc,
                                        "cycle_in_progress_seconds", "cycle_seconds_count")
 
