@@ -3,6 +3,7 @@ import json
 import re
 
 import pytest
+from selenium.webdriver.common.keys import Keys
 
 from harness import browser as chromium, jdks
 from harness.made_up import MS, attach, lock, pause, record, report
@@ -87,6 +88,13 @@ def test_dragging_zooms_and_the_lists_follow(page):
     assert page.columns_coloured("--cpu_throttled") == before
 
 
+def test_keys_zoom_and_pan(page):
+    page.open(report("html", THREE_PAUSES))
+    page.find(".plot canvas").send_keys("+", Keys.ARROW_RIGHT)
+    assert page.text(".range") == "5.00 s from 2026-01-31 14:03:03.750 UTC"
+    assert page.texts(".pause .title") == ["Second"]
+
+
 def test_clicking_a_pause_opens_it(page):
     page.open(report("html", THREE_PAUSES))
     x = page.columns_coloured("--gc_work")[3]
@@ -118,6 +126,15 @@ def test_overview_ranks_processes_and_leads_to_each(page):
     assert page.text(".process h2").startswith("Reborn")
     assert page.texts(".fleet .length") == ["4.00 ms", "4.00 ms", "3.00 ms", "2.00 ms", "1.00 ms"]
     assert "Stopped 14.0 ms" in page.text(".fleet .tiles") and "Pauses 5 " in page.text(".fleet .tiles")
+
+
+def test_overview_sorts_and_filters(page):
+    page.open(report("html", [*(pause(1, pid * MS, pid=pid, name=f"app-{pid}") for pid in range(1, 13)),
+                              lock(MS, pid=1, name="app-1")]))
+    page.find(".controls input").send_keys("APP-1")
+    assert page.texts(".ranking .link") == ["app-12", "app-11", "app-10", "app-1"]
+    page.click(".ranking th:nth-child(7) button")
+    assert page.texts(".sorted, .ranking .link") == ["Lock waits", "app-1", "app-12", "app-11", "app-10"]
 
 
 def test_a_lock_opens_to_both_stacks(page):
