@@ -30,7 +30,10 @@ C_FILES = $(shell find bpf user vmlinux tests tools -name '*.[ch]')
 SCRIPTS = .ci/run $(shell find tests tools -name '*.sh')
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
-.PHONY: all static demo test test-all unit bench lint lint-page tidy format clean help
+STRESS_TESTS := $(wildcard tests/e2e/test_stress_*.py) tests/e2e/test_hostile.py
+export BPFTOOL
+
+.PHONY: all static demo test test-all stress unit bench lint lint-page tidy format clean help
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gcpausesnoop ## Build build/gcpausesnoop
@@ -46,6 +49,12 @@ test test-all: ## Install what is needed, then lint and test (root); test-all pa
 	tools/install-deps.sh test
 	$(MAKE) $(JOBS) all static lint unit
 	$(PYTHON) -m pytest tests/e2e $(if $(filter test-all,$@),--all-pairs)
+
+stress: ## Install what is needed, then run the stress tests at full size, and measure scale (root)
+	tools/install-deps.sh test
+	$(MAKE) $(JOBS) all
+	GCPAUSESNOOP_STRESS=1 $(PYTHON) -m pytest $(STRESS_TESTS)
+	$(PYTHON) tools/bench/run.py scale
 
 unit: $(BUILD)/unit-tests ## Run the unit tests, which need no root
 	$<
@@ -75,7 +84,7 @@ clean: ## Remove build/
 	rm -rf $(BUILD)
 
 help: ## List these targets
-	@sed -n 's/^\([a-z -]*\):.*## /\1\t/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z -]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
 
 $(BUILD)/gcpausesnoop: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -111,5 +120,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(SKELETON)
 	@echo clang-tidy $<
 	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_OPTIONS),$(C_OPTIONS)) 2>$@.log || { cat $@.log; false; }
 	@touch $@
+
+include tests/sanitizers.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)

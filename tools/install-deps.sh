@@ -6,9 +6,10 @@ BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev l
     libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev"
 HARNESS_PACKAGES="python3 binutils mount util-linux
     liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java"
-BENCH_PACKAGES="bpftrace time"
+BENCH_PACKAGES="bpftrace libbpf-tools libh2-java time"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy
-    prometheus chromium chromium-driver python3-selenium python3-yaml"
+    prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp python3-typeshed
+    systemd iproute2 procps libclang-rt-dev eslint node-typescript"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
 DOTNET_MAJORS="6 8 9 10"
@@ -68,6 +69,12 @@ install_packages() {
     say "installing with apt-get:$missing"
     # shellcheck disable=SC2086 # One word per package.
     DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8 apt-get install -y -qq --no-install-recommends $missing
+    # The tests start their own, on loopback. Debian's would listen on every address.
+    case "$missing " in *" prometheus "*)
+        systemctl disable --quiet prometheus
+        [ ! -d /run/systemd/system ] || systemctl stop prometheus
+        ;;
+    esac
 }
 
 # Usage: install_from_conda PACKAGE PREFIX FILE [OPTION...]. FILE, below PREFIX, shows that it is installed.

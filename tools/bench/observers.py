@@ -38,14 +38,19 @@ def gcpausesnoop(source: str) -> Observer:
     return observe
 
 
-@contextlib.contextmanager
-def bpftrace(stage: Stage, process: Process, waits: int) -> Iterator[Process]:
+def start_bpftrace(stage: Stage, *arguments: Argument) -> Process:
     if not shutil.which("bpftrace"):
         raise Unavailable("bpftrace is not installed: tools/install-deps.sh adds it")
     with_tracefs = f'mountpoint -q {_TRACEFS} || mount -t tracefs tracefs {_TRACEFS}; exec "$@"'
     script = stage.process(["unshare", "--mount", "sh", "-c", with_tracefs, "sh",
-                            "bpftrace", "-B", "line", HERE / "futex_waits.bt", process.pid])
+                            "bpftrace", "-B", "line", *arguments])
     script.expect(lambda line: line == "ready", '"ready"')
+    return script
+
+
+@contextlib.contextmanager
+def bpftrace(stage: Stage, process: Process, waits: int) -> Iterator[Process]:
+    script = start_bpftrace(stage, HERE / "futex_waits.bt", process.pid)
     yield script
     script.send_signal(signal.SIGINT)
     script.finish()

@@ -4,35 +4,12 @@ import os
 import platform
 import struct
 from pathlib import Path
-from typing import Iterator
 
 from figures import Unavailable
 
 _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 _UPROBE_TYPE = Path("/sys/bus/event_source/devices/uprobe/type")
-_PAGE_BYTES = 4096
 _libc = ctypes.CDLL(None, use_errno=True)
-
-
-def probed_offsets(pid: int, library: Path) -> list[int]:
-    """Where the process's code differs from the file's."""
-    changed: set[int] = set()
-    with open(f"/proc/{pid}/mem", "rb") as memory, open(library, "rb") as file:
-        for address, offset in _code_pages(pid, library):
-            live = os.pread(memory.fileno(), _PAGE_BYTES, address)
-            stored = os.pread(file.fileno(), _PAGE_BYTES, offset)
-            if live != stored:
-                changed |= {offset + i for i, (a, b) in enumerate(zip(live, stored)) if a != b}
-    return sorted(offset for offset in changed if offset - 1 not in changed)
-
-
-def _code_pages(pid: int, library: Path) -> Iterator[tuple[int, int]]:
-    for mapping in Path(f"/proc/{pid}/maps").read_text().splitlines():
-        addresses, permissions, offset, *_, path = mapping.split()
-        if "x" in permissions and Path(path) == library.resolve():
-            start, end = (int(address, 16) for address in addresses.split("-"))
-            for address in range(start, end, _PAGE_BYTES):
-                yield address, int(offset, 16) + address - start
 
 
 class HitCounter:

@@ -97,6 +97,10 @@ void service_metrics_expect(struct service_metrics *service, const struct attach
         named_counters_add(&service->failures, repertoire->failures[i], 0, 0);
     service->times_to_safepoint.present = service->pause_in_progress_ns.known = true;
     service->alloc_stalls.present |= repertoire->stalls_allocations && !lacks(process, "alloc_stall");
+    if (kinds != UNKNOWN && repertoire->collector && !lacks(process, "heap_bytes")) {
+        service->allocated_bytes.known |= !lacks(process, "allocated_bytes");
+        service->promoted_bytes.known |= kinds & YOUNG && !lacks(process, "promoted_bytes");
+    }
     if (kinds & CYCLE)
         service->cycles.present = service->cycle_max_pauses.present = service->cycle_in_progress_ns.known =
             true;

@@ -10,6 +10,9 @@
 #define IDLE_POLL_NS (500 * NS_PER_MS)
 #define HARVEST_NS (400 * NS_PER_MS)
 #define MAX_INBOX_BYTES (4 * RING_BYTES)
+// Once so much is waiting in all, each target gets less.
+#define CROWDED_BYTES (64 << 20)
+#define MAX_CROWDED_INBOX_BYTES (128 << 10)
 
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
     [EVENT_PAUSE] = "pauses",         [EVENT_ALLOC_STALL] = "alloc_stalls", [EVENT_BLOCKED] = "evidence",
@@ -39,6 +42,7 @@ struct roster {
     struct entry *entries; // by pid
     struct entry *by_slot[MAX_TARGETS];
     bool ending;
+    bool is_crowded;
     struct event *poll_timer;
     int64_t idle_poll_ns;
     int64_t had_events_ns;
@@ -54,7 +58,8 @@ static void pass_on_event(void *context, const struct event_header *event, size_
         return;
     entry->has_new_events = true;
     entry->has_new_waits |= event->type == EVENT_LOCK_WAITS;
-    if (!queue_add(&entry->target->inbox, event, size, MAX_INBOX_BYTES))
+    if (!queue_add(&entry->target->inbox, event, size,
+                   roster->is_crowded ? MAX_CROWDED_INBOX_BYTES : MAX_INBOX_BYTES))
         target_count_dropped(entry->target, event);
 }
 
@@ -94,6 +99,7 @@ static bool collect(struct roster *roster, bool ends_interval)
     struct entry *entry;
     int64_t now_ns = clock_now_ns();
     bool harvests = ends_interval || now_ns >= roster->next_harvest_ns;
+    size_t waiting_bytes = 0;
     // Who is ending is settled first, so that the drain holds their last events.
     DL_FOREACH (roster->entries, entry) {
         if (!__atomic_load_n(&entry->target->slot->owner, __ATOMIC_ACQUIRE))
@@ -101,7 +107,9 @@ static bool collect(struct roster *roster, bool ends_interval)
         else if (entry->look_again && entry->target->lacks_runtime)
             mark_ending(entry, "runtime loaded", true);
         harvests |= entry->end_reason && !entry->ended_ns;
+        waiting_bytes += queue_bytes(&entry->target->inbox);
     }
+    roster->is_crowded = waiting_bytes > CROWDED_BYTES;
     bool had_events = kernel_drain_events(roster->context.kernel);
     if (harvests) {
         kernel_harvest_locks(roster->context.kernel);

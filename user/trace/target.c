@@ -28,7 +28,10 @@ static void announce_skip(struct target *target)
 {
     // Whatever fails because the process has just exited or run another program is not worth a record.
     const struct subject *subject = &target->subject;
-    if (!process_has_exited(&subject->process) && target->slot->owner && is_wanted(target))
+    // One that is exiting loses its memory first.
+    bool is_gone = process_has_exited(&subject->process) ||
+                   (subject->runtime && process_status_number(&subject->process, "VmSize") < 0);
+    if (!is_gone && target->slot->owner && is_wanted(target))
         subject_announce(subject, RECORD_SKIP, clock_now_ns());
 }
 

@@ -4,7 +4,12 @@
 #include <stdalign.h>
 #include <stdarg.h>
 
+// AddressSanitizer sees only the ends of blocks, so under it each allocation has its own.
+#ifdef SANITIZED
+#define BLOCK_BYTES 8
+#else
 #define BLOCK_BYTES 4000
+#endif
 
 struct arena_block {
     struct arena_block *previous;

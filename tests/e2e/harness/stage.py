@@ -18,6 +18,8 @@ from .process import Argument, Place, Process
 from .puppet import Puppet
 from .tracer import Tracer
 
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
 
 class Stage:
     """Keyword arguments go to the class being started."""
@@ -70,9 +72,10 @@ class Stage:
         program.wait_ready()
         return program
 
-    def mapper(self, library: Path, **options: Any) -> Process:
+    def mapper(self, library: Path, wrapper: Sequence[Argument] = (), **options: Any) -> Process:
         """A process that maps a file as a loader maps code, and then waits."""
-        process = self.process([sys.executable, WORKLOADS / "map_file.py", library], **options)
+        script = (WORKLOADS / "map_file.py").read_text()  # Another user may be unable to read the checkout.
+        process = self.process([*wrapper, sys.executable, "-c", script, library], **options)
         process.expect(lambda line: line == "ready", "mapping")
         return process
 
@@ -99,8 +102,7 @@ class Stage:
 
     def as_nobody(self) -> dict[str, Any]:
         """Options that run a tracer without root, from a copy because the checkout may be private."""
-        return {"binary": Path(shutil.copy(TRACER, self.directory)),
-                "wrapper": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]}
+        return {"binary": Path(shutil.copy(TRACER, self.directory)), "wrapper": AS_NOBODY}
 
     def namespace(self, parent: Namespace | None = None) -> Namespace:
         return self._cleanup.enter_context(Namespace(parent))

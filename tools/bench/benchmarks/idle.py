@@ -1,21 +1,16 @@
 """the tracer's own CPU (as a share of one core) and memory, while its JVMs are quiet"""
 import time
-from pathlib import Path
 from typing import Iterator
 
 from figures import Figure
 from harness import jdks
 from harness.process import Process
+from harness.scale import resident_mb
 from harness.stage import Stage
 
 JVM_COUNT = 10
 THREAD_COUNT = 2000
 WINDOW_S = 3
-
-
-def resident_mb(process: Process) -> float:
-    kilobytes = Path(f"/proc/{process.pid}/status").read_text().split("VmRSS:")[1].split()[0]
-    return int(kilobytes) * 1024 / 1e6
 
 
 def measure(rounds: int) -> Iterator[Figure]:

@@ -5,8 +5,9 @@ from typing import Iterator
 from figures import Figure, Unavailable
 from harness import jdks
 from harness.jvm import NO_PERIODIC_SAFEPOINTS, Jvm
+from harness.scale import probed_offsets
 from harness.stage import Stage
-from probe_hits import HitCounter, probed_offsets
+from probe_hits import HitCounter
 
 JDKS = [jdks.SYSTEM, jdks.CONDA[11], jdks.CONDA[25]]
 # Only these run during a pause. The workers also run between pauses, so the count errs on the high side.

@@ -1,0 +1,192 @@
+// A JVM whose every read is answered by the input: its tables, threads, stacks and locks, its machine code,
+// and the copies that the probes make. As in a hostile process, one address need not read the same twice.
+#include "fuzz.h"
+
+#include <dwarf.h>
+
+#include "runtime/hotspot/hotspot.h"
+#include "runtime/hotspot/jvm.h"
+#include "why/evidence.h"
+
+#define FUNCTION_TABLE 0x700000
+#define SYMBOL_ADDRESS(symbol) (0x1000 * ((uint64_t)(symbol) + 1))
+#define MAX_STEPS 24
+
+// It starts again at its end, so that a loop with no bound shows as a timeout.
+static struct {
+    const uint8_t *bytes;
+    size_t size;
+    size_t next;
+} input;
+
+static uint8_t take_byte(void)
+{
+    return input.bytes[input.next++ % input.size];
+}
+
+static void take_bytes(void *buffer, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((uint8_t *)buffer)[i] = take_byte();
+}
+
+// Mostly the small numbers, vtables and addresses that get past a check.
+static uint64_t take_word(void)
+{
+    uint64_t word = take_byte();
+    if (word >= 240)
+        take_bytes(&word, sizeof(word));
+    else if (word >= 224)
+        word = SYMBOL_ADDRESS(take_byte() % SYM_COUNT) + (word % 2 ? VTABLE_HEADER_BYTES : 0);
+    else if (word >= 216)
+        word = LAYOUT_MISSING;
+    return word;
+}
+
+static void take_words(void *buffer, size_t size)
+{
+    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+        uint64_t word = take_word();
+        memcpy((char *)buffer + done, &word, MIN(size - done, sizeof(word)));
+    }
+}
+
+static size_t read_anything(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    (void)memory, (void)address;
+    uint8_t form = size <= sizeof(uint64_t) ? 1 : take_byte();
+    size_t length = (size_t)form * 2;
+    memset(buffer, 0, size);
+    (form % 2 ? take_words : take_bytes)(buffer, size <= sizeof(uint64_t) ? size : MIN(size, length));
+    return form ? size : 0;
+}
+
+// Its unwind table says that every symbol is a function.
+static size_t read_library(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    static int32_t table[3 + 2 * SYM_COUNT] = {
+        1 | DW_EH_PE_udata4 << 16 | (DW_EH_PE_datarel | DW_EH_PE_sdata4) << 24, 0, SYM_COUNT};
+    for (int i = 0; i < SYM_COUNT && !table[COUNT_OF(table) - 2]; i++)
+        table[3 + 2 * i] = (int32_t)SYMBOL_ADDRESS(i) - FUNCTION_TABLE;
+    struct memory_copy copy = memory_copy_of(FUNCTION_TABLE, table, sizeof(table));
+    size_t done = copy.memory.read(&copy.memory, address, buffer, size);
+    return done ? done : read_anything(memory, address, buffer, size);
+}
+
+static struct jvm *make_jvm(struct subject *subject)
+{
+    struct jvm *jvm = allocate_zeroed(sizeof(*jvm));
+    *jvm = (struct jvm){.subject = subject, .memory = &subject->process.memory};
+    for (int i = 0; i < SYM_COUNT; i++)
+        if (take_byte() % 4 != 3)
+            jvm->symbols.found[i] = (struct symbol){SYMBOL_ADDRESS(i), 0x400};
+    jvm->symbols.stripped = take_byte() == 255;
+    jvm->layout_is_final = take_byte() != 255;
+    jvm->failed_starts = take_byte() * 2;
+    take_words(&jvm->layout, sizeof(jvm->layout));
+    return jvm;
+}
+
+// The kernel side vouches for an event's type, size and probe, and for the clock.
+static void decode_event(struct subject *subject)
+{
+    static const enum event_type types[] = {EVENT_PAUSE,
+                                            EVENT_GC,
+                                            EVENT_GC,
+                                            EVENT_GC,
+                                            EVENT_TIMER_PHASES,
+                                            EVENT_CYCLE_PAUSE_PHASES,
+                                            EVENT_ALLOC_STALL,
+                                            EVENT_G1_FIELDS,
+                                            EVENT_G1_WORKER_TIMES,
+                                            EVENT_G1_WORK_COUNTS};
+    enum event_type type = subject_threads(subject) ? types[take_byte() % COUNT_OF(types)] : EVENT_PAUSE;
+    size_t copied = (size_t)take_byte() * 4;
+    size_t size = type == EVENT_PAUSE         ? sizeof(struct pause_event)
+                  : type == EVENT_GC          ? sizeof(struct gc_event)
+                  : type == EVENT_ALLOC_STALL ? sizeof(struct alloc_stall_event)
+                                              : sizeof(struct copy_event) + copied;
+    AUTO_FREE struct event_header *event = allocate_zeroed(size);
+    take_words(event, size);
+    *event = (struct event_header){.type = type, .pause_serial = take_byte() % 2, .time_ns = input.next};
+    if (type == EVENT_GC)
+        ((struct gc_event *)event)->probe =
+            PROBE_GC_START + take_byte() % (PROBE_Z_STALL_START - PROBE_GC_START);
+    if (type > EVENT_GC)
+        ((struct copy_event *)event)->size = copied;
+    hotspot_runtime.decode(subject, event);
+}
+
+static void ask_about_threads(struct subject *subject, const struct runtime_threads *ask)
+{
+    AUTO_ARENA struct arena arena = {0};
+    static struct capture capture;
+    struct thread_snapshot threads[2];
+    struct frame_registers native_end;
+    take_words(threads, sizeof(threads));
+    take_words(&capture, offsetof(struct capture, stack));
+    take_words(&native_end, sizeof(native_end));
+    struct lock_key *key = &threads[0].waits_on;
+    key->type = take_byte() % (LOCK_PARK_BLOCKER + 1);
+    ask->role(subject, threads);
+    ask->holds_pause_up(subject, threads);
+    ask->sleeper_state(subject, threads, key);
+    ask->lock_class(subject, key, &(bool){false}, &arena);
+    ask->find_owner(subject, threads, threads, COUNT_OF(threads), &(struct ownership){0});
+    ask->complete_capture(subject, &capture);
+    ask->name(subject, &capture.thread, &arena);
+    struct stack stack = {0};
+    ask->walk(subject, &capture, &subject->process.memory, take_byte() % 2 ? &native_end : NULL, &stack,
+              &arena);
+    if (stack.frames.count > MAX_FRAMES)
+        abort();
+    hotspot_runtime.note_start(subject, threads, COUNT_OF(threads), 1);
+    hotspot_runtime.progress(subject, &arena);
+}
+
+static void trace(struct subject *subject)
+{
+    struct slot slot = {.config = subject->config};
+    struct wait_classes classes = {0};
+    struct inspector inspector = {.subject = subject, .slot = subject->slot = &slot};
+    subject->evidence = evidence_new(&inspector, &classes);
+    subject_announce(subject, RECORD_ATTACH, 0);
+    for (int step = 0; step < MAX_STEPS && (step < 2 || input.next < input.size); step++) {
+        slot.pause.begin_ns = take_byte();
+        if (take_byte() % 4 || !subject_threads(subject))
+            decode_event(subject);
+        else
+            ask_about_threads(subject, subject_threads(subject));
+    }
+    hotspot_runtime.flush(subject);
+    evidence_free(subject->evidence);
+    wait_classes_free(&classes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static unsigned runs;
+    static const char status[] = "\nThreads: 2\n";
+    if (!size)
+        return 0;
+    input = (typeof(input)){data, size, 0};
+    AUTO_CLOSE int fd = fuzz_file((const uint8_t *)status, strlen(status));
+    struct subject subject = {
+        .process = {.memory.read = read_anything,
+                    .pid = 1,
+                    .pidfd = -1,
+                    .memory_fd = -1,
+                    .directory_fd = fuzz_process_directory(fd, (const char *[]){"status", NULL})},
+        .library = {.memory.read = read_library, .fd = -1, .function_table = FUNCTION_TABLE},
+        .host = "host",
+        .sink.accept = fuzz_check_record,
+        .runtime = &hotspot_runtime,
+        .mapping.path = "/libjvm.so",
+    };
+    snprintf(subject.library.build_id, ELF_BUILD_ID_BYTES, "%u", runs++); // or answers would be cached
+    subject.runtime_state = make_jvm(&subject);
+    if (hotspot_runtime.examine(&subject) == READY)
+        trace(&subject);
+    subject_close(&subject);
+    return 0;
+}
