@@ -50,7 +50,7 @@ def test_phases_are_counted_and_timed(run):
 
 def test_cycles_and_stalls_stand_beside_the_pauses(run):
     cycles = run.of_type("cycle")
-    aborted = [cycle for cycle in cycles if cycle["outcome"] == "aborted"]
+    aborted = [cycle for cycle in cycles if cycle.get("outcome") == "aborted"]
     for field, records in ("cycles", cycles), ("aborted_cycles", aborted), (
             "alloc_stalls", run.of_type("alloc_stall")):
         assert run.summary.get(field) == (tally([each["total_ns"] for each in records]) if records else None)

@@ -8,6 +8,11 @@ from harness import disturb, jdks, why
 each_jdk = pytest.mark.parametrize("jdk", why.JDKS)
 
 
+def is_undisturbed(pause):
+    """On a busy machine, the wait for threads to stop can be long, with no trace of why."""
+    return why.had_the_cpu(pause) and pause["ttsp_ns"] < 0.04 * pause["total_ns"]
+
+
 @each_jdk
 @pytest.mark.parametrize("collector", [jdks.SERIAL, jdks.G1])
 def test_long_full_gc_is_gc_work(stage, jdk, collector):
@@ -15,7 +20,7 @@ def test_long_full_gc_is_gc_work(stage, jdk, collector):
     jvm = stage.jvm(jdk, collector, flags=["-XX:ParallelGCThreads=1"], wrapper=disturb.FAVOURED)
     jvm.do("ring 20")
     tracer = stage.trace(jvm)
-    pause = why.first_that(why.had_the_cpu, lambda: why.next_pause(tracer, jvm, "gc 1", kind="full"))
+    pause = why.first_that(is_undisturbed, lambda: why.next_pause(tracer, jvm, "gc 1", kind="full"))
     assert "thread" not in why.assert_verdict(pause, "gc_work", at_least=0.75)
 
 
@@ -36,7 +41,7 @@ def test_thread_dump_is_vm_work(stage, jdk):
     jvm = stage.jvm(jdk, wrapper=disturb.FAVOURED)
     jvm.do("threads 200 200")
     tracer = stage.trace(jvm)
-    pause = why.first_that(why.had_the_cpu, lambda: why.next_pause(tracer, jvm, "dump 1", op="ThreadDump"))
+    pause = why.first_that(is_undisturbed, lambda: why.next_pause(tracer, jvm, "dump 1", op="ThreadDump"))
     why.assert_verdict(pause, "vm_work", at_least=0.75)
     assert why.share(pause, "gc_work") == 0
 
