@@ -21,6 +21,14 @@ static __always_inline __u64 run_delay_ns(struct task_struct *task)
     return bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
 }
 
+// For how long a hypervisor has kept the task's CPU from running, if the kernel was built to count that.
+static __always_inline __u64 stolen_ns(struct task_struct *task)
+{
+    bool is_counted = bpf_core_field_exists(task->se.cfs_rq) && bpf_core_field_exists(task->se.cfs_rq->rq) &&
+                      bpf_core_field_exists(task->se.cfs_rq->rq->prev_steal_time_rq);
+    return is_counted ? task->se.cfs_rq->rq->prev_steal_time_rq : 0;
+}
+
 // The CPU controller's group, on cgroup v1 and v2 alike. NULL on a kernel without quotas.
 static __always_inline struct task_group *cpu_group_of(struct task_struct *task)
 {

@@ -29,6 +29,7 @@ struct thread {
     __u64 resumed_ns;
     // The same for the time on it.
     __u64 running_since_ns;
+    __u64 stolen_ns;
     __u64 user_ns;
     __u64 system_ns;
     __u64 major_faults;

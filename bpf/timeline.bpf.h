@@ -126,9 +126,20 @@ static __always_inline void account_kernel_counters(struct slot *slot, struct th
 static __always_inline void start_running(struct thread *thread, struct task_struct *task, __u64 now_ns)
 {
     thread->running_since_ns = now_ns;
+    thread->stolen_ns = stolen_ns(task);
     thread->user_ns = task->utime;
     thread->system_ns = task->stime;
     thread->major_faults = task->maj_flt;
+}
+
+// A thread does not run while its CPU is stolen. When that happened is not known, so it is put last.
+static __always_inline __u64 ran_until_ns(const struct thread *thread, struct task_struct *task, __u64 now_ns)
+{
+    // An application thread's counters are noted only if it resumes in a pause.
+    if (thread->role == ROLE_APPLICATION)
+        return now_ns;
+    __u64 lost_ns = stolen_ns(task) - thread->stolen_ns;
+    return lost_ns < now_ns - thread->running_since_ns ? now_ns - lost_ns : thread->running_since_ns;
 }
 
 // Brings the current task's account up to now.
@@ -142,9 +153,11 @@ __noinline int account(__u32 slot_index, struct thread *thread, __u64 now_ns)
     if (thread->off_since_ns)
         account_time_off(slot, thread, task);
     thread->off_since_ns = 0;
-    charge(slot_index, thread, ACTIVITY_RUNNING, thread->running_since_ns, now_ns);
+    __u64 until_ns = ran_until_ns(thread, task, now_ns);
+    charge(slot_index, thread, ACTIVITY_RUNNING, thread->running_since_ns, until_ns);
+    charge(slot_index, thread, ACTIVITY_QUEUED, until_ns, now_ns);
     if (thread->role == ROLE_GC)
-        account_gc_cpu(slot, task, thread->running_since_ns, now_ns);
+        account_gc_cpu(slot, task, thread->running_since_ns, until_ns);
     account_kernel_counters(slot, thread, task);
     start_running(thread, task, now_ns);
     return 0;

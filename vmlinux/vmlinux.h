@@ -72,7 +72,16 @@ struct pid {
     struct upid numbers[1];
 };
 
+struct rq {
+    __u64 prev_steal_time_rq;
+};
+
+struct cfs_rq {
+    struct rq *rq;
+};
+
 struct sched_entity {
+    struct cfs_rq *cfs_rq;
     __u64 sum_exec_runtime;
 };
 
