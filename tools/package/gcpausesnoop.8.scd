@@ -1,0 +1,173 @@
+gcpausesnoop(8)
+
+# NAME
+
+gcpausesnoop - trace the pauses and contended locks of JVM and .NET processes
+
+# SYNOPSIS
+
+*gcpausesnoop* [_OPTIONS_]++
+*gcpausesnoop* [_OPTIONS_] *--* _COMMAND_...++
+*gcpausesnoop list* [*--json*]++
+*gcpausesnoop report* [_OPTIONS_] _FILE_...
+
+# DESCRIPTION
+
+*gcpausesnoop* shows every stop-the-world pause and contended lock of every HotSpot JVM and .NET process on the
+host, containers included, and why it was slow. It reports a hang while that is still going. It uses eBPF, so it
+needs root, and the targets need no agent, flag, log or restart.
+
+With no command, it traces every supported process until it is interrupted, and then prints a summary of each.
+Data goes to standard output, and messages to standard error.
+
+*--* _COMMAND_...
+	Run _COMMAND_ as the user who called *sudo*(8), and trace it and its descendants.
+
+*list*
+	Show what can be traced, and why not the rest. It attaches nothing.
+
+*report* _FILE_...
+	Read recordings, plain or gzipped; *-* is standard input. It needs no privileges.
+
+# OPTIONS
+
+_TIME_ is a number with *us*, *ms*, *s*, *m* or *h*. A bare number is seconds for *-d* and *-i*.
+
+## Which processes
+
+The filters intersect, and also work with *list*.
+
+*-p*, *--pid* _PID_[,_PID_]
+	Only these. Tracing ends when the last one exits. One with no known runtime has locks but no pauses.
+
+*-c*, *--cgroup* _PATH_
+	Only those in this cgroup and below it.
+
+*-n*, *--name* _REGEX_
+	Only those whose main class, jar, module or assembly matches this POSIX extended regular expression.
+
+*--runtime* _LIST_
+	Only these of *jvm* and *dotnet*.
+
+## For how long
+
+*-d*, *--duration* _TIME_
+	Stop after this long.
+
+*-i*, *--interval* _TIME_
+	Print histograms and locks this often, each for that interval alone.
+
+## Hangs
+
+*--stall* _TIME_
+	Report a pause, allocation stall, lock wait or log write that is still going after this long. The default
+	is 1s.
+
+*--stall-cycle* _TIME_
+	The same for a concurrent cycle. The default is 10s.
+
+## Locks
+
+*--no-locks*
+	Do not report locks.
+
+*--lock-probe* _SRC_
+	See futex waits from the scheduler (*sched*, the default), or from the futex system call (*futex*), which
+	costs every process more.
+
+## Output
+
+*--min* _TIME_
+	Print only pauses at least this long. Histograms, metrics and recordings still get all.
+
+*--phases*
+	Print the phases, and G1's workers, under each pause and cycle.
+
+*-q*, *--quiet*
+	Print no line per event, only summaries.
+
+*--json*
+	Print JSON Lines instead of text.
+
+*-o*, *--output* _FILE_
+	Also record everything to _FILE_, gzipped if it ends in *.gz*. With *report*, write the report there.
+
+*--append*
+	Add to that file if it exists, instead of refusing.
+
+*--listen* [_ADDR_:]_PORT_
+	Serve */metrics* for Prometheus, and */healthz*, without authentication. _ADDR_ defaults to 127.0.0.1.
+
+*-v*, *--verbose*
+	Explain on standard error what the tracer does.
+
+*-V*, *--version*
+	Print the version.
+
+*-h*, *--help*
+	Print a summary of the options.
+
+## Reports
+
+*report* also takes *-p*, *-n*, *--min*, *--phases*, *-q* and *-o*.
+
+*--format* _FORMAT_
+	One of *text*, *json*, *html*, *trace* (for Perfetto) and *folded* (for flame graphs).
+
+*--since* _T_
+	Only from this RFC 3339 time on.
+
+*--until* _T_
+	Only before this time.
+
+# SIGNALS
+
+SIGINT and SIGTERM end tracing and print the summaries; with a _COMMAND_, they are passed on to it. SIGHUP
+reopens the recording. However the tracer ends, the kernel removes its probes.
+
+# EXIT STATUS
+
+0 after a normal end, 1 after a failure, and 2 for wrong usage. With a _COMMAND_, its status as a shell would
+give it.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If it is not empty, text has no colour.
+
+*SUDO_UID*, *SUDO_GID*
+	The user and group that _COMMAND_ runs as.
+
+*GCPAUSESNOOP_NO_UPROBE_MULTI*
+	If it is set, each probe is a perf event, as on kernels without uprobe_multi links.
+
+# FILES
+
+_/etc/default/gcpausesnoop_
+	*OPTIONS* here replaces the options of *gcpausesnoop.service*. Installing does not enable that unit. On
+	Debian 12's kernel it needs the drop-in _sys-admin.conf_, from the examples.
+
+_/var/log/gcpausesnoop_
+	Where the unit may write recordings.
+
+# EXAMPLES
+
+Only the long pauses on the host:
+
+	sudo gcpausesnoop --min 50ms
+
+One program, from its start, with the phases of each pause:
+
+	sudo gcpausesnoop --phases -- java -jar app.jar
+
+Record five minutes, and draw them:
+
+	sudo gcpausesnoop -d 5m -o run.jsonl.gz++
+	gcpausesnoop report --format html -o run.html run.jsonl.gz
+
+# SEE ALSO
+
+*java*(1), *bpf*(2), *systemctl*(1)
+
+The full manual, Prometheus rules and a Grafana dashboard are in _share/doc/gcpausesnoop_, under the prefix that
+the program is installed in.
