@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "gcpausesnoop.skel.h"
+#include "trace/features.h"
 #include "trace/tracepoint.h"
 #include "trace/uprobes.h"
 #include "util/log.h"
@@ -91,6 +92,23 @@ static void unload(struct kernel *kernel)
     free(kernel);
 }
 
+static bool explain_failed_load(const struct gcpausesnoop_bpf *skeleton, int error)
+{
+    if (error == ENOSYS)
+        return log_error("this kernel lacks the bpf system call; use one with CONFIG_BPF_SYSCALL=y");
+    if (error == EPERM)
+        return log_error("not permitted to load BPF programs; run as root in the host's user namespace, with "
+                         "CAP_BPF and CAP_PERFMON and without kernel lockdown");
+    // Out of memory or descriptors, every probe would fail too.
+    bool can_probe = skeleton && error != ENOMEM && error != EMFILE && error != ENFILE;
+    AUTO_FREE char *lacking = can_probe ? features_lacking(skeleton->obj) : NULL;
+    if (lacking)
+        return log_error("this kernel lacks %s; a distribution's Linux 6.1 or later has all that is needed",
+                         lacking);
+    return log_error("cannot load the BPF programs: %s; %s-v shows details", strerror(error),
+                     can_probe ? "no kernel feature was found lacking, and " : "");
+}
+
 struct kernel *kernel_load(enum lock_source lock_source, struct kernel_listener listener)
 {
     if (access(KERNEL_BTF, R_OK) != 0) {
@@ -112,14 +130,8 @@ struct kernel *kernel_load(enum lock_source lock_source, struct kernel_listener 
             "cannot attach to the futex tracepoints: %s; they need %s, so try without --lock-probe futex",
             strerror(errno),
             errno == EPERM ? "CAP_SYS_ADMIN or a mounted tracefs" : "CONFIG_FTRACE_SYSCALLS");
-    else if (errno == EPERM)
-        log_error(
-            "not permitted to load BPF programs; run as root in the host's user namespace, with CAP_BPF and "
-            "CAP_PERFMON and without kernel lockdown");
     else
-        log_error("cannot load the BPF programs: %s; Linux 5.15 or later with uprobes is needed, and -v "
-                  "shows details",
-                  strerror(errno));
+        explain_failed_load(kernel->skeleton, errno);
     unload(kernel);
     return NULL;
 }

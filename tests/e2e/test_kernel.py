@@ -1,0 +1,76 @@
+"""Every program loads, and a kernel or a set of capabilities that will not do is told what it lacks."""
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import paths
+
+BTF = Path("/sys/kernel/btf/vmlinux")
+WITHOUT_BPF_CALL = """
+import errno, os, seccomp, sys
+rules = seccomp.SyscallFilter(seccomp.ALLOW)
+rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "bpf")
+rules.load()
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+def without(*capabilities):
+    return ["setpriv", "--bounding-set", ",".join(f"-{name}" for name in capabilities)]
+
+
+def failure_of(tracer):
+    assert tracer.wait() == 1, tracer
+    (message,) = tracer.stderr.lines
+    return message
+
+
+def skip_reason(stage, process, wrapper):
+    tracer = stage.tracer("list", "--json", "-p", process.pid, wrapper=wrapper)
+    tracer.wait()
+    return tracer.only("skip")["reason"]
+
+
+def loaded_programs(tracer):
+    descriptors = [path.read_text() for path in Path(f"/proc/{tracer.pid}/fdinfo").iterdir()
+                   if is_program(Path(f"/proc/{tracer.pid}/fd", path.name))]
+    return {re.search(r"prog_id:\s*(\d+)", text)[1] for text in descriptors}
+
+
+def is_program(descriptor):
+    try:
+        return descriptor.readlink().name == "anon_inode:bpf-prog"
+    except FileNotFoundError:
+        return False
+
+
+# The verifier follows only the paths that the settings leave, so each choice of them is another proof.
+@pytest.mark.parametrize("arguments, left_out", [("--lock-probe=futex", 0), ("--lock-probe=sched", 2),
+                                                 ("--no-locks", 2)])
+def test_every_program_loads(stage, arguments, left_out):
+    source = (paths.ROOT / "bpf" / "gcpausesnoop.bpf.c").read_text()
+    tracer = stage.trace(stage.process(["cat"]), arguments)
+    assert len(loaded_programs(tracer)) == len(re.findall(r"^SEC\(", source, re.MULTILINE)) - left_out
+    tracer.interrupt()
+
+
+@pytest.mark.parametrize("type_name, lacking", [("btf_trace_task_rename", "task_rename tracepoints"),
+                                                ("bpf_iter_task", "task iterators")])
+def test_hook_that_the_kernels_btf_lacks_is_named(stage, host, type_name, lacking):
+    edited, name = stage.new_path("btf"), f"\0{type_name}\0".encode()
+    edited.write_bytes(BTF.read_bytes().replace(name, name.upper()))
+    host.run("mount", "--bind", edited, BTF)
+    assert f"this kernel lacks {lacking};" in failure_of(stage.tracer(inside=host))
+
+
+def test_kernel_without_the_bpf_call(stage, host):
+    tracer = stage.tracer(inside=host, wrapper=[sys.executable, "-c", WITHOUT_BPF_CALL])
+    assert "CONFIG_BPF_SYSCALL" in failure_of(tracer)
+
+
+@pytest.mark.parametrize("capability", ["bpf", "perfmon"])
+def test_missing_privilege_is_not_blamed_on_the_kernel(stage, host, capability):
+    message = failure_of(stage.tracer(inside=host, wrapper=without(capability, "sys_admin")))
+    assert f"CAP_{capability.upper()}" in message and "lacks" not in message
