@@ -87,7 +87,13 @@ static struct jvm *make_jvm(struct subject *subject)
     return jvm;
 }
 
-// The kernel side vouches for an event's type, size and probe, and for the clock.
+static void make_plausible(void *times, size_t size)
+{
+    for (uint64_t *ns = times; size; ns++, size -= sizeof(*ns))
+        *ns %= 1000 * NS_PER_S;
+}
+
+// The kernel side vouches for an event's type, size and probe, and for what it has timed.
 static void decode_event(struct subject *subject)
 {
     static const enum event_type types[] = {EVENT_PAUSE,
@@ -112,6 +118,15 @@ static void decode_event(struct subject *subject)
     if (type == EVENT_GC)
         ((struct gc_event *)event)->probe =
             PROBE_GC_START + take_byte() % (PROBE_Z_STALL_START - PROBE_GC_START);
+    if (type == EVENT_GC)
+        make_plausible(((struct gc_event *)event)->gc_cpu_ns, (POOL_COUNT + 1) * sizeof(uint64_t));
+    if (type == EVENT_PAUSE) {
+        struct pause_event *pause = (struct pause_event *)event;
+        make_plausible(&pause->total_ns, 2 * sizeof(uint64_t));
+        make_plausible(&pause->vm_stopping, size - offsetof(struct pause_event, vm_stopping));
+    }
+    if (type == EVENT_ALLOC_STALL)
+        make_plausible(&((struct alloc_stall_event *)event)->collector, sizeof(struct activity_times));
     if (type > EVENT_GC)
         ((struct copy_event *)event)->size = copied;
     hotspot_runtime.decode(subject, event);

@@ -8,4 +8,4 @@ WORKLOADS = ROOT / "tests" / "workloads"
 FIXTURES = ROOT / "tests" / "fixtures"
 
 TRACER = Path(os.environ.get("GCPAUSESNOOP", BUILD / "gcpausesnoop")).resolve()
-STATIC_TRACER = TRACER.with_name("gcpausesnoop-static")
+STATIC_TRACER = BUILD / "gcpausesnoop-static"
