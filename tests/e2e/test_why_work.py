@@ -60,6 +60,8 @@ def test_idle_jvm_is_blamed_for_nothing(stage, jdk):
     # A first collection touches pages for the first time, and can really sleep for a few of them.
     verdicts_ns = tracer.only("summary")["verdicts_ns"]
     assert verdicts_ns.pop("page_faults", 0) < sum(verdicts_ns.values()) / 4
+    # Its threads can also really meet at one of the JVM's own mutexes.
+    assert verdicts_ns.pop("lock_wait", 0) < sum(verdicts_ns.values()) / 2
     assert verdicts_ns.keys() <= why.BLAMELESS
     assert not any("thread" in pause["why"] for pause in tracer.records("pause") if why.had_the_cpu(pause))
 
