@@ -1,6 +1,7 @@
 // One thread's wait for memory, under ZGC and Shenandoah.
 #pragma once
 
+#include "bpf/dormancy.bpf.h"
 #include "bpf/thread_names.bpf.h"
 #include "bpf/timeline.bpf.h"
 
@@ -30,6 +31,8 @@ static __noinline void alloc_stall_end(struct slot *slot, struct thread *thread,
     __u64 began_ns = thread->allocation.began_ns;
     if (began_ns)
         count_wait(slot, began_ns, -1);
+    if (thread->allocation.call.return_slot)
+        follow_every_switch(slot, -1);
     thread->allocation.began_ns = thread->allocation.call.return_slot = 0;
     if (!total_ns)
         return;
@@ -93,6 +96,7 @@ static __always_inline void on_allocation_failure(struct slot *slot, struct thre
         return;
     alloc_stall_begin(slot, thread, now_ns);
     thread->allocation.call = call_at_entry(regs);
+    follow_every_switch(slot, 1); // its end shows only at a switch
 }
 
 static __always_inline void on_stall_probe(struct slot *slot, enum probe_kind probe,

@@ -1,6 +1,7 @@
 // What user space needs in order to say who held a pause up: threads that were late to stop, and long blocks.
 #pragma once
 
+#include "bpf/dormancy.bpf.h"
 #include "bpf/timeline.bpf.h"
 
 #define SHORTEST_BLOCK_NS NS_PER_MS
@@ -58,6 +59,7 @@ static __always_inline void note_block(struct slot *slot, struct thread *thread,
         return;
     thread->blocked.is_runtime_io = true;
     count_wait(slot, now_ns, 1);
+    follow_every_switch(slot, 1);
     struct blocked_stack_event *event =
         afford_sample(slot, PURPOSE_IO, now_ns) ? bpf_ringbuf_reserve(&events, sizeof(*event), 0) : NULL;
     if (!event)
@@ -98,8 +100,10 @@ static __always_inline void end_block(struct slot *slot, struct thread *thread, 
                         : thread->wait.key.type == LOCK_NATIVE && (is_runtime_worker || thread->left_unsafe));
     if (matters && thread->off_since_ns && now_ns - thread->off_since_ns >= SHORTEST_BLOCK_NS)
         emit_blocked(slot, thread, task, now_ns);
-    if (thread->blocked.is_runtime_io)
+    if (thread->blocked.is_runtime_io) {
         count_wait(slot, thread->off_since_ns, -1);
+        follow_every_switch(slot, -1);
+    }
     thread->blocked.is_runtime_io = false;
     // One fault can sleep several times, but the next system call is past it.
     if (thread->blocked.syscall >= 0)

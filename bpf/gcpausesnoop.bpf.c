@@ -113,7 +113,7 @@ int snapshot_threads(struct bpf_iter__task *context)
     const struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
     struct thread_snapshot snapshot;
     take_snapshot(thread && thread->owner == slot->owner ? thread : NULL, task, &snapshot);
-    if (snapshot.on_cpu)
+    if (snapshot.on_cpu || (!snapshot.is_untouched && thread && thread->counted_cpu_ns))
         snapshot.uncounted_cpu_ns =
             uncounted_cpu_ns(slot, snapshot.is_untouched ? NULL : thread, task, bpf_ktime_get_ns());
     if (!snapshot_tid || snapshot.identity.tid == snapshot_tid)

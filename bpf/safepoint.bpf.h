@@ -1,6 +1,7 @@
 // HotSpot's safepoints: three probes on the VM thread make one pause event.
 #pragma once
 
+#include "bpf/dormancy.bpf.h"
 #include "bpf/g1.bpf.h"
 #include "bpf/gc.bpf.h"
 
@@ -35,6 +36,7 @@ static __always_inline void send_pause(struct slot *slot)
     emit(slot, EVENT_PAUSE, &slot->pause.event, sizeof(slot->pause.event));
     slot->pause.begin_ns = 0;
     slot->pause.is_ending = false;
+    follow_pause(slot, false);
 }
 
 static __always_inline void send_pause_timed_by_probes(struct slot *slot)
@@ -50,6 +52,7 @@ static __always_inline void reset_pause(struct slot *slot, const struct thread *
 {
     struct pause_state *pause = &slot->pause;
     __u8 serial = pause->serial % 255 + 1;
+    follow_pause(slot, true);
     __builtin_memset(pause, 0, sizeof(*pause));
     pause->serial = serial;
     pause->task_id = (__u32)bpf_get_current_pid_tgid();
@@ -90,7 +93,7 @@ static __always_inline bool send_pause_timed_by_jvm(struct slot *slot, __u64 now
     const struct hotspot_config *jvm = &slot->config.hotspot;
     struct pause_event *event = &slot->pause.event;
     __u64 begin = user_u64(jvm->begin_time), sync = user_u64(jvm->sync_time), end = user_u64(jvm->end_time);
-    if (!begin || sync < begin || end < sync)
+    if (!begin || sync < begin || end < sync || end - begin > now_ns)
         return false;
     event->header.time_ns = slot->pause.begin_ns;
     if (!slot->pause.begin_ns) {
@@ -124,7 +127,7 @@ static __always_inline void on_safepoint_end(struct slot *slot, const struct pt_
     // pause is longer than the line says, so it is sent once the call has returned.
     pause->logging_call = call_at_entry(regs);
     pause->is_ending = true;
-    if (!thread)
+    if (!thread || slot->config.hotspot.end_time)
         send_pause_timed_by_probes(slot);
 }
 

@@ -230,9 +230,11 @@ struct slot {
     __u64 collection_began_ns;                    // the latest
     __u64 gc_cpu_ns[POOL_COUNT];
     __u64 attached_ns;
-    struct cpu_use cpu_use; // up to each thread's latest switch
-    __u64 restarted_ns;     // CoreCLR's latest
-    __u32 restarts_owed;    // reports still to come, of suspensions that the next has already ended
+    struct cpu_use cpu_use;  // up to each thread's latest switch
+    __u64 restarted_ns;      // CoreCLR's latest
+    __u32 restarts_owed;     // reports still to come, of suspensions that the next has already ended
+    __u64 reasons_to_follow; // every switch: its pause, and waits for memory or the runtime's own I/O
+    __u64 pause_is_followed;
     __u64 lost[EVENT_TYPE_COUNT];
 };
 

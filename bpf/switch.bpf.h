@@ -30,19 +30,28 @@ static __noinline void resume(struct slot *slot, struct thread *thread, struct t
         pause_thread_resumes(slot, now_ns);
 }
 
-// The scheduler's tracepoint does not report every switch on every kernel. The kernel's own count of the
-// thread's CPU time then says when it came back.
+// The scheduler's tracepoint does not report every switch on every kernel, and some are passed over. The
+// kernel's own count of the thread's CPU time then says when it came back. `sleeps` is its count of sleeps
+// before the present one.
 static __always_inline void resume_if_missed(struct slot *slot, struct thread *thread,
-                                             struct task_struct *task, __u64 now_ns)
+                                             struct task_struct *task, __u64 sleeps, __u64 now_ns)
 {
-    if (thread->is_on_cpu)
-        return;
-    __u64 ran_ns = thread->off_since_ns ? task->se.sum_exec_runtime - thread->exec_ns : 0;
-    resume(slot, thread, task,
-           ran_ns < now_ns - thread->off_since_ns ? now_ns - ran_ns : thread->off_since_ns);
+    bool is_new = !thread->is_on_cpu && !thread->off_since_ns;
+    if (!thread->is_on_cpu) {
+        __u64 ran_ns = is_new ? 0 : task->se.sum_exec_runtime - thread->exec_ns;
+        resume(slot, thread, task,
+               ran_ns < now_ns - thread->off_since_ns ? now_ns - ran_ns : thread->off_since_ns);
+    }
     // Nothing is known of a thread that was running at the attach, so it may be late for a pause.
-    if (!thread->off_since_ns)
+    if (is_new) {
         thread->left_unsafe = true;
+    } else if (sleeps != thread->sleeps) {
+        __u64 ran_ns = task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+        forget_latest_run(thread);
+        if (ran_ns < now_ns - thread->resumed_ns)
+            thread->resumed_ns = thread->running_since_ns = now_ns - ran_ns;
+    }
+    thread->sleeps = sleeps;
 }
 
 static __always_inline void notice_missed_switch_in(struct slot *slot, __u64 now_ns)
@@ -50,7 +59,7 @@ static __always_inline void notice_missed_switch_in(struct slot *slot, __u64 now
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(slot, task);
     if (thread)
-        resume_if_missed(slot, thread, task, now_ns);
+        resume_if_missed(slot, thread, task, task->nvcsw, now_ns);
 }
 
 static __always_inline void wake_tracer_if_due(struct slot *slot, __u64 now_ns)
@@ -68,15 +77,18 @@ static __always_inline void wake_tracer_if_due(struct slot *slot, __u64 now_ns)
 static __always_inline __u64 on_switch_out(struct task_struct *task, bool preempted)
 {
     struct slot *slot;
+    bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
+    if (sleeps && task->__state & TASK_STATE_INTERRUPTIBLE && can_pass_over(task))
+        return 0;
     struct thread *thread = traced_thread(task, &slot);
     if (!thread)
         return 0;
     __u64 now_ns = bpf_ktime_get_ns();
-    bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
     // A native thread is a different JavaThread each time that it attaches to the JVM.
     if (!thread->runtime_thread || (thread->role == ROLE_APPLICATION && !thread->was_born_in_runtime))
         learn_role(slot, thread, task);
-    resume_if_missed(slot, thread, task, now_ns);
+    resume_if_missed(slot, thread, task, task->nvcsw - sleeps, now_ns);
+    thread->sleeps = task->nvcsw;
     alloc_stall_check(slot, thread, task);
     thread->in_java_wait = false;
     if (locks_from_scheduler && sleeps && (task->__state & TASK_STATE_INTERRUPTIBLE))
@@ -110,9 +122,12 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
 static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
 {
     struct slot *slot;
-    struct thread *thread = traced_thread(task, &slot);
+    struct thread *thread = can_pass_over(task) ? NULL : traced_thread(task, &slot);
     if (!thread)
         return;
+    if (thread->sleeps != task->nvcsw)
+        forget_latest_run(thread);
+    thread->sleeps = task->nvcsw;
     if (!thread->counted_cpu_ns)
         thread->counted_cpu_ns = task->se.sum_exec_runtime;
     resume(slot, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());

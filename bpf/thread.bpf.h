@@ -27,6 +27,7 @@ struct thread {
     __u64 exec_ns;
     __u64 run_delay_ns;
     __u64 resumed_ns;
+    __u64 sleeps; // the kernel's count, as of then
     // The same for the time on it.
     __u64 running_since_ns;
     __u64 stolen_ns;

@@ -141,7 +141,9 @@ static void hunt_one(struct lock_watch *watch, struct sighting *sighting, const 
 static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
 {
     AUTO_ARENA struct arena arena = {0};
-    snapshot_list threads = inspector_threads(watch->inspector, &arena);
+    snapshot_list threads = slot_may_have_wait_older_than(watch->inspector->slot, 0, clock_now_ns())
+                                ? inspector_threads(watch->inspector, &arena)
+                                : (snapshot_list){0};
     int hunts = 0;
     list_for_each (thread, &threads) {
         const struct lock_key *key = &thread->waits_on;

@@ -9,7 +9,7 @@
 #include "util/clock.h"
 
 #define FIRST_KEEP_TABLES_NS NS_PER_S
-#define LONGEST_KEEP_TABLES_NS (64 * NS_PER_S)
+#define LONGEST_KEEP_TABLES_NS (256 * NS_PER_S)
 #define PROFILE_TIMEOUT_MS 20
 
 struct inspector *inspector_new(struct subject *subject, struct kernel *kernel, struct slot *slot)
@@ -139,7 +139,7 @@ static void note_tables_used(struct inspector *inspector)
 {
     if (!inspector->unwound_ns)
         inspector->keep_tables_ns =
-            MIN(MAX(4 * inspector->keep_tables_ns, FIRST_KEEP_TABLES_NS), LONGEST_KEEP_TABLES_NS);
+            MIN(MAX(16 * inspector->keep_tables_ns, FIRST_KEEP_TABLES_NS), LONGEST_KEEP_TABLES_NS);
     inspector->unwound_ns = clock_now_ns();
 }
 

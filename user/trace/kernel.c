@@ -191,6 +191,13 @@ struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
                : NULL;
 }
 
+void kernel_dismiss(struct kernel *kernel, struct slot *slot)
+{
+    slot->owner = 0;
+    __atomic_fetch_sub(&kernel->skeleton->bss->reasons_to_follow,
+                       __atomic_exchange_n(&slot->reasons_to_follow, 0, __ATOMIC_SEQ_CST), __ATOMIC_SEQ_CST);
+}
+
 const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel)
 {
     return kernel->skeleton->progs.on_uprobe;

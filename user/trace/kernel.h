@@ -33,6 +33,9 @@ void kernel_harvest_locks(struct kernel *kernel);
 // Gives a process the slot at `index`, with its probes not yet armed. NULL and errno on failure.
 struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index);
 
+// Takes the slot back, once its probes are out.
+void kernel_dismiss(struct kernel *kernel, struct slot *slot);
+
 const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel);
 
 // Any thread may call the rest, and none of them waits for a target.

@@ -157,7 +157,7 @@ bool target_needs_watching(const struct target *target, int64_t horizon_ns, int6
 void target_free(struct target *target)
 {
     if (target->slot)
-        target->slot->owner = 0;
+        kernel_dismiss(target->context->kernel, target->slot);
     subject_close(&target->subject);
     queue_clear(&target->inbox);
     free(target);

@@ -50,3 +50,14 @@ static inline bool syscall_is_io(long number)
         return 0x5000001e013fULL >> (number & 63) & 1;
     return number < 128 ? 0x842e00ULL >> (number & 63) & 1 : number == 257 || number == 262;
 }
+
+// read, poll, readv, select, accept, recvfrom and recvmsg; epoll_wait, pselect6, ppoll, epoll_pwait and
+// accept4.
+static inline bool syscall_waits_for_peer(unsigned long number)
+{
+    if (number < 64)
+        return (1ULL | 1ULL << 7 | 1ULL << 19 | 1ULL << 23 | 1ULL << 43 | 1ULL << 45 | 1ULL << 47) >> number &
+               1;
+    number -= 232;
+    return number < 64 && (1ULL | 1ULL << 38 | 1ULL << 39 | 1ULL << 49 | 1ULL << 56) >> number & 1;
+}

@@ -83,3 +83,12 @@ def map_large_fakes(stage: Stage, host: Namespace, count: int) -> None:
     run("gcc", "-shared", "-nostdlib", "-s", "-o", library, source)
     for number in range(count):
         stage.mapper(shutil.copy(library, stage.directory / f"libjvm.so.{number}"), AS_NOBODY, inside=host)
+
+
+def kernel_variable(tracer: Process, name: str) -> int:
+    """A global variable of its BPF programs."""
+    for kind, number in holdings(tracer).bpf_objects:
+        if kind == "map" and ".bss" in bpftool("map", "show", "id", str(number)).stdout:
+            if match := re.search(rf'"{name}": (\d+)', bpftool("map", "dump", "id", str(number)).stdout):
+                return int(match[1])
+    raise LookupError(name)
