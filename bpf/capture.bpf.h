@@ -72,9 +72,9 @@ static __always_inline void take_snapshot(const struct thread *thread, struct ta
                                           struct thread_snapshot *snapshot)
 {
     __builtin_memset(snapshot, 0, sizeof(*snapshot));
-    snapshot->identity.tid = thread ? thread->tid : tid_in_our_namespace(task->thread_pid);
+    snapshot->identity.tid = thread ? thread->tid : tid_in_our_namespace(untyped_pid_of(task));
     bpf_core_read_str(snapshot->identity.comm, sizeof(snapshot->identity.comm), &task->comm);
-    snapshot->own_tid = tid_in_own_namespace(task->thread_pid);
+    snapshot->own_tid = tid_in_own_namespace(untyped_pid_of(task));
     // Before the registers, so that an unchanged count later proves that they still hold.
     snapshot->switches = task->nvcsw + task->nivcsw;
     snapshot->on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);

@@ -47,16 +47,26 @@ __noinline int emit_worker_array(__u32 slot_index, __u64 address, __u32 position
     return 1;
 }
 
+// Returns 0 past the last array. Inside its caller's loop, these branches make clang close that loop by
+// falling through, which Linux 6.1's verifier refuses.
+__noinline int emit_wanted_array(__u32 slot_index, __u64 times, __u32 position)
+{
+    const struct slot *slot = slot_at(slot_index);
+    if (!slot)
+        return 0;
+    const struct hotspot_config *jvm = &slot->config.hotspot;
+    if (jvm->g1_unwanted_arrays >> position & 1)
+        return 1;
+    __u64 address = user_u64(times + jvm->g1_arrays_offset + position * sizeof(void *));
+    return !address || emit_worker_array(slot_index, address, position);
+}
+
 static __always_inline void emit_g1_times(struct slot *slot, __u64 times)
 {
     const struct hotspot_config *jvm = &slot->config.hotspot;
     struct copy_request fields = {.address = times, .size = jvm->g1_fields_bytes};
     emit_copy(slot->index, EVENT_G1_FIELDS, &fields);
-    for (int i = 0; i < MAX_G1_ARRAYS; i++) {
-        if (jvm->g1_unwanted_arrays >> i & 1)
-            continue;
-        __u64 address = user_u64(times + jvm->g1_arrays_offset + i * sizeof(void *));
-        if (address && !emit_worker_array(slot->index, address, i))
+    for (int i = 0; i < MAX_G1_ARRAYS; i++)
+        if (!emit_wanted_array(slot->index, times, i))
             break;
-    }
 }

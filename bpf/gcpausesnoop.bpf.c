@@ -14,6 +14,7 @@ int on_uprobe(struct pt_regs *regs)
     if (!slot || !slot->armed)
         return 0;
     enum probe_kind probe = COOKIE_KIND(cookie);
+    allocate_thread(bpf_get_current_task_btf()); // in case memory was short before
     notice_missed_switch_in(slot, now_ns);
     if (probe == PROBE_SAFEPOINT_BEGIN)
         on_safepoint_begin(slot, regs, now_ns);
@@ -29,6 +30,25 @@ int on_uprobe(struct pt_regs *regs)
         on_stall_probe(slot, probe, regs, now_ns);
     else
         on_gc_report(slot, probe, regs, now_ns);
+    return 0;
+}
+
+// These two give storage to the threads that start after a process is enrolled, and to those from before.
+SEC("tp_btf/task_newtask")
+int on_new_task(__u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    if (task->group_leader->bpf_storage && slot_of(task))
+        allocate_thread(task);
+    return 0;
+}
+
+SEC("iter/task")
+int allocate_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (task && task->group_leader->bpf_storage && slot_of(task))
+        allocate_thread(task);
     return 0;
 }
 

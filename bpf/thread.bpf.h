@@ -86,6 +86,12 @@ struct {
     __type(value, struct thread);
 } threads SEC(".maps");
 
+// Older verifiers allow no variable offset from a pointer whose type they know, like task->thread_pid.
+static __always_inline struct pid *untyped_pid_of(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, thread_pid);
+}
+
 // The helper for this fails when the task is in a namespace below ours.
 static __noinline __u32 tid_in_our_namespace(struct pid *pid)
 {
@@ -106,15 +112,22 @@ static __always_inline __u32 tid_in_own_namespace(struct pid *pid)
     return BPF_CORE_READ(number, nr);
 }
 
+// Never from the scheduler's tracepoint, which holds a run queue's lock. Where task storage comes from
+// kmalloc, as on Linux 6.1, low memory makes that wake kswapd, which takes the lock again and hangs the host.
+static __always_inline void allocate_thread(struct task_struct *task)
+{
+    bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
 static __always_inline struct thread *thread_of(struct slot *slot, struct task_struct *task)
 {
-    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
     if (thread && thread->owner != slot->owner) {
         __builtin_memset(thread, 0, sizeof(*thread));
         thread->owner = slot->owner;
         thread->slot_index = slot->index;
         thread->ordinal = __sync_fetch_and_add(&slot->thread_count, 1);
-        thread->tid = tid_in_our_namespace(task->thread_pid);
+        thread->tid = tid_in_our_namespace(untyped_pid_of(task));
     }
     return thread;
 }

@@ -57,8 +57,12 @@ static const struct feature {
 
 static void add(char **list, const char *name, const char *kind)
 {
+    char item[128];
+    snprintf(item, sizeof(item), "%s%s", name, kind);
+    if (*list && strstr(*list, item))
+        return;
     AUTO_FREE char *earlier = *list;
-    must(asprintf(list, "%s%s%s%s", earlier ?: "", earlier ? ", " : "", name, kind) < 0 ? NULL : *list);
+    must(asprintf(list, "%s%s%s", earlier ?: "", earlier ? ", " : "", item) < 0 ? NULL : *list);
 }
 
 // The kernel's BTF names its tracepoints and iterators.

@@ -179,6 +179,15 @@ void kernel_harvest_locks(struct kernel *kernel)
     }
 }
 
+// Reading the iterator is what runs it. It walks the whole host, because a walk of one process ends early if
+// the thread that it has reached exits.
+static bool allocate_threads(const struct gcpausesnoop_bpf *skeleton)
+{
+    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(skeleton->links.allocate_threads));
+    char nothing;
+    return fd >= 0 && read(fd, &nothing, sizeof(nothing)) == 0;
+}
+
 struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
 {
     struct slot *slot = &kernel->slots[index];
@@ -186,9 +195,11 @@ struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
         kernel->last_owner = 1;
     *slot = (struct slot){.owner = kernel->last_owner, .index = index};
     uint32_t enrolment[2] = {index, slot->owner};
-    return bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) == 0
-               ? slot
-               : NULL;
+    if (bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) == 0 &&
+        allocate_threads(kernel->skeleton))
+        return slot;
+    slot->owner = 0;
+    return NULL;
 }
 
 void kernel_dismiss(struct kernel *kernel, struct slot *slot)
