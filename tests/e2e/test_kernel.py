@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import paths
+from harness import jdks, paths
 
 BTF = Path("/sys/kernel/btf/vmlinux")
 WITHOUT_BPF_CALL = """
@@ -74,3 +74,21 @@ def test_kernel_without_the_bpf_call(stage, host):
 def test_missing_privilege_is_not_blamed_on_the_kernel(stage, host, capability):
     message = failure_of(stage.tracer(inside=host, wrapper=without(capability, "sys_admin")))
     assert f"CAP_{capability.upper()}" in message and "lacks" not in message
+
+
+def test_paranoid_kernel_asks_for_sys_admin(stage, host):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2:
+        pytest.skip("kernel.perf_event_paranoid is not above 2, as it is in the guest of make test-vm")
+    message = failure_of(stage.tracer(inside=host, wrapper=without("sys_admin")))
+    assert "CAP_SYS_ADMIN" in message and "perf_event_paranoid" in message
+
+
+def test_memory_of_another_user_asks_for_dac_read_search(stage):
+    process = stage.process([*stage.as_nobody()["wrapper"], "sh", "-c", "echo ready; read line"])
+    process.expect(lambda line: line == "ready", "start")
+    assert "CAP_DAC_READ_SEARCH" in skip_reason(stage, process, without("dac_read_search", "dac_override"))
+
+
+def test_mapped_library_asks_for_checkpoint_restore(stage):
+    reason = skip_reason(stage, stage.mapper(jdks.SYSTEM.libjvm), without("checkpoint_restore", "sys_admin"))
+    assert "CAP_CHECKPOINT_RESTORE" in reason

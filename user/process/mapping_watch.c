@@ -58,9 +58,10 @@ struct mapping_watch *mapping_watch_new(struct mapping_listener listener)
             perf_buffer__new_raw(watch->map_fd, PAGES_PER_CPU, &attributes, on_record, watch, NULL);
     if (watch->buffers)
         return watch;
-    log_error("cannot watch for new processes: perf_event_open: %s; this needs CAP_PERFMON and a kernel with "
-              "CONFIG_PERF_EVENTS",
-              strerror(errno));
+    log_error("cannot watch for new processes: perf_event_open: %s; this needs %s", strerror(errno),
+              errno == EACCES || errno == EPERM
+                  ? "CAP_PERFMON, or CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2"
+                  : "a kernel with CONFIG_PERF_EVENTS");
     mapping_watch_free(watch);
     return NULL;
 }

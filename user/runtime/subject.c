@@ -52,7 +52,8 @@ static enum readiness open_library(struct subject *subject)
     const char *path = subject->mapping.path;
     if (fd < 0)
         return subject_skip(
-            subject, "cannot open %s: %s; this needs CAP_SYS_ADMIN, and a file system that root may read",
+            subject,
+            "cannot open %s: %s; this needs CAP_CHECKPOINT_RESTORE, and a file system that root may read",
             path, strerror(errno));
     const char *problem = elf_image_open(&subject->library, fd);
     if (!problem && !elf_image_bias(&subject->library, &subject->mapping, &subject->bias))
@@ -68,9 +69,9 @@ enum readiness subject_examine(struct subject *subject)
         return subject->runtime->examine(subject);
     identify(subject);
     if (!process_open_memory(&subject->process))
-        return subject_skip(subject,
-                            "cannot read its memory: %s; this needs CAP_SYS_PTRACE and a user-space process",
-                            strerror(errno));
+        return subject_skip(
+            subject, "cannot read its memory: %s; this needs CAP_DAC_READ_SEARCH and a user-space process",
+            strerror(errno));
     if (!subject->runtime) {
         subject_lacks(subject, "pauses", "it maps no known runtime");
         return READY;
