@@ -12,14 +12,15 @@ _INIT = Path(__file__).with_name("init.sh")
 
 
 def run(kernel: Path, checkout: Path, command: Sequence[str], limit_s: int) -> bool:
-    """Shows the guest's console, and returns whether the command succeeded."""
+    """Shows the console, and returns whether the command succeeded. It may start with variables to set."""
     with tempfile.TemporaryDirectory() as scratch:
         qemu = ["timeout", "--foreground", "--verbose", str(limit_s),
-                "qemu-system-x86_64", "-accel", "tcg", "-nic", "none", "-smp", "2", "-m", "3072",
-                "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
+                # With a host thread for each CPU, a JVM has crashed at the entry of a compiled method.
+                "qemu-system-x86_64", "-accel", "tcg,thread=single", "-nic", "none", "-smp", "2",
+                "-m", "2048", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
                 "-kernel", str(kernel / "vmlinuz"),
                 "-initrd", str(_initramfs(Path(scratch), kernel, checkout, command)),
-                "-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
+                "-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check gcpausesnoop_guest",
                 "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"]
         succeeded = False
         with subprocess.Popen(qemu, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,

@@ -13,7 +13,7 @@ sys.path.insert(0, str(HERE.parent / "e2e"))
 from harness import dotnets, jdks, paths, workloads  # noqa: E402
 
 TOO_OLD = ("5.10",)
-LIMIT_S = {"too_old": 600, "quick": 600, "core": 3600}
+LIMIT_S = {"too_old": 600, "quick": 600, "core": 1500}
 
 
 def listed_tests(name: str) -> list[str]:
@@ -27,16 +27,19 @@ def prepare(pytest: list[str], everything: bool) -> None:
     if everything:
         workloads.locks_class_path()
         workloads.native("contention")
+        workloads.native("spawner")
         if not (dotnets.NEWEST.why_missing or dotnets.SDK.why_missing):
             workloads.assembly()
-    collected = subprocess.run([*pytest, "--collect-only"], cwd=paths.ROOT, capture_output=True, text=True)
+    collected = subprocess.run(["env", "-u", "PYTHONDONTWRITEBYTECODE", *pytest, "--collect-only"],
+                               cwd=paths.ROOT, capture_output=True, text=True)
     if collected.returncode != 0:
         raise SystemExit(collected.stdout + collected.stderr)
 
 
 def passes_on(series: str, list_name: str, only: str) -> bool:
-    pytest = [sys.executable, "-m", "pytest", "--verbose", "--color=no", "--no-header", "--durations=5",
-              "-o", "pythonpath=tests/e2e", "-k", only, *listed_tests(list_name)]
+    pytest = ["PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "PYTHONPATH=tests/e2e", sys.executable, "-m", "pytest",
+              "--verbose", "--color=no", "--no-header", "--tb=short", "--durations=5", "-k", only,
+              *listed_tests(list_name)]
     prepare(pytest, everything=list_name == "core")
     return guest.run(kernels.fetch(series, paths.BUILD / "kernels"), paths.ROOT, pytest, LIMIT_S[list_name])
 
