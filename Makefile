@@ -49,6 +49,9 @@ test test-all: ## Install what is needed, then lint and test (root); test-all pa
 	tools/install-deps.sh test
 	$(MAKE) $(JOBS) all static lint unit
 	$(PYTHON) -m pytest tests/e2e $(if $(filter test-all,$@),--all-pairs)
+	$(MAKE) $(JOBS) fuzz
+	$(MAKE) e2e-sanitized
+	$(MAKE) test-vm-quick
 
 stress: ## Install what is needed, then run the stress tests at full size, and measure scale (root)
 	tools/install-deps.sh test
@@ -68,7 +71,7 @@ lint: tidy lint-page ## Run the linters and type checks
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length 110 tests tools
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy tools
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy tools tests/e2e/harness
 
 # NODE_PATH lets a Node.js that is not Debian's find the modules of Debian's eslint.
 lint-page:
@@ -121,6 +124,8 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(SKELETON)
 	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_OPTIONS),$(C_OPTIONS)) 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
-include tests/sanitizers.mk
+include tools/package/package.mk
+# A source tree that is only to be built, as in a container, may lack the tests.
+-include tests/sanitizers.mk tests/vm/vm.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)

@@ -1,15 +1,17 @@
 #!/bin/sh
-# Installs what `make demo`, `make test` or `make bench` needs and this Debian or Ubuntu machine lacks.
+# Installs what a `make` target needs and this Debian or Ubuntu machine lacks.
 set -eu
 
 BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev libdw-dev zlib1g-dev
     libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev"
 HARNESS_PACKAGES="python3 binutils mount util-linux
     liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java"
+DEB_PACKAGES="scdoc dpkg-dev"
 BENCH_PACKAGES="bpftrace libbpf-tools libh2-java time"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy
     prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp python3-typeshed
-    systemd iproute2 procps libclang-rt-dev eslint node-typescript"
+    systemd iproute2 procps libclang-rt-dev eslint node-typescript
+    lintian man-db bash-completion git qemu-system-x86 busybox-static"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
 DOTNET_MAJORS="6 8 9 10"
@@ -42,6 +44,7 @@ has_bpftool() {
 }
 
 has_jdk() {
+    [ "$mode" = deb ] ||
     is_installed openjdk-17-jdk-headless ||
         { is_installed default-jdk-headless && ! is_available openjdk-17-jdk-headless; }
 }
@@ -101,12 +104,14 @@ install_runtimes() {
     install_from_conda "dotnet-sdk=$DOTNET_SDK_MAJOR" "$DOTNET_DIRECTORY/sdk" lib/dotnet/sdk
 }
 
-case "${1:-}" in
+mode=${1:-}
+case $mode in
 demo) packages=$BUILD_PACKAGES ;;
 bench) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $BENCH_PACKAGES" ;;
-test) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $TEST_PACKAGES" ;;
+deb) packages="$BUILD_PACKAGES $DEB_PACKAGES" ;;
+test | vm) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $DEB_PACKAGES $TEST_PACKAGES" ;;
 *)
-    echo "usage: $0 demo|test|bench" >&2
+    echo "usage: $0 demo|deb|test|vm|bench" >&2
     exit 2
     ;;
 esac
@@ -117,4 +122,4 @@ command -v apt-get >/dev/null ||
 export LC_ALL=C # is_available reads apt's English.
 # shellcheck disable=SC2086 # One word per package.
 install_packages $packages
-[ "$1" = demo ] || install_runtimes
+[ "$mode" = demo ] || [ "$mode" = deb ] || install_runtimes

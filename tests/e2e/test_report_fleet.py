@@ -22,8 +22,8 @@ def fleet():
             jvms = {jar: stage.jvm(flags=NO_PERIODIC_SAFEPOINTS, main=["-jar", stage.jar(jar)], inside=host)
                     for jar in jars}
             paths.append(stage.directory / f"{name}.jsonl.gz")
-            tracer = stage.trace_all(host, "-q", "-o", paths[-1],
-                                     wrapper=["unshare", "--uts", "sh", "-c", 'hostname "$0"; exec "$@"', name])
+            named = ["unshare", "--uts", "sh", "-c", 'hostname "$0"; exec "$@"', name]
+            tracer = stage.trace_all(host, "-q", "-o", paths[-1], wrapper=named)
             tracer.wait_for("attach", nth=len(jars))
             for jar, jvm in jvms.items():
                 before = len(jvm.logged_safepoints())
@@ -44,7 +44,8 @@ def report(stage, *arguments):
 
 
 def logged_ns(fleet, jar=None):
-    return sorted(pause.total_ns for (_, name), log in fleet.logs.items() for pause in log if jar in (None, name))
+    logs = [log for (_, name), log in fleet.logs.items() if jar in (None, name)]
+    return sorted(pause.total_ns for log in logs for pause in log)
 
 
 def test_services_are_ranked_by_time_stopped(stage, fleet):

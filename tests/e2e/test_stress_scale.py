@@ -6,6 +6,7 @@ from harness.jvm import NO_PERIODIC_SAFEPOINTS
 from harness.process import wait_until
 
 MAX_PROCESSES = 1024
+MAX_HANGS = 64
 
 
 def test_many_jvms_at_once(stage, host):
@@ -103,3 +104,15 @@ def test_process_past_the_limit_is_skipped_aloud(stage, host):
     tracer.interrupt()
     skipped = {record["pid"]: record["reason"] for record in tracer.records("skip")}
     assert len(skipped) == 3 and all("limit of 1024" in reason for reason in skipped.values())
+
+
+def test_hangs_past_the_limit_are_counted(stage):
+    jvm = stage.contender()
+    tracer = stage.trace(jvm, *why.STALL)
+    jvm.do(*(f"sleep crew{number} 2 reentrant 600000000" for number in range(MAX_HANGS + 6)))
+
+    def count():
+        waiters = {stall["waiter"]["tid"] for stall in tracer.records("stall", what="lock")}
+        return len(waiters), sum(lost["count"] for lost in tracer.records("lost", what="stalls"))
+
+    wait_until(lambda: count()[0] >= MAX_HANGS and count()[1] >= 6, "all are accounted for", every_s=0.1)

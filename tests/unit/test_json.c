@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "format/json_read.h"
-#include "format/timestamp.h"
+#include "util/timestamp.h"
 #include "util/unicode.h"
 
 static char *as_json(const struct record *record)

@@ -1,9 +1,9 @@
 // From recordings to histories, and from those to the fleet.
 #include "unit.h"
 
-#include "format/timestamp.h"
 #include "model/fleet.h"
 #include "model/replay.h"
+#include "util/timestamp.h"
 
 #define AT(second) "'time':'2026-01-02T03:04:" #second "Z'"
 

@@ -30,7 +30,7 @@ def gcpausesnoop(*options: Argument) -> Rival:
         tracer.expect(lambda line: "attached" in line, "attach")
         yield tracer
         tracer.interrupt()
-        assert re.search(r"\d+ pauses?, ", tracer.stdout.text) and "No events lost" in tracer.stdout.text, tracer
+        assert re.search(r"\d+ pauses?, .*No events lost", tracer.stdout.text, re.DOTALL), tracer
 
     return watch
 

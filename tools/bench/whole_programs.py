@@ -107,7 +107,8 @@ def cold_probe_ns(stage: Stage, rounds: int) -> float:
     """With the trap, which the kernel's timing of a program leaves out."""
     jvm = stage.jvm(log=None, wrapper=["taskset", "--cpu-list", max(os.sched_getaffinity(0))])
     jvm.do("time 20000 0")
-    untraced, traced = interleave(rounds, lambda: untraced_us(jvm, 40, 20), lambda: traced_us(stage, jvm, 40, 20))
+    untraced, traced = interleave(rounds, lambda: untraced_us(jvm, 40, 20),
+                                  lambda: traced_us(stage, jvm, 40, 20))
     jvm.finish()
     return Figure("", "us", differences(traced, untraced)).median * 1e3 / PROBES_PER_SAFEPOINT
 

@@ -5,10 +5,10 @@
 #include <limits.h>
 #include <math.h>
 
-#include "format/timestamp.h"
 #include "runtime/runtime.h"
 #include "trace/http.h"
 #include "util/log.h"
+#include "util/timestamp.h"
 
 #define DIGITS "0123456789"
 #define MAX_TIME_NS (NS_PER_S * 3600 * 24 * 365 * 100)

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "format/schema.h"
-#include "format/timestamp.h"
+#include "util/timestamp.h"
 
 #define MAX_NESTING 32
 

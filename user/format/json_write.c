@@ -3,7 +3,7 @@
 
 #include "format/format.h"
 #include "format/schema.h"
-#include "format/timestamp.h"
+#include "util/timestamp.h"
 #include "util/unicode.h"
 
 static json_t *encode(const struct shape *shape, const void *value);

@@ -3,11 +3,11 @@
 
 #include <uthash.h>
 
-#include "format/timestamp.h"
 #include "model/copies.h"
 #include "model/histogram.h"
 #include "model/labels.h"
 #include "model/tallies.h"
+#include "util/timestamp.h"
 
 struct host_name {
     const char *text;

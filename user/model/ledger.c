@@ -169,6 +169,6 @@ void ledger_note_cpu(struct ledger *ledger, const char *host, int64_t pid, int64
 void ledger_finish(struct ledger *ledger)
 {
     while (ledger->accounts)
-        close_account(ledger, ledger->accounts, (optional){0});
+        close_account(ledger, ledger->accounts, (optional){0}); // NOLINT(clang-analyzer-unix.Malloc)
     free(ledger);
 }

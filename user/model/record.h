@@ -190,8 +190,9 @@ struct stall {
     struct thread *holder;
 };
 
-// Fewer stacks were taken. Unlike other losses, this leaves every figure right.
+// Unlike other losses, these two leave every figure right.
 #define LOST_STACKS "stacks"
+#define LOST_STALLS "stalls"
 #define LOST_RECORDING "recording"
 // Pauses that a recording has only in a summary, of which a report cannot take a part.
 #define LOST_UNRECORDED "unrecorded"

@@ -57,7 +57,8 @@ void totals_add(struct totals *totals, const struct record *record)
         tally_add(&totals->alloc_stalls, record->alloc_stall.total_ns.value);
     else if (record->type == RECORD_LOCK)
         add_lock(totals, &record->lock);
-    else if (record->type == RECORD_LOST && !text_equals(record->lost.what, LOST_STACKS))
+    else if (record->type == RECORD_LOST && !text_equals(record->lost.what, LOST_STACKS) &&
+             !text_equals(record->lost.what, LOST_STALLS))
         totals->lost_events = add_saturating(totals->lost_events, record->lost.count.value);
 }
 

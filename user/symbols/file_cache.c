@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include "symbols/turns.h"
+
 #define CACHED_FILES 64
 
 struct cache_key {
@@ -55,7 +57,9 @@ void file_cache_ask(const struct elf_image *file, const void *question,
         entry->result = allocate_zeroed(size);
         entry->being_read = true;
         pthread_mutex_unlock(&cache_mutex);
+        int64_t ticket = turn_begin();
         answer(file, question, entry->result, size);
+        turn_end(ticket);
         pthread_mutex_lock(&cache_mutex);
         entry->being_read = false;
         pthread_cond_broadcast(&cache_changed);

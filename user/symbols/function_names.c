@@ -86,6 +86,11 @@ void function_names_read(struct function_names *names, const struct elf_image *l
         qsort(names->functions, names->count, sizeof(*names->functions), by_address);
 }
 
+size_t function_names_bytes(const struct function_names *names)
+{
+    return names->capacity * sizeof(*names->functions);
+}
+
 void function_names_free(struct function_names *names)
 {
     free(names->functions);

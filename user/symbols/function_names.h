@@ -13,6 +13,7 @@ struct function_names {
 // `symbols` is the library itself, or its debug file.
 void function_names_read(struct function_names *names, const struct elf_image *library,
                          const struct elf_image *symbols);
+size_t function_names_bytes(const struct function_names *names);
 void function_names_free(struct function_names *names);
 
 // Demangled. NULL if no symbol covers the address.

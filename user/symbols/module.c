@@ -9,7 +9,11 @@
 #include "arch.h"
 #include "symbols/debug_file.h"
 #include "symbols/function_names.h"
+#include "symbols/turns.h"
 #include "util/clock.h"
+
+// Of all modules. Past it, those that have been unused for longest are read again when they are next needed.
+#define MAX_TABLE_BYTES (128 << 20)
 
 struct module {
     struct file_identity identity;
@@ -18,7 +22,8 @@ struct module {
     struct elf_image library;
     struct elf_image debug; // with no descriptor if there is none
     pthread_mutex_t mutex;  // for the rest, which are read when first needed
-    int64_t used_ns;
+    _Atomic int64_t used_ns;
+    _Atomic size_t table_bytes;
     bool has_names;
     struct function_names names;
     bool has_frames;
@@ -35,19 +40,48 @@ static const struct elf_image *symbols_of(const struct module *module)
     return module->debug.fd >= 0 ? &module->debug : &module->library;
 }
 
+static void free_tables(struct module *module)
+{
+    if (module->frames)
+        dwarf_cfi_end(module->frames);
+    elf_end(module->elf);
+    function_names_free(&module->names);
+    module->frames = NULL;
+    module->elf = NULL;
+    module->has_names = module->has_frames = false;
+    module->table_bytes = 0;
+}
+
 void module_forget_tables(struct module *module, int64_t unused_since_ns)
 {
     pthread_mutex_lock(&module->mutex);
-    if (module->used_ns <= unused_since_ns) {
-        if (module->frames)
-            dwarf_cfi_end(module->frames);
-        elf_end(module->elf);
-        function_names_free(&module->names);
-        module->frames = NULL;
-        module->elf = NULL;
-        module->has_names = module->has_frames = false;
-    }
+    if (module->used_ns <= unused_since_ns)
+        free_tables(module);
     pthread_mutex_unlock(&module->mutex);
+}
+
+// Its mutex is held, so another module's is only tried for.
+static void account_for_tables(struct module *grown, size_t bytes)
+{
+    grown->table_bytes += bytes;
+    grown->used_ns = clock_now_ns();
+    pthread_mutex_lock(&modules_mutex);
+    for (;;) {
+        size_t total_bytes = 0;
+        struct module *module, *stalest = NULL;
+        DL_FOREACH (modules, module) {
+            total_bytes += module->table_bytes;
+            if (module != grown && module->table_bytes && (!stalest || module->used_ns < stalest->used_ns))
+                stalest = module;
+        }
+        if (total_bytes <= MAX_TABLE_BYTES || !stalest)
+            break;
+        if (pthread_mutex_trylock(&stalest->mutex) != 0)
+            break;
+        free_tables(stalest);
+        pthread_mutex_unlock(&stalest->mutex);
+    }
+    pthread_mutex_unlock(&modules_mutex);
 }
 
 static void destroy(struct module *module)
@@ -111,8 +145,12 @@ void module_close(struct module *module)
 const char *module_function_name(struct module *module, uint64_t address, struct arena *arena)
 {
     pthread_mutex_lock(&module->mutex);
-    if (!module->has_names)
+    if (!module->has_names) {
+        int64_t ticket = turn_begin();
         function_names_read(&module->names, &module->library, symbols_of(module));
+        account_for_tables(module, function_names_bytes(&module->names));
+        turn_end(ticket);
+    }
     module->has_names = true;
     module->used_ns = clock_now_ns();
     const char *name = function_name_at(&module->names, &module->library, symbols_of(module), address, arena);
@@ -121,7 +159,7 @@ const char *module_function_name(struct module *module, uint64_t address, struct
 }
 
 // libdw reads whole sections, and with none to go by, whole segments.
-static Dwarf_CFI *read_frames(Elf *elf)
+static Dwarf_CFI *read_frames(Elf *elf, size_t *bytes)
 {
     size_t names;
     GElf_Shdr header;
@@ -132,6 +170,7 @@ static Dwarf_CFI *read_frames(Elf *elf)
         const char *name = elf_strptr(elf, names, header.sh_name);
         if (text_starts_with(name, ".eh_frame") && header.sh_size > ELF_MAX_SECTION_BYTES)
             return NULL;
+        *bytes += text_starts_with(name, ".eh_frame") || elf_ndxscn(section) == names ? header.sh_size : 0;
         has_frames |= text_equals(name, ".eh_frame") && header.sh_type != SHT_NOBITS;
     }
     return has_frames ? dwarf_getcfi_elf(elf) : NULL;
@@ -171,8 +210,13 @@ bool module_unwind_rule(struct module *module, uint64_t address, struct unwind_r
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
     pthread_mutex_lock(&module->mutex);
-    if (!module->has_frames && (module->elf = elf_image_begin(&module->library)))
-        module->frames = read_frames(module->elf);
+    if (!module->has_frames && (module->elf = elf_image_begin(&module->library))) {
+        int64_t ticket = turn_begin();
+        size_t bytes = 0;
+        module->frames = read_frames(module->elf, &bytes);
+        account_for_tables(module, bytes);
+        turn_end(ticket);
+    }
     module->has_frames = true;
     bool found =
         module->frames && dwarf_cfi_addrframe(module->frames, address, &frame) == 0 && rule_of(frame, rule);

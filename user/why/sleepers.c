@@ -53,5 +53,6 @@ void sleepers_complete(struct sleepers *sleepers, struct inspector *inspector, s
                 *thread = *sleeper;
         }
     }
+    sleepers->unexamined += MAX(unwound - MAX_UNWOUND, 0);
     sleepers->surveyed = true;
 }

@@ -13,7 +13,11 @@
 #define SNAPSHOT_HORIZON_NS (600 * NS_PER_MS)
 #define MIN_NS_BETWEEN_SNAPSHOTS (200 * NS_PER_MS)
 
-typedef LIST_OF(struct hang) hang_list;
+typedef struct {
+    struct hang *items;
+    size_t count;
+    int64_t left_out; // for lack of room, of those that are due
+} hang_list;
 
 struct stall_watch {
     struct inspector *inspector;
@@ -21,6 +25,7 @@ struct stall_watch {
     struct stall_limits limits;
     int64_t attached_ns;
     struct sleepers sleepers;
+    int64_t left_out; // at the latest snapshot
     int64_t snapshot_ns;
     int64_t waits_due_ns; // when the first of the waits in that snapshot falls due
     struct reported_hang {
@@ -60,16 +65,22 @@ bool stall_watch_is_needed(const struct slot *slot, int64_t stall_ns, int64_t ho
 }
 
 // Of several threads that wait for one thing, the one that has for longest stands for all.
-static void add_wait(hang_list *hangs, struct hang wait, struct arena *arena)
+static void add_wait(const struct stall_watch *watch, hang_list *hangs, struct hang wait, struct arena *arena)
 {
+    struct hang *youngest = &wait;
     list_for_each (hang, hangs) {
         if (hang->kind == wait.kind && hang->id == wait.id) {
             *hang = wait.began_ns < hang->began_ns ? wait : *hang;
             return;
         }
+        youngest = hang->tid && hang->began_ns > youngest->began_ns ? hang : youngest;
     }
-    if (hangs->count < MAX_HANGS)
+    if (hangs->count < MAX_HANGS) {
         *list_append(arena, hangs) = wait;
+        return;
+    }
+    hangs->left_out += watch->snapshot_ns - youngest->began_ns >= watch->limits.stall_ns;
+    *youngest = wait;
 }
 
 static void add_waits(struct stall_watch *watch, const snapshot_list *threads, bool is_paused,
@@ -80,14 +91,14 @@ static void add_waits(struct stall_watch *watch, const snapshot_list *threads, b
         if (thread->wants_memory_since_ns && thread->activity != ACTIVITY_RUNNING) {
             wait.kind = HANG_ALLOC_STALL;
             wait.began_ns = (int64_t)thread->wants_memory_since_ns;
-            add_wait(hangs, wait, arena);
+            add_wait(watch, hangs, wait, arena);
         }
         if (thread->in_runtime_io_since_ns &&
             !(is_paused && inspector_role(watch->inspector, thread) == ROLE_VM)) {
             wait.kind = HANG_LOG_WRITE;
             wait.id = wait.tid;
             wait.began_ns = (int64_t)thread->in_runtime_io_since_ns;
-            add_wait(hangs, wait, arena);
+            add_wait(watch, hangs, wait, arena);
         }
         const struct lock_key *key = &thread->waits_on;
         const struct wait_class *class = key->type && watch->limits.reports_locks
@@ -98,7 +109,7 @@ static void add_waits(struct stall_watch *watch, const snapshot_list *threads, b
             wait.kind = HANG_LOCK;
             wait.id = lock_form_address(class->form, key->address, (uintptr_t) class);
             wait.began_ns = (int64_t)thread->waiting_since_ns;
-            add_wait(hangs, wait, arena);
+            add_wait(watch, hangs, wait, arena);
         }
     }
 }
@@ -188,6 +199,17 @@ static bool wants_snapshot(struct stall_watch *watch, const hang_list *collectio
             waits_are_near(watch->inspector->slot, watch->limits.stall_ns, SNAPSHOT_HORIZON_NS, now_ns));
 }
 
+// Each is counted once, as far as the numbers can tell.
+static void report_left_out(struct stall_watch *watch, int64_t count)
+{
+    const struct subject *subject = watch->inspector->subject;
+    struct record record = subject_record(subject, RECORD_LOST, watch->snapshot_ns);
+    record.lost = (struct lost){known(count - watch->left_out), LOST_STALLS};
+    if (count > watch->left_out)
+        record_send(&subject->sink, &record);
+    watch->left_out = count;
+}
+
 int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
 {
     struct inspector *inspector = watch->inspector;
@@ -198,6 +220,7 @@ int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
     if (wants_snapshot(watch, &hangs, now_ns)) {
         take_snapshot(watch, &observation, now_ns);
         add_waits(watch, &observation.snapshots, progress.pause.began_ns, &hangs, &observation.arena);
+        report_left_out(watch, hangs.left_out + watch->sleepers.unexamined);
     }
     int64_t deadline_ns = QUEUE_FOREVER;
     int reports = 0;

@@ -25,9 +25,10 @@ def why_unavailable(controller: str | None = None) -> str | None:
 
 
 class Cgroup:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, controller: str | None = None) -> None:
         path.mkdir()
         self.path = path
+        self._controller = controller
         self._children = contextlib.ExitStack()
 
     def __enter__(self) -> "Cgroup":
@@ -38,7 +39,10 @@ class Cgroup:
         wait_until(self._try_remove, f"{self.path} is empty")
 
     def child(self, name: str) -> "Cgroup":
-        return self._children.enter_context(Cgroup(self.path / name))
+        handed_down = self.path / "cgroup.subtree_control"  # Only cgroup v2 needs asking.
+        if self._controller and handed_down.exists():
+            handed_down.write_text(f"+{self._controller}")
+        return self._children.enter_context(Cgroup(self.path / name, self._controller))
 
     @property
     def wrapper(self) -> list[Argument]:

@@ -118,7 +118,7 @@ class Stage:
         root = cgroup.root(controller)
         assert root, cgroup.why_unavailable(controller)
         name = f"gcpausesnoop-test-{os.getpid()}-{next(self._numbers)}"
-        return self._cleanup.enter_context(cgroup.Cgroup(root / name))
+        return self._cleanup.enter_context(cgroup.Cgroup(root / name, controller))
 
     def blocked_log(self) -> BlockedLog:
         return self._cleanup.enter_context(BlockedLog(self.new_path("fifo")))

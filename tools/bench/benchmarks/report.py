@@ -47,7 +47,8 @@ def measure(rounds: int) -> Iterator[Figure]:
         for count, most_rounds in SIZES.items():
             write_recording(recording, count)
             for format in ("text", "html"):
-                speeds, memory = zip(*(report(recording, format, out) for _ in range(min(rounds, most_rounds))))
+                samples = [report(recording, format, out) for _ in range(min(rounds, most_rounds))]
+                speeds, memory = zip(*samples)
                 yield Figure(f"{format}, {count:,} records: speed", "MB/s", speeds, at_least=15)
                 yield Figure(f"{format}, {count:,} records: resident", "MB", memory)
             yield Figure(f"the page, {count:,} records", "MB", [out.stat().st_size / 1e6], at_most=10)

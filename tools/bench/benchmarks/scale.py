@@ -35,7 +35,8 @@ def many_jvms(rounds: int, count: int, is_full: bool) -> Iterator[Figure]:
         busy = windows(tracer, rounds, count, lambda number: jvms[number % count].begin("young 1 0"))
         yield Figure(f"{count} quiet JVMs: CPU", "%", quiet, at_most=1 if is_full else None)
         yield Figure(f"{count} JVMs, a G1 pause a second each", "%", busy, at_most=1 if is_full else None)
-        yield Figure(f"{count} JVMs: resident", "MB", [scale.resident_mb(tracer)], at_most=100 if is_full else None)
+        yield Figure(f"{count} JVMs: resident", "MB", [scale.resident_mb(tracer)],
+                     at_most=100 if is_full else None)
         yield Figure(f"{count} JVMs: peak resident", "MB", [scale.resident_mb(tracer, "VmHWM")])
 
 
@@ -58,7 +59,8 @@ def many_safepoints(rounds: int, rate: int) -> Iterator[Figure]:
         tracer.finish()
         made = sum(safepoint.op == "FindDeadlocks" for safepoint in jvm.logged_safepoints())
         yield Figure(f"{rate:,} safepoints a second, --json", "%", shares)
-        yield Figure(f"{rate:,} a second: not printed", "", [made - len(tracer.records("pause", op="FindDeadlocks"))], at_most=0)
+        printed = len(tracer.records("pause", op="FindDeadlocks"))
+        yield Figure(f"{rate:,} a second: not printed", "", [made - printed], at_most=0)
 
 
 def short_lives(count: int) -> Iterator[Figure]:
@@ -79,7 +81,8 @@ def short_lives(count: int) -> Iterator[Figure]:
         for first, last in ((2, count // 10), (count // 10 + 1, count)):
             used_ns = tracer.cpu_ns()
             yield Figure(f"after {last:,}: resident", "MB", [resident_after(first, last)])
-            yield Figure(f"after {last:,}: CPU for each", "ms", [(tracer.cpu_ns() - used_ns) / 1e6 / (last - first + 1)])
+            each_ms = (tracer.cpu_ns() - used_ns) / 1e6 / (last - first + 1)
+            yield Figure(f"after {last:,}: CPU for each", "ms", [each_ms])
 
 
 def large_fakes(count: int) -> Iterator[Figure]:

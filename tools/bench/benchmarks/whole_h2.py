@@ -18,7 +18,8 @@ def measure(rounds: int) -> Iterator[Line]:
         raise Unavailable("H2 is not installed: tools/install-deps.sh adds libh2-java")
     with Stage() as stage:
         server = stage.process(java_command(
-            collector=jdks.G1, flags=["-Xms256m", "-Xmx256m", "-Xmn64m", "-XX:+AlwaysPreTouch", "-Dh2.bindAddress=127.0.0.1"],
+            collector=jdks.G1,
+            flags=["-Xms256m", "-Xmx256m", "-Xmn64m", "-XX:+AlwaysPreTouch", "-Dh2.bindAddress=127.0.0.1"],
             main=["-cp", H2, "org.h2.tools.Server", "-tcp", "-tcpPort", 0, "-ifNotExists"]))
         port = re.sub(r".*:(\d+) .*", r"\1", server.expect(lambda line: "running" in line, "port"))
         load = start_load(stage, jdks.SERIAL, [], RATE, str(H2), [f"jdbc:h2:tcp://127.0.0.1:{port}/mem:shop"])

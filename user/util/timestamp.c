@@ -1,5 +1,5 @@
 // RFC 3339 times.
-#include "format/timestamp.h"
+#include "util/timestamp.h"
 
 #include <ctype.h>
 #include <time.h>
