@@ -70,6 +70,13 @@ def test_kernel_without_the_bpf_call(stage, host):
     assert "CONFIG_BPF_SYSCALL" in failure_of(tracer)
 
 
+def test_kernel_without_uprobe_events(stage, host):
+    host.run("mount", "-t", "tmpfs", "tmpfs", "/sys/bus/event_source/devices")
+    stage.jvm(inside=host)
+    tracer = stage.trace_all(host, env={"GCPAUSESNOOP_NO_UPROBE_MULTI": "1"})
+    assert "CONFIG_UPROBE_EVENTS" in tracer.wait_for("skip")["reason"]
+
+
 @pytest.mark.parametrize("capability", ["bpf", "perfmon"])
 def test_missing_privilege_is_not_blamed_on_the_kernel(stage, host, capability):
     message = failure_of(stage.tracer(inside=host, wrapper=without(capability, "sys_admin")))

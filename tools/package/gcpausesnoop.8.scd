@@ -163,7 +163,7 @@ One program, from its start, with the phases of each pause:
 Record five minutes, and draw them:
 
 	sudo gcpausesnoop -d 5m -o run.jsonl.gz++
-	gcpausesnoop report --format html -o run.html run.jsonl.gz
+gcpausesnoop report --format html -o run.html run.jsonl.gz
 
 # SEE ALSO
 
