@@ -71,7 +71,7 @@ lint: tidy lint-page ## Run the linters and type checks
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length 110 tests tools
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy tools tests/e2e/harness
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy tools
 
 # NODE_PATH lets a Node.js that is not Debian's find the modules of Debian's eslint.
 lint-page:

@@ -30,7 +30,7 @@ PROBES_PER_SAFEPOINT = 3
 _BPF_SYSCALL = {"x86_64": 321, "aarch64": 280}
 _BPF_ENABLE_STATS = 32
 
-RIVALS = {
+RIVALS: dict[str, rivals.Rival] = {
     "gcpausesnoop": rivals.gcpausesnoop(),
     "--no-locks": rivals.gcpausesnoop("--no-locks"),
     "-Xlog": rivals.gc_log,
@@ -69,7 +69,7 @@ def time_window(program: Program, rival: rivals.Rival) -> tuple[float, float]:
 
 
 def timed(program: Program, rounds: int) -> Iterator[Line]:
-    cases = {"untraced": rivals.nobody, **RIVALS}
+    cases: dict[str, rivals.Rival] = {"untraced": rivals.nobody, **RIVALS}
     samples: dict[str, list[tuple[float, float]]] = {name: [] for name in cases}
     dice = random.Random(1)
     for _ in range(rounds):
