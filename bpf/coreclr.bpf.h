@@ -10,7 +10,7 @@ static __always_inline void open_suspension(struct slot *slot, struct thread *th
     // Until the last pause ended, the time was that one's.
     __u64 begin_ns =
         thread->suspension.begin_ns > slot->restarted_ns ? thread->suspension.begin_ns : slot->restarted_ns;
-    count_cpu(slot, thread, bpf_get_current_task_btf(), now_ns);
+    count_cpu(slot, thread, bpf_get_current_task_btf());
     account(slot->index, thread, now_ns);
     reset_pause(slot, thread);
     pause->event.operation = thread->suspension.reason;
@@ -45,7 +45,7 @@ static __always_inline void on_restart_end(struct slot *slot, struct thread *thr
         slot->restarts_owed--;
     } else if (slot->pause.begin_ns && slot->pause.synchronized_ns) {
         account_current(slot, now_ns);
-        count_cpu(slot, thread, bpf_get_current_task_btf(), now_ns);
+        count_cpu(slot, thread, bpf_get_current_task_btf());
         close_suspension(slot, now_ns);
     }
 }

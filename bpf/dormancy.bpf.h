@@ -25,7 +25,6 @@ static __always_inline bool waits_for_peer(struct task_struct *task)
     return syscall_waits_for_peer(SYSCALL_NUMBER(user_registers(task)));
 }
 
-// A thread's first switch is always followed, so that it has an account.
 static __always_inline bool can_pass_over(struct task_struct *task)
 {
     return task->bpf_storage && !reasons_to_follow && waits_for_peer(task);

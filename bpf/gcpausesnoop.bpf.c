@@ -47,8 +47,10 @@ SEC("iter/task")
 int allocate_threads(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    if (task && task->group_leader->bpf_storage && slot_of(task))
-        allocate_thread(task);
+    const struct slot *slot = task && task->group_leader->bpf_storage ? slot_of(task) : NULL;
+    struct thread *thread = slot && !slot->armed ? allocate_thread(task) : NULL;
+    if (thread)
+        thread->counted_cpu_ns = task->se.sum_exec_runtime;
     return 0;
 }
 
@@ -132,10 +134,11 @@ int snapshot_threads(struct bpf_iter__task *context)
         return 0;
     const struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
     struct thread_snapshot snapshot;
-    take_snapshot(thread && thread->owner == slot->owner ? thread : NULL, task, &snapshot);
-    if (snapshot.on_cpu || (!snapshot.is_untouched && thread && thread->counted_cpu_ns))
-        snapshot.uncounted_cpu_ns =
-            uncounted_cpu_ns(slot, snapshot.is_untouched ? NULL : thread, task, bpf_ktime_get_ns());
+    const struct thread *followed = thread && thread->owner == slot->owner ? thread : NULL;
+    asm volatile(""
+                 : "+r"(followed)); // or the compiler tests the owners again, where the verifier needs this
+    take_snapshot(followed, task, &snapshot);
+    snapshot.uncounted_cpu_ns = thread ? task->se.sum_exec_runtime - thread->counted_cpu_ns : 0;
     if (!snapshot_tid || snapshot.identity.tid == snapshot_tid)
         bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
     return 0;

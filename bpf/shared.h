@@ -229,7 +229,6 @@ struct slot {
     __u64 gc_running;                             // see gc_running_ns()
     __u64 collection_began_ns;                    // the latest
     __u64 gc_cpu_ns[POOL_COUNT];
-    __u64 attached_ns;
     struct cpu_use cpu_use;  // up to each thread's latest switch
     __u64 restarted_ns;      // CoreCLR's latest
     __u32 restarts_owed;     // reports still to come, of suspensions that the next has already ended

@@ -100,7 +100,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     else if (thread->role == ROLE_APPLICATION && may_have_waited_for(slot, thread, now_ns))
         follow_lateness(slot, thread, unsafe, now_ns);
     count_running(slot, thread, false, now_ns);
-    count_cpu(slot, thread, task, now_ns);
+    count_cpu(slot, thread, task);
     if (is_pause_thread(slot, task))
         pause_thread_leaves(slot, task, now_ns);
 
@@ -128,7 +128,5 @@ static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
     if (thread->sleeps != task->nvcsw)
         forget_latest_run(thread);
     thread->sleeps = task->nvcsw;
-    if (!thread->counted_cpu_ns)
-        thread->counted_cpu_ns = task->se.sum_exec_runtime;
     resume(slot, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());
 }

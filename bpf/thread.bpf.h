@@ -34,7 +34,7 @@ struct thread {
     __u64 user_ns;
     __u64 system_ns;
     __u64 major_faults;
-    __u64 counted_cpu_ns;
+    __u64 counted_cpu_ns; // starts at what it had used by the attach
     struct {
         __u64 begin_ns;
         __u32 reason;
@@ -114,16 +114,18 @@ static __always_inline __u32 tid_in_own_namespace(struct pid *pid)
 
 // Never from the scheduler's tracepoint, which holds a run queue's lock. Where task storage comes from
 // kmalloc, as on Linux 6.1, low memory makes that wake kswapd, which takes the lock again and hangs the host.
-static __always_inline void allocate_thread(struct task_struct *task)
+static __always_inline struct thread *allocate_thread(struct task_struct *task)
 {
-    bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
 static __always_inline struct thread *thread_of(struct slot *slot, struct task_struct *task)
 {
     struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
     if (thread && thread->owner != slot->owner) {
+        __u64 counted_cpu_ns = thread->counted_cpu_ns;
         __builtin_memset(thread, 0, sizeof(*thread));
+        thread->counted_cpu_ns = counted_cpu_ns;
         thread->owner = slot->owner;
         thread->slot_index = slot->index;
         thread->ordinal = __sync_fetch_and_add(&slot->thread_count, 1);

@@ -181,9 +181,9 @@ void kernel_harvest_locks(struct kernel *kernel)
 
 // Reading the iterator is what runs it. It walks the whole host, because a walk of one process ends early if
 // the thread that it has reached exits.
-static bool allocate_threads(const struct gcpausesnoop_bpf *skeleton)
+bool kernel_prepare_threads(const struct kernel *kernel)
 {
-    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(skeleton->links.allocate_threads));
+    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(kernel->skeleton->links.allocate_threads));
     char nothing;
     return fd >= 0 && read(fd, &nothing, sizeof(nothing)) == 0;
 }
@@ -195,8 +195,7 @@ struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
         kernel->last_owner = 1;
     *slot = (struct slot){.owner = kernel->last_owner, .index = index};
     uint32_t enrolment[2] = {index, slot->owner};
-    if (bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) == 0 &&
-        allocate_threads(kernel->skeleton))
+    if (bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) == 0)
         return slot;
     slot->owner = 0;
     return NULL;

@@ -40,6 +40,9 @@ const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel);
 
 // Any thread may call the rest, and none of them waits for a target.
 
+// Call it just before a slot is armed. On failure errno says why.
+bool kernel_prepare_threads(const struct kernel *kernel);
+
 int kernel_sample_filter_fd(const struct kernel *kernel);
 void kernel_set_site(const struct kernel *kernel, const struct slot *slot, uint64_t path,
                      struct site_node node);

@@ -76,9 +76,10 @@ static bool attach(struct target *target, struct uprobes *uprobes)
                      "probes on %s do not reach the process, as when an overlay has copied the file up "
                      "since it was loaded; restart the process",
                      subject->mapping.path);
+    } else if (!kernel_prepare_threads(target->context->kernel)) {
+        subject_skip(subject, "cannot list its threads: %s; check the open-file limit", strerror(errno));
     } else {
         int64_t now_ns = clock_now_ns();
-        target->slot->attached_ns = now_ns;
         __atomic_store_n(&target->slot->armed, 1, __ATOMIC_SEQ_CST);
         subject_announce(subject, RECORD_ATTACH, now_ns);
         target->attached_ns = now_ns;
