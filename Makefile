@@ -49,9 +49,7 @@ test test-all: ## Install what is needed, then lint and test (root); test-all pa
 	tools/install-deps.sh test
 	$(MAKE) $(JOBS) all static lint unit
 	$(PYTHON) -m pytest tests/e2e $(if $(filter test-all,$@),--all-pairs)
-	$(MAKE) $(JOBS) fuzz
-	$(MAKE) e2e-sanitized
-	$(MAKE) test-vm-quick
+	$(MAKE) $(JOBS) --output-sync fuzz e2e-sanitized test-vm-quick
 
 stress: ## Install what is needed, then run the stress tests at full size, and measure scale (root)
 	tools/install-deps.sh test

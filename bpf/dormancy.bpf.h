@@ -1,5 +1,5 @@
-// Most switches on a server are threads waiting for a peer. Those matter only while a runtime is held up,
-// so at other times they are passed over before any map is touched.
+// Most switches on a server are threads waiting for a peer, or for work. Those matter only while a runtime is
+// held up. At other times they are passed over, and the thread's account says that it is still running.
 #pragma once
 
 #include "bpf/thread.bpf.h"
@@ -25,9 +25,15 @@ static __always_inline bool waits_for_peer(struct task_struct *task)
     return syscall_waits_for_peer(SYSCALL_NUMBER(user_registers(task)));
 }
 
+// This needs no map.
 static __always_inline bool can_pass_over(struct task_struct *task)
 {
     return task->bpf_storage && !reasons_to_follow && waits_for_peer(task);
+}
+
+static __always_inline bool can_leave_as_running(const struct thread *thread)
+{
+    return !reasons_to_follow && thread->is_on_cpu && thread->role == ROLE_APPLICATION;
 }
 
 // The thread's account says that it has been running, but it has slept since.

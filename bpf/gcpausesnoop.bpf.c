@@ -57,8 +57,11 @@ int allocate_threads(struct bpf_iter__task *context)
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
-    __u64 now_ns = on_switch_out((struct task_struct *)arguments[1], (bool)arguments[0]);
-    on_switch_in((struct task_struct *)arguments[2], now_ns);
+    struct task_struct *from = (struct task_struct *)arguments[1], *to = (struct task_struct *)arguments[2];
+    // Half of all switches are to or from the idle task.
+    __u64 now_ns = from->pid ? on_switch_out(from, (bool)arguments[0]) : 0;
+    if (to->pid)
+        on_switch_in(to, now_ns);
     return 0;
 }
 
@@ -94,8 +97,11 @@ int on_futex_enter(__attribute__((unused)) void *context)
     struct slot *slot;
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &slot) : NULL;
-    if (thread)
-        lock_wait_begin(slot, thread, task, bpf_ktime_get_ns());
+    struct wait_reading wait = {.verdict = SITE_IDLE};
+    if (!thread)
+        return 0;
+    lock_wait_read(slot, thread, task, &wait);
+    lock_wait_begin(slot, thread, task, &wait, bpf_ktime_get_ns());
     return 0;
 }
 

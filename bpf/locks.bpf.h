@@ -110,37 +110,49 @@ static __always_inline void note_start(struct thread *thread, const struct lock_
     thread->wait.key = *key;
 }
 
-// Without lock reports, the runtime's own threads are still followed, since a pause can wait for their locks.
-static __always_inline void lock_wait_begin(struct slot *slot, struct thread *thread,
-                                            struct task_struct *task, __u64 now_ns)
+struct wait_reading {
+    struct lock_key key;
+    enum site_verdict verdict;
+    bool is_new_class;
+};
+
+// What a thread that is going to sleep waits for. Without lock reports, the runtime's own threads are still
+// followed, since a pause can wait for their locks.
+static __always_inline void lock_wait_read(struct slot *slot, struct thread *thread, struct task_struct *task,
+                                           struct wait_reading *wait)
 {
-    bool is_runtime_worker = thread->role == ROLE_VM || thread->role == ROLE_GC;
-    if (!is_futex_wait(user_registers(task)) || !(sums_lock_waits || is_runtime_worker))
+    if (!is_futex_wait(user_registers(task)))
         return;
-    struct lock_key key = {.owner = slot->owner, .slot = slot->index};
-    enum site_verdict verdict = SITE_IDLE;
-    bool is_new_class = false;
     __u32 state = os_thread_state(&slot->config.hotspot, thread);
     thread->in_java_wait = state > OS_THREAD_RUNNABLE;
-    if (state == OS_THREAD_MONITOR_WAIT)
-        verdict = monitor_key(&slot->config.hotspot, thread, &key);
-    else if (state == OS_THREAD_CONDITION_WAIT)
-        verdict = blocker_key(slot, thread, &key, &is_new_class);
-    else if (state <= OS_THREAD_RUNNABLE)
-        verdict = native_key(slot, &thread->site, task, &key);
-    if (verdict == SITE_IDLE)
+    if (!sums_lock_waits && thread->role != ROLE_VM && thread->role != ROLE_GC)
         return;
-    if (key.type == LOCK_NATIVE)
-        key.across_pause = thread->role == ROLE_APPLICATION && is_paused(slot);
+    wait->key = (struct lock_key){.owner = slot->owner, .slot = slot->index};
+    if (state == OS_THREAD_MONITOR_WAIT)
+        wait->verdict = monitor_key(&slot->config.hotspot, thread, &wait->key);
+    else if (state == OS_THREAD_CONDITION_WAIT)
+        wait->verdict = blocker_key(slot, thread, &wait->key, &wait->is_new_class);
+    else if (state <= OS_THREAD_RUNNABLE)
+        wait->verdict = native_key(slot, &thread->site, task, &wait->key);
+}
+
+static __always_inline void lock_wait_begin(struct slot *slot, struct thread *thread,
+                                            struct task_struct *task, struct wait_reading *wait, __u64 now_ns)
+{
+    struct lock_key *key = &wait->key;
+    if (wait->verdict == SITE_IDLE)
+        return;
+    if (key->type == LOCK_NATIVE)
+        key->across_pause = thread->role == ROLE_APPLICATION && is_paused(slot);
     else
-        key.epoch = slot->epoch;
-    note_start(thread, &key, task, now_ns);
+        key->epoch = slot->epoch;
+    note_start(thread, key, task, now_ns);
     thread->wait.epoch = slot->epoch;
-    thread->wait.is_undecided = verdict != SITE_LOCK;
+    thread->wait.is_undecided = wait->verdict != SITE_LOCK;
     count_wait(slot, thread->wait.since_ns, 1);
-    if (key.type == LOCK_PARK_BLOCKER ? verdict == SITE_LOCK || is_new_class
-                                      : sums_lock_waits || verdict != SITE_LOCK)
-        sample_if_due(slot, thread, verdict != SITE_LOCK, now_ns);
+    if (key->type == LOCK_PARK_BLOCKER ? wait->verdict == SITE_LOCK || wait->is_new_class
+                                       : sums_lock_waits || wait->verdict != SITE_LOCK)
+        sample_if_due(slot, thread, wait->verdict != SITE_LOCK, now_ns);
 }
 
 // The k of (2^(k-1), 2^k].

@@ -78,21 +78,27 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
 {
     struct slot *slot;
     bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
-    if (sleeps && task->__state & TASK_STATE_INTERRUPTIBLE && can_pass_over(task))
+    bool waits = sleeps && task->__state & TASK_STATE_INTERRUPTIBLE;
+    if (waits && can_pass_over(task))
         return 0;
     struct thread *thread = traced_thread(task, &slot);
     if (!thread)
         return 0;
-    __u64 now_ns = bpf_ktime_get_ns();
     // A native thread is a different JavaThread each time that it attaches to the JVM.
     if (!thread->runtime_thread || (thread->role == ROLE_APPLICATION && !thread->was_born_in_runtime))
         learn_role(slot, thread, task);
+    struct wait_reading wait = {.verdict = SITE_IDLE};
+    thread->in_java_wait = false;
+    if (locks_from_scheduler && waits)
+        lock_wait_read(slot, thread, task, &wait);
+    if (thread->in_java_wait && wait.verdict == SITE_IDLE && can_leave_as_running(thread))
+        return 0;
+
+    __u64 now_ns = bpf_ktime_get_ns();
     resume_if_missed(slot, thread, task, task->nvcsw - sleeps, now_ns);
     thread->sleeps = task->nvcsw;
     alloc_stall_check(slot, thread, task);
-    thread->in_java_wait = false;
-    if (locks_from_scheduler && sleeps && (task->__state & TASK_STATE_INTERRUPTIBLE))
-        lock_wait_begin(slot, thread, task, now_ns);
+    lock_wait_begin(slot, thread, task, &wait, now_ns);
 
     bool unsafe = is_unsafe(slot, thread);
     if (thread->role == ROLE_VM || thread->role == ROLE_GC)
@@ -123,7 +129,7 @@ static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
 {
     struct slot *slot;
     struct thread *thread = can_pass_over(task) ? NULL : traced_thread(task, &slot);
-    if (!thread)
+    if (!thread || can_leave_as_running(thread))
         return;
     if (thread->sleeps != task->nvcsw)
         forget_latest_run(thread);

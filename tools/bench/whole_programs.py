@@ -1,16 +1,11 @@
 """Compares the cost of watching a JVM under a fixed load: timed directly, and derived from the events."""
-import contextlib
-import ctypes
 import os
-import platform
 import random
-import re
-import struct
 import time
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import astuple, dataclass
 from typing import Iterator, Sequence
 
+import bpf_times
 import rivals
 from figures import Estimate, Figure, Line, differences, interleave
 from harness import jdks
@@ -27,8 +22,6 @@ WINDOW_MS = 3000
 ACCOUNTING_MS = 10_000
 TARGET_PERCENT = 0.5
 PROBES_PER_SAFEPOINT = 3
-_BPF_SYSCALL = {"x86_64": 321, "aarch64": 280}
-_BPF_ENABLE_STATS = 32
 
 RIVALS: dict[str, rivals.Rival] = {
     "gcpausesnoop": rivals.gcpausesnoop(),
@@ -84,23 +77,11 @@ def timed(program: Program, rounds: int) -> Iterator[Line]:
         yield Estimate(f"timed, {name}: p99 added", "us", differences(p99, base_p99))
 
 
-@contextlib.contextmanager
-def kernel_timing_programs() -> Iterator[None]:
-    descriptor = ctypes.CDLL(None).syscall(_BPF_SYSCALL[platform.machine()], _BPF_ENABLE_STATS,
-                                           struct.pack("I", 0), 4)
-    with os.fdopen(descriptor, "rb"):
-        yield
-
-
-def program_runs(tracer: Process) -> tuple[int, int, int]:
-    """Nanoseconds in all of its BPF programs, runs of the uprobe program, and runs of the others."""
-    total_ns, runs = 0, {True: 0, False: 0}
-    for path in Path(f"/proc/{tracer.pid}/fdinfo").iterdir():
-        with contextlib.suppress(OSError):
-            facts = dict(re.findall(r"^(\w+):\s*(\d+)$", path.read_text(), re.MULTILINE))
-            total_ns += int(facts.get("run_time_ns", 0))
-            runs[facts.get("prog_type") == "2"] += int(facts.get("run_cnt", 0))
-    return total_ns, runs[True], runs[False]
+def empty_run_ns(program: Program) -> float:
+    with bpf_times.timing(), bpf_times.empty_switch_program():
+        program.load.do(f"run {WINDOW_MS}")
+        runs = bpf_times.runs_of(os.getpid())
+    return runs.ns / runs.switches
 
 
 def cold_probe_ns(stage: Stage, rounds: int) -> float:
@@ -114,23 +95,27 @@ def cold_probe_ns(stage: Stage, rounds: int) -> float:
 
 
 def derived(program: Program, rounds: int) -> Iterator[Line]:
-    probe_ns = cold_probe_ns(program.stage, rounds)
+    probe_ns, empty_ns = cold_probe_ns(program.stage, rounds), empty_run_ns(program)
     rows = []
-    with RIVALS["gcpausesnoop"](program.stage, program.jvm) as tracer, kernel_timing_programs():
-        assert tracer
+    with RIVALS["gcpausesnoop"](program.stage, program.jvm) as tracer, bpf_times.timing():
+        def readings() -> Sequence[float]:
+            assert tracer
+            runs = astuple(bpf_times.runs_of(tracer.pid))
+            return (program.jvm.cpu_ns(), tracer.cpu_ns(), time.monotonic_ns(), *runs)
+
         program.load.do(f"run {ACCOUNTING_MS}")
-        for _ in range(max(rounds // 3, 2)):
-            before = (program.jvm.cpu_ns(), tracer.cpu_ns(), time.monotonic_ns(), *program_runs(tracer))
+        for _ in range(max(rounds // 2, 2)):
+            before = readings()
             program.load.do(f"run {ACCOUNTING_MS}")
-            after = (program.jvm.cpu_ns(), tracer.cpu_ns(), time.monotonic_ns(), *program_runs(tracer))
-            rows.append(differences(after, before))
+            rows.append(differences(readings(), before))
     jvm_ns, tracer_ns, wall_ns, bpf_ns, hits, switches = zip(*rows)
 
     def per_cpu(values: Sequence[float], scale: float) -> list[float]:
         return [scale * value / cpu_ns for value, cpu_ns in zip(values, jvm_ns)]
 
-    parts = {"BPF programs": per_cpu(bpf_ns, 100), "uprobe traps": per_cpu(hits, 100 * probe_ns),
-             "the tracer": per_cpu(tracer_ns, 100)}
+    timing = per_cpu(switches, 100 * empty_ns)
+    parts = {"BPF programs": differences(per_cpu(bpf_ns, 100), timing),
+             "uprobe traps": per_cpu(hits, 100 * probe_ns), "the tracer": per_cpu(tracer_ns, 100)}
     yield Figure("the JVM's CPU, of one core", "%", [100 * a / b for a, b in zip(jvm_ns, wall_ns)])
     yield Figure("the host's switches per CPU-second", "", per_cpu(switches, 1e9))
     yield Figure("probe hits per CPU-second", "", per_cpu(hits, 1e9))
@@ -138,14 +123,14 @@ def derived(program: Program, rounds: int) -> Iterator[Line]:
     for name, shares in parts.items():
         yield Figure(f"derived, {name}", "%", shares)
     yield Figure("derived, in all", "%", [sum(row) for row in zip(*parts.values())], at_most=TARGET_PERCENT)
+    yield Figure("left out: an empty program's time", "%", timing)
 
 
 def compare(program: Program, rounds: int) -> Iterator[Line]:
     program.load.do(f"run {WARM_UP_MS}")
     yield from derived(program, rounds)
-    if not os.environ.get("BENCH_DERIVED_ONLY"):
-        time_window(program, RIVALS["JFR profile"])  # Its first start loads and compiles much of it.
-        yield from timed(program, rounds)
+    time_window(program, RIVALS["JFR profile"])  # Its first start loads and compiles much of it.
+    yield from timed(program, rounds)
 
 
 def allocator(collector: jdks.Collector, rounds: int) -> Iterator[Line]:
