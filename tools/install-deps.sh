@@ -9,7 +9,7 @@ HARNESS_PACKAGES="python3 binutils mount util-linux
 DEB_PACKAGES="scdoc dpkg-dev"
 BENCH_PACKAGES="bpftrace libbpf-tools libh2-java time"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy
-    prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp python3-typeshed
+    prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp
     systemd iproute2 procps libclang-rt-dev eslint node-typescript
     lintian man-db bash-completion git qemu-system-x86 busybox-static"
 JDK_MAJORS="8 11 17 21 25"

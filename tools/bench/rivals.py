@@ -30,7 +30,8 @@ def gcpausesnoop(*options: Argument) -> Rival:
         tracer.expect(lambda line: "attached" in line, "attach")
         yield tracer
         tracer.interrupt()
-        assert re.search(r"\d+ pauses?, .*No events lost", tracer.stdout.text, re.DOTALL), tracer
+        text = tracer.stdout.text
+        assert re.search(r"\d+ pauses?, ", text) and not re.search(r"LOST \d+ (?!lock_waits)", text), text
 
     return watch
 

@@ -11,11 +11,9 @@ void tally_add(struct tally *tally, int64_t ns)
 void tallies_add(struct tallies *tallies, const char *group, const char *name, int64_t ns)
 {
     struct tally *row = NULL;
-    list_for_each (candidate, &tallies->rows) {
-        if (text_equals(candidate->name, name) && text_equals(candidate->group, group)) {
-            row = candidate;
-            break;
-        }
+    for (size_t tries = 0; !row && tries < tallies->rows.count; tries++) {
+        struct tally *candidate = &tallies->rows.items[tallies->next++ % tallies->rows.count];
+        row = text_equals(candidate->name, name) && text_equals(candidate->group, group) ? candidate : NULL;
     }
     if (!row && tallies->rows.count > TALLIES_MAX_ROWS)
         row = &tallies->rows.items[TALLIES_MAX_ROWS];

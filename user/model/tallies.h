@@ -8,6 +8,7 @@
 
 struct tallies {
     tally_list rows;
+    size_t next; // where to look first, since phases come in the same order each time
     struct arena arena;
 };
 

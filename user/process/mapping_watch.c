@@ -62,7 +62,8 @@ struct mapping_watch *mapping_watch_new(struct mapping_listener listener)
               errno == EACCES || errno == EPERM
                   ? "CAP_PERFMON, or CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2"
                   : "a kernel with CONFIG_PERF_EVENTS");
-    mapping_watch_free(watch);
+    close_variable(&watch->map_fd);
+    free(watch);
     return NULL;
 }
 
@@ -76,13 +77,4 @@ bool mapping_watch_drain(struct mapping_watch *watch)
     watch->had_records = false;
     perf_buffer__consume(watch->buffers);
     return watch->had_records;
-}
-
-void mapping_watch_free(struct mapping_watch *watch)
-{
-    if (!watch)
-        return;
-    perf_buffer__free(watch->buffers);
-    close_variable(&watch->map_fd);
-    free(watch);
 }

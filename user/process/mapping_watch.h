@@ -19,4 +19,3 @@ int mapping_watch_fd(const struct mapping_watch *watch);
 
 // Returns whether there was anything.
 bool mapping_watch_drain(struct mapping_watch *watch);
-void mapping_watch_free(struct mapping_watch *watch);

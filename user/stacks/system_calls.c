@@ -94,12 +94,6 @@ static const struct system_call *find_call(int64_t number)
     return NULL;
 }
 
-bool system_call_is_io(int64_t number)
-{
-    const struct system_call *call = find_call(number);
-    return call && call->operand != NO_FILE;
-}
-
 static const char *path_of_descriptor(const struct process *process, int fd, struct arena *arena)
 {
     char path[PATH_MAX] = {0};

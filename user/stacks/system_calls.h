@@ -5,9 +5,6 @@
 #include "model/record.h"
 #include "process/process.h"
 
-// Whether it reads, writes or syncs a descriptor, or opens, renames or removes a file.
-bool system_call_is_io(int64_t number);
-
 // Sets `blocked_in` and `path`, if the thread is in a system call.
 void system_call_describe(const struct process *process, const struct thread_registers *registers,
                           struct thread *thread, struct arena *arena);
