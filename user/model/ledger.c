@@ -1,15 +1,10 @@
 // Keeps each process's totals, and adds summaries and intervals to the stream of records.
 #include "model/ledger.h"
 
-#include <inttypes.h>
-#include <uthash.h>
-
+#include "model/process_table.h"
 #include "model/totals.h"
 
-#define KEY_BYTES 320
-
 struct account {
-    char key[KEY_BYTES];
     char *host;
     char *name;
     int64_t pid;
@@ -26,13 +21,12 @@ struct account {
         int64_t process_ns, gc_ns;
     } cpu, cpu_before_interval;
     bool has_cpu;
-    UT_hash_handle hh;
 };
 
 struct ledger {
     struct record_sink next;
     bool keeps_intervals;
-    struct account *accounts;
+    struct process_table accounts;
 };
 
 struct ledger *ledger_new(struct record_sink next, bool keeps_intervals)
@@ -42,33 +36,18 @@ struct ledger *ledger_new(struct record_sink next, bool keeps_intervals)
     return ledger;
 }
 
-static void make_key(char key[KEY_BYTES], const char *host, int64_t pid)
-{
-    snprintf(key, KEY_BYTES, "%" PRId64 " %s", pid, host);
-}
-
-static struct account *find_account(const struct ledger *ledger, const char *host, int64_t pid)
-{
-    char key[KEY_BYTES];
-    make_key(key, host, pid);
-    struct account *account;
-    HASH_FIND_STR(ledger->accounts, key, account);
-    return account;
-}
-
 static struct account *account_for(struct ledger *ledger, const struct record *first)
 {
-    struct account *account = find_account(ledger, first->host, first->pid.value);
+    struct account *account = process_table_find(&ledger->accounts, first->host, first->pid.value);
     if (account)
         return account;
     account = allocate_zeroed(sizeof(*account));
-    make_key(account->key, first->host, first->pid.value);
     account->host = must(strdup(first->host));
     account->name = first->name ? must(strdup(first->name)) : NULL;
     account->pid = first->pid.value;
     account->has_pauses = first->type != RECORD_ATTACH || !text_equals(first->attach.runtime, "native");
     account->attached_us = account->interval_began_us = first->time_us;
-    HASH_ADD_STR(ledger->accounts, key, account);
+    process_table_add(&ledger->accounts, account->host, account->pid, account);
     return account;
 }
 
@@ -104,7 +83,7 @@ static void close_account(struct ledger *ledger, struct account *account, option
         send_totals(ledger, account, RECORD_INTERVAL, traced_ns.value);
     if (!account->summarized)
         send_totals(ledger, account, RECORD_SUMMARY, traced_ns.value);
-    HASH_DEL(ledger->accounts, account); // NOLINT(clang-analyzer-unix.Malloc): misreads uthash
+    process_table_take(&ledger->accounts, account->host, account->pid);
     totals_clear(&account->whole);
     totals_clear(&account->interval);
     free(account->host);
@@ -145,7 +124,7 @@ void ledger_close(struct ledger *ledger, const struct record *about, int64_t beg
 void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid, int64_t traced_ns,
                            int64_t now_us)
 {
-    struct account *account = find_account(ledger, host, pid);
+    struct account *account = process_table_find(&ledger->accounts, host, pid);
     if (!account)
         return;
     send_totals(ledger, account, RECORD_INTERVAL, traced_ns);
@@ -158,7 +137,7 @@ void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid,
 
 void ledger_note_cpu(struct ledger *ledger, const char *host, int64_t pid, int64_t process_ns, int64_t gc_ns)
 {
-    struct account *account = find_account(ledger, host, pid);
+    struct account *account = process_table_find(&ledger->accounts, host, pid);
     if (!account)
         return;
     account->has_cpu = true;
@@ -168,7 +147,7 @@ void ledger_note_cpu(struct ledger *ledger, const char *host, int64_t pid, int64
 
 void ledger_finish(struct ledger *ledger)
 {
-    while (ledger->accounts)
-        close_account(ledger, ledger->accounts, (optional){0}); // NOLINT(clang-analyzer-unix.Malloc)
+    for (struct account *account; (account = process_table_take_oldest(&ledger->accounts));)
+        close_account(ledger, account, (optional){0});
     free(ledger);
 }

@@ -82,12 +82,12 @@ static void forget_least_stopped(struct digest *digest)
 
 static struct profile *profile_of(struct digest *digest, const struct record *record, int64_t length_ns)
 {
-    void **slot = process_table_slot(&digest->live, record);
-    struct profile *profile = *slot;
+    struct profile *profile = process_table_find(&digest->live, record->host, record->pid.value);
     if (!profile) {
         if (digest->process_count % DIGEST_MAX_PROCESSES == 0)
             forget_least_stopped(digest);
-        profile = *slot = allocate_zeroed(sizeof(*profile));
+        profile = allocate_zeroed(sizeof(*profile));
+        process_table_add(&digest->live, record->host, record->pid.value, profile);
         *profile = (struct profile){.id = (int)digest->process_count++, .begin_us = record->time_us};
         // Not list_append(), which would leave a copy behind each time that the list regrew.
         digest->profiles.items =
@@ -189,7 +189,7 @@ static void add_summary(struct digest *digest, const struct record *record)
     digest->pause_count = add_saturating(digest->pause_count, summary->pauses.value);
     digest->stopped_ns = add_saturating(digest->stopped_ns, summary->total_ns.value);
     digest->last_ended = profile;
-    process_table_remove(&digest->live, record);
+    process_table_take(&digest->live, record->host, record->pid.value);
 }
 
 static void add_detach(struct digest *digest, const struct record *record)
@@ -262,7 +262,8 @@ void digest_add(struct digest *digest, const struct record *record)
 
 void digest_close(struct digest *digest)
 {
-    process_table_clear(&digest->live, NULL);
+    while (process_table_take_oldest(&digest->live))
+        continue;
     forget_least_stopped(digest);
     longest_sort(&digest->worst_pauses);
     list_for_each (profile, &digest->profiles)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/html/lane.h"
-#include "format/process_table.h"
+#include "model/process_table.h"
 
 #define DIGEST_MAX_PROCESSES 2000
 

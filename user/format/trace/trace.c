@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "format/format.h"
-#include "format/process_table.h"
 #include "format/trace/slices.h"
 #include "model/labels.h"
+#include "model/process_table.h"
 
 // Readers know processes and threads by number alone, so these ranges keep every one apart.
 #define PID_LIMIT (1 << 22)
@@ -45,9 +45,8 @@ struct trace {
     uint8_t used_pids[PID_LIMIT / NBBY];
 };
 
-static void free_process(void *state)
+static void free_process(struct traced_process *process)
 {
-    struct traced_process *process = state;
     if (process)
         arena_free(&process->arena);
     free(process);
@@ -63,10 +62,11 @@ static int64_t unused_pid(struct trace *trace, int64_t pid)
 
 static struct traced_process *process_of(struct trace *trace, const struct record *record)
 {
-    void **slot = process_table_slot(&trace->processes, record);
-    if (*slot)
-        return *slot;
-    struct traced_process *process = *slot = allocate_zeroed(sizeof(*process));
+    struct traced_process *process = process_table_find(&trace->processes, record->host, record->pid.value);
+    if (process)
+        return process;
+    process = allocate_zeroed(sizeof(*process));
+    process_table_add(&trace->processes, record->host, record->pid.value, process);
     process->pid = unused_pid(trace, record->pid.value);
     AUTO_ARENA struct arena arena = {0};
     const char *name = arena_printf(&arena, "%s (%" PRId64 " on %s)", record->name ? record->name : "unknown",
@@ -193,8 +193,7 @@ static void write_event(struct trace *trace, const struct record *record)
         break;
     case RECORD_SUMMARY:
     case RECORD_DETACH:
-        free_process(*process_table_slot(&trace->processes, record));
-        process_table_remove(&trace->processes, record);
+        free_process(process_table_take(&trace->processes, record->host, record->pid.value));
         break;
     default:
         break;
@@ -219,7 +218,8 @@ static void finish(struct format *format, FILE *out)
     struct trace *trace = (struct trace *)format;
     begin(trace, out);
     fputs("\n],\"displayTimeUnit\":\"ms\"}\n", out);
-    process_table_clear(&trace->processes, free_process);
+    for (struct traced_process *process; (process = process_table_take_oldest(&trace->processes));)
+        free_process(process);
     free(trace);
 }
 
