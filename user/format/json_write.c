@@ -90,8 +90,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
 {
     (void)format;
     json_auto_t *object = json_of_record(record);
-    // All ASCII, so that no control character from a target can reach a terminal.
-    json_dumpf(object, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(3));
+    json_dumpf(object, out, JSON_STYLE);
     fputc('\n', out);
 }
 

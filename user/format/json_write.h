@@ -5,6 +5,9 @@
 
 #include "model/record.h"
 
+// All ASCII, so that no control character from a target can reach a terminal.
+#define JSON_STYLE (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(3))
+
 json_t *json_of_record(const struct record *record);
 
 // Repairs what is not UTF-8. NULL for NULL.

@@ -65,6 +65,13 @@ optional histogram_percentile(const struct histogram *histogram, int per_thousan
     return known(histogram->max_ns);
 }
 
+void histogram_set_percentiles(const struct histogram *histogram, struct summary *summary)
+{
+    summary->p50_ns = histogram_percentile(histogram, 500);
+    summary->p99_ns = histogram_percentile(histogram, 990);
+    summary->p999_ns = histogram_percentile(histogram, 999);
+}
+
 bucket_list histogram_buckets_of(const int64_t counts[HISTOGRAM_POWERS], struct arena *arena)
 {
     bucket_list buckets = {0};

@@ -22,6 +22,9 @@ void histogram_clear(struct histogram *histogram);
 // By nearest rank. Unknown if the histogram is empty.
 optional histogram_percentile(const struct histogram *histogram, int per_thousand);
 
+// Those that a summary has.
+void histogram_set_percentiles(const struct histogram *histogram, struct summary *summary);
+
 // The power-of-two buckets that are not empty.
 bucket_list histogram_buckets(const struct histogram *histogram, struct arena *arena);
 

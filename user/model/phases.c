@@ -53,5 +53,5 @@ void pause_set_phases(struct pause *pause, const phase_list *phases, struct aren
         keep_inside(phase, pause->ttsp_ns.value, pause->total_ns.value);
         *list_append(arena, top) = *phase;
     }
-    *list_append(arena, top) = (struct phase){.name = "Other", .ns = known(rest_ns)};
+    *list_append(arena, top) = (struct phase){.name = PHASE_REMAINDER, .ns = known(rest_ns)};
 }

@@ -72,9 +72,7 @@ void totals_summarize(const struct totals *totals, struct summary *summary, stru
     const struct histogram *pauses = &totals->pauses;
     summary->pauses = known(pauses->count);
     summary->total_ns = known(pauses->total_ns);
-    summary->p50_ns = histogram_percentile(pauses, 500);
-    summary->p99_ns = histogram_percentile(pauses, 990);
-    summary->p999_ns = histogram_percentile(pauses, 999);
+    histogram_set_percentiles(pauses, summary);
     summary->max_ns = histogram_percentile(pauses, 1000);
     summary->histogram = histogram_buckets(pauses, arena);
     summary->lost_events = known(totals->lost_events);

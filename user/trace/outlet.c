@@ -74,15 +74,20 @@ static void note_result(struct outlet *outlet, int error)
     outlet->writes++;
 }
 
+static void write_or_count(struct outlet *outlet, const char *bytes, size_t size, int64_t records)
+{
+    if (!outlet->error)
+        note_result(outlet, outlet->destination->write(outlet->destination, bytes, size));
+    if (outlet->error)
+        outlet->dropped += records;
+}
+
 static void deliver(struct outlet *outlet, struct batch *batch)
 {
     if (!batch->out)
         return;
     fclose(batch->out);
-    if (!outlet->error)
-        note_result(outlet, outlet->destination->write(outlet->destination, batch->bytes, batch->size));
-    if (outlet->error)
-        outlet->dropped += batch->records;
+    write_or_count(outlet, batch->bytes, batch->size, batch->records);
     free(batch->bytes);
     *batch = (struct batch){0};
 }
@@ -94,13 +99,17 @@ static void take(struct outlet *outlet, struct batch *batch, const struct parcel
         note_result(outlet, outlet->destination->reopen(outlet->destination));
         return;
     }
+    if (!outlet->destination->gather_ns) {
+        write_or_count(outlet, parcel->bytes, size - sizeof(*parcel), parcel->records);
+        return;
+    }
     if (!batch->out) {
         batch->out = must(open_memstream(&batch->bytes, &batch->size));
         batch->due_ns = clock_now_ns() + outlet->destination->gather_ns;
     }
     fwrite(parcel->bytes, 1, size - sizeof(*parcel), batch->out);
     batch->records += parcel->records;
-    if (!outlet->destination->gather_ns || ftell(batch->out) >= MAX_GATHERED_BYTES)
+    if (ftell(batch->out) >= MAX_GATHERED_BYTES)
         deliver(outlet, batch);
 }
 

@@ -1,7 +1,7 @@
 // Fills the page with the most important things first, measuring each, until it is full.
 #include "format/html/contents.h"
 
-#define DUMP_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(3) | JSON_ENCODE_ANY)
+#define DUMP_FLAGS (JSON_STYLE | JSON_ENCODE_ANY)
 // A key and its punctuation.
 #define BYTES_AROUND_A_VALUE 16
 

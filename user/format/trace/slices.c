@@ -5,9 +5,6 @@
 #include "format/schema.h"
 #include "model/phases.h"
 
-#define PHASE_REMAINDER "Other"
-#define PHASE_WORKER_TOTAL "GC Worker Total"
-
 // The record whose phases are being written. Spans are nanoseconds from its start.
 struct layout {
     const struct track *track;
@@ -32,8 +29,7 @@ static void write_event(const struct track *track, json_t *event, const char *na
         json_object_set_new_nocheck(event, "args", args);
     fputs(track->stream->has_events ? ",\n" : "\n", track->stream->out);
     track->stream->has_events = true;
-    json_dump_callback(event, write_unlocked, track->stream->out,
-                       JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(3));
+    json_dump_callback(event, write_unlocked, track->stream->out, JSON_STYLE);
     json_decref(event);
 }
 

@@ -9,7 +9,6 @@
 #define EVACUATE_OPTIONAL "Evacuate Optional Collection Set"
 #define SATB_FILTERING "SATB Filtering"
 #define WORKER_OTHER "GC Worker Other"
-#define WORKER_TOTAL "GC Worker Total"
 
 // The worker arrays that we show, in order, and the step that each is a part of.
 static const struct {
@@ -31,7 +30,7 @@ static const struct {
     {"Object Copy", EVACUATE},
     {"Termination", EVACUATE},
     {WORKER_OTHER, EVACUATE},
-    {WORKER_TOTAL, EVACUATE},
+    {PHASE_WORKER_TOTAL, EVACUATE},
     {PHASE_WORKER_END, EVACUATE},
     {"Optional Remembered Sets", "Merge Optional Heap Roots"},
     {"Optional Scan Heap Roots", EVACUATE_OPTIONAL},
@@ -164,7 +163,7 @@ static void complete_bare_table(const phase_list *found, size_t workers, const s
 {
     static const char *const parts[] = {"Ext Root Scanning",  SATB_FILTERING, "Update RS",  "Scan RS",
                                         "Code Root Scanning", "Object Copy",  "Termination"};
-    struct phase *total = find_phase(found, WORKER_TOTAL), *other = find_phase(found, WORKER_OTHER);
+    struct phase *total = find_phase(found, PHASE_WORKER_TOTAL), *other = find_phase(found, WORKER_OTHER);
     for (size_t i = 0;
          total && other && i < MIN(workers, MIN(total->workers_ns.count, other->workers_ns.count)); i++) {
         int64_t rest_ns = MAX(worker_ns(found, PHASE_WORKER_END, i) - start->workers_ns.items[i].value, 0);
