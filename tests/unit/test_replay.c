@@ -83,3 +83,12 @@ TEST(the_worst_locks_keep_their_hosts_and_stacks)
                     "\"worst_locks\":[{\"host\":\"other\",\"pid\":7,\"lock_id\":\"1\",\"waits\":2,"
                     "\"total_ns\":9,\"histogram\":[],\"holder\":{\"stack\":[\"write\"]}},{\"host\":\"h\"");
 }
+
+TEST(a_name_that_only_a_pause_has_is_no_service)
+{
+    AUTO_FREE char *json = REPORT(WINDOW_ALL, "'type':'attach','pid':7,'name':'orders'",
+                                  "'type':'pause','pid':7,'name':'damaged','total_ns':5",
+                                  "'type':'attach','pid':7,'name':'orders','host':'other'");
+    assert_null(strstr(strstr(json, "\"type\":\"service\""), "\"name\":\"damaged\",\"hosts\""));
+    assert_contains(json, "\"services\":1,\"processes\":2");
+}

@@ -182,11 +182,8 @@ static struct record roll_up(struct group *group, enum record_type type)
     record.rollup.hosts = known(HASH_COUNT(group->hosts));
     struct summary *summary = &record.rollup.summary;
     // Percentiles cannot be added up, so they need every pause.
-    if (group->pauses.count == summary->pauses.value) {
-        summary->p50_ns = histogram_percentile(&group->pauses, 500);
-        summary->p99_ns = histogram_percentile(&group->pauses, 990);
-        summary->p999_ns = histogram_percentile(&group->pauses, 999);
-    }
+    if (group->pauses.count == summary->pauses.value)
+        histogram_set_percentiles(&group->pauses, summary);
     summary->histogram = histogram_buckets_of(group->counts, &record.arena);
     summary->verdicts_ns = tallies_totals(&group->verdicts, &record.arena);
     summary->cycles = group->cycles.count.value ? &group->cycles : NULL;
@@ -202,15 +199,19 @@ static int longest_stopped_first(const struct group *a, const struct group *b)
 
 static void send_rollups(struct fleet *fleet, const struct record_sink *sink)
 {
+    int64_t services = 0;
     HASH_SORT(fleet->services, longest_stopped_first);
     for (struct group *service = fleet->services; service; service = service->hh.next) {
+        if (!service->sums.processes.known) // a damaged pause had the name, and no process did
+            continue;
+        services++;
         AUTO_RECORD struct record record = roll_up(service, RECORD_SERVICE);
         record_send(sink, &record);
     }
     AUTO_RECORD struct record record = roll_up(&fleet->all, RECORD_FLEET);
     struct rollup *all = &record.rollup;
     all->processes.known = true;
-    all->services = known(HASH_COUNT(fleet->services));
+    all->services = known(services);
     for (size_t i = 0; i < FLEET_WORST; i++) {
         if (fleet->pauses.places[i].item)
             *list_append(&record.arena, &all->worst_pauses) =
