@@ -12,8 +12,7 @@ from harness.stage import Stage
 def test_quota(collector, limited, delegated):
     with Stage() as stage:
         pod = stage.cgroup("cpu")
-        (pod.path / "cgroup.subtree_control").write_text("+cpu" if delegated else "-cpu")
-        container = pod.child("container")
+        container = pod.child("container", delegated)
         assert (container.path / "cpu.max").exists() == delegated
         jvm = stage.jvm(collector=collector, wrapper=container.wrapper)
         jvm.do("ring 14", "gc 1")

@@ -38,9 +38,10 @@ class Cgroup:
         self._children.close()
         wait_until(self._try_remove, f"{self.path} is empty")
 
-    def child(self, name: str) -> "Cgroup":
+    def child(self, name: str, delegated: bool = True) -> "Cgroup":
+        """Unless `delegated`, a child on cgroup v2 has no controller of its own."""
         handed_down = self.path / "cgroup.subtree_control"  # Only cgroup v2 needs asking.
-        if self._controller and handed_down.exists():
+        if delegated and self._controller and handed_down.exists():
             handed_down.write_text(f"+{self._controller}")
         return self._children.enter_context(Cgroup(self.path / name, self._controller))
 
