@@ -19,16 +19,6 @@ from harness.terminal import Terminal
 IN_OPEN = 0x20
 
 
-def assert_bystander_is_traced(stage, host, tracer):
-    jvm = stage.jvm(inside=host)
-    pid = host.pid_of(jvm)
-    tracer.wait_for("attach", pid=pid)
-    oracle.exercise(jvm)
-    tracer.wait_for("detach", pid=pid)
-    oracle.assert_pauses_equal(tracer.records("pause", pid=pid), jvm.logged_safepoints(), jvm.jdk.major)
-    tracer.interrupt()
-
-
 @contextlib.contextmanager
 def impostor(stage, host):
     program = shutil.copy(workloads.native("impostor"), stage.directory / "libjvm.so")
@@ -44,7 +34,7 @@ def test_impostor_leaves_a_sound_recording(stage, host):
         assert tracer.wait_for("attach")["name"].startswith("evil\x1b")
         fake.do("pause 2000")
         tracer.wait_for("pause", nth=2000)
-    assert_bystander_is_traced(stage, host, tracer)
+    oracle.assert_still_traces(stage, host, tracer)
 
     # No pause can have lasted for longer than the machine has been up.
     uptime_ns = float(Path("/proc/uptime").read_text().split()[0]) * 1e9
@@ -102,7 +92,7 @@ def test_real_jvm_with_absurd_tables(stage, host, seed):
     tracer.wait_for("interval", nth=3)
     jvm.do("stop orders", "stop prices")
     jvm.finish()
-    assert_bystander_is_traced(stage, host, tracer)
+    oracle.assert_still_traces(stage, host, tracer)
 
 
 @contextlib.contextmanager
@@ -144,4 +134,4 @@ def test_crowd_of_large_fakes_is_skipped(stage, host):
     scale.map_large_fakes(stage, host, 8)
     tracer = stage.trace_all(host)
     tracer.wait_for("skip", nth=8)
-    assert_bystander_is_traced(stage, host, tracer)
+    oracle.assert_still_traces(stage, host, tracer)

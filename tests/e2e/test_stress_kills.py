@@ -36,13 +36,7 @@ def test_target_never_notices_a_killed_tracer(stage):
 
 def assert_carries_on(stage, host, tracer):
     """It still traces exactly, and has closed the account of every process."""
-    jvm = stage.jvm(inside=host)
-    pid = host.pid_of(jvm)
-    tracer.wait_for("attach", pid=pid)
-    oracle.exercise(jvm)
-    tracer.wait_for("detach", pid=pid)
-    tracer.interrupt()
-    oracle.assert_pauses_equal(tracer.records("pause", pid=pid), jvm.logged_safepoints(), jvm.jdk.major)
+    oracle.assert_still_traces(stage, host, tracer)
     attached = sorted(record["pid"] for record in tracer.records("attach"))
     for type in ("summary", "detach"):
         assert sorted(record["pid"] for record in tracer.records(type)) == attached

@@ -1,4 +1,7 @@
 """The median length of the pauses that a workload's `time` command causes, with and without a tracer."""
+from typing import Callable, Iterator
+
+from figures import Figure, differences, interleave
 from harness.dotnet import Dotnet
 from harness.jvm import Jvm
 from harness.stage import Stage
@@ -14,3 +17,10 @@ def traced_us(stage: Stage, program: Jvm | Dotnet, count: int, gap_ms: int) -> f
     tracer.interrupt()
     assert tracer.only("summary")["pauses"] >= count, "the tracer did not see what was timed"
     return median_us
+
+
+def compare(label: str, rounds: int, untraced: Callable[[], float], traced: Callable[[], float],
+            target_us: float) -> Iterator[Figure]:
+    alone, watched = interleave(rounds, untraced, traced)
+    yield Figure(f"{label}: untraced", "us", alone)
+    yield Figure(f"{label}: added", "us", differences(watched, alone), at_most=target_us)

@@ -148,7 +148,7 @@ class DaemonSet:
             (root / directory).mkdir(parents=True)
         image = CONTAINERFILE.read_text().split("FROM scratch\n")[1]
         for built, target in re.findall(r"^COPY --from=build /src/build/(\S+) /(\S+)", image, re.MULTILINE):
-            shutil.copy(paths.TRACER.with_name(built), root / target)
+            shutil.copy(paths.BUILD / built, root / target)
         entry_point = json.loads(image.split("ENTRYPOINT ")[1])
 
         mounts = [f"mount -t proc proc {root}/proc", f"mount -t sysfs -o ro sysfs {root}/sys",

@@ -8,7 +8,9 @@ import statistics
 from typing import Sequence
 
 from .jvm import Jvm
+from .namespace import Namespace
 from .safepoint_log import Safepoint, is_exact
+from .stage import Stage
 from .tracer import Record, Tracer
 
 MARK = "safepoints 1"
@@ -52,3 +54,14 @@ def assert_traced_exactly(tracer: Tracer, jvm: Jvm, pid: int | None = None) -> N
     assert_pauses_equal(pauses, jvm.logged_safepoints(), jvm.jdk.major)
     assert tracer.only("summary", pid=pid)["pauses"] == len(pauses)
     assert tracer.losses() == []
+
+
+def assert_still_traces(stage: Stage, host: Namespace, tracer: Tracer) -> None:
+    """A host-wide tracer gets a new JVM's pauses right, and then ends normally."""
+    jvm = stage.jvm(inside=host)
+    pid = host.pid_of(jvm)
+    tracer.wait_for("attach", pid=pid)
+    exercise(jvm)
+    tracer.wait_for("detach", pid=pid)
+    tracer.interrupt()
+    assert_pauses_equal(tracer.records("pause", pid=pid), jvm.logged_safepoints(), jvm.jdk.major)

@@ -3,10 +3,10 @@ import os
 from functools import partial
 from typing import Iterator
 
-from figures import Figure, Unavailable, differences, interleave
+from figures import Figure, Unavailable
 from harness import dotnets
 from harness.stage import Stage
-from timed_pauses import traced_us, untraced_us
+from timed_pauses import compare, traced_us, untraced_us
 
 # Label, collections per sample, and sleep before each in ms.
 CASES = [("warm", 1000, 0), ("cold, 20 ms apart", 30, 20)]
@@ -21,11 +21,9 @@ def measure_runtime(runtime: dotnets.Runtime, rounds: int) -> Iterator[Figure]:
         program = stage.dotnet(runtime, wrapper=["taskset", "--cpu-list", max(os.sched_getaffinity(0))])
         program.do("time 2000 0")  # Gets the loop compiled, and what survives promoted.
         for case, count, gap_ms in CASES:
-            untraced, traced = interleave(rounds, partial(untraced_us, program, count, gap_ms),
-                                          partial(traced_us, stage, program, count, gap_ms))
-            label = f".NET {runtime.major}, {case}"
-            yield Figure(f"{label}: untraced", "us", untraced)
-            yield Figure(f"{label}: added", "us", differences(traced, untraced), at_most=TARGET_US)
+            yield from compare(f".NET {runtime.major}, {case}", rounds,
+                               partial(untraced_us, program, count, gap_ms),
+                               partial(traced_us, stage, program, count, gap_ms), TARGET_US)
 
 
 def measure(rounds: int) -> Iterator[Figure]:

@@ -3,10 +3,11 @@ import os
 from functools import partial
 from typing import Iterator
 
-from figures import Figure, Unavailable, differences, interleave
+from figures import Figure, Unavailable
 from harness import jdks
 from harness.jvm import Jvm
 from harness.stage import Stage
+from timed_pauses import compare
 
 # On 8 and 11 the last probe, which copies the table of workers, fires before the application resumes.
 JDKS = [jdks.SYSTEM, jdks.CONDA[11], jdks.CONDA[8]]
@@ -38,11 +39,9 @@ def measure_jdk(jdk: jdks.Jdk, rounds: int) -> Iterator[Figure]:
                         wrapper=["taskset", "--cpu-list", max(os.sched_getaffinity(0))])
         jvm.do("young 500 0")  # Gets the loop compiled, and what survives promoted.
         for case, count, gap_ms in CASES:
-            untraced, traced = interleave(rounds, partial(untraced_us, jvm, count, gap_ms),
-                                          partial(traced_us, stage, jvm, count, gap_ms))
-            label = f"JDK {jdk.major}, {case}"
-            yield Figure(f"{label}: untraced", "us", untraced)
-            yield Figure(f"{label}: added", "us", differences(traced, untraced), at_most=TARGET_US)
+            yield from compare(f"JDK {jdk.major}, {case}", rounds,
+                               partial(untraced_us, jvm, count, gap_ms),
+                               partial(traced_us, stage, jvm, count, gap_ms), TARGET_US)
 
 
 def measure(rounds: int) -> Iterator[Figure]:
