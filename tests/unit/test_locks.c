@@ -106,3 +106,21 @@ TEST(past_the_limit_the_waits_are_still_counted)
     assert_int_equal(waits, 20 * MAX_LOCKS);
     lock_table_free(&table);
 }
+
+// As just after the attach, when there are no samples yet and each thread is seen for the first time.
+TEST(a_lock_that_moves_before_its_threads_are_known_stays_one)
+{
+    static const struct seen waits[] = {{1000, 0, 0}, {2000, 0, 1}, {3000, 0, 2}, {3000, 0, 1},
+                                        {4000, 0, 2}, {4000, 0, 0}, {9000, 0, 5}};
+    struct classified_waits batch[COUNT_OF(waits)];
+    for (uint32_t i = 0; i < COUNT_OF(waits); i++)
+        batch[i] = (struct classified_waits){
+            .key = {.type = LOCK_PARK_BLOCKER, .address = waits[i].address, .epoch = i},
+            .waits = {.counts = {1}, .waiters = {1U << waits[i].thread}},
+            .class = &reentrant};
+    struct lock_table table = {0};
+    lock_table_add_batch(&table, batch, COUNT_OF(batch));
+    assert_int_equal(table.lock_count, 2);
+    assert_int_equal(table.locks[0]->waits, 6);
+    lock_table_free(&table);
+}

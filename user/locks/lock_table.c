@@ -6,6 +6,7 @@
 // A thread that was stopped between naming its lock and sleeping still names the old address after a move. So
 // this few waits at a lock's old address do not show that it has stayed there.
 #define STRAGGLING_WAITS 2
+#define MAX_LOOKAHEAD 64
 
 enum likeness {
     SAME_THREADS = 1 << 0,
@@ -98,12 +99,18 @@ static bool has_site(const struct tracked_lock *lock, uint64_t site)
     return false;
 }
 
-static bool share_a_thread(const struct waiter_set *set, const struct lock_waits *waits)
+static bool share_a_thread(const __u64 *waiters, const struct lock_waits *waits)
 {
-    for (size_t i = 0; i < COUNT_OF(set->bits); i++)
-        if (set->bits[i] & waits->waiters[i])
+    for (size_t i = 0; i < COUNT_OF(waits->waiters); i++)
+        if (waiters[i] & waits->waiters[i])
             return true;
     return false;
+}
+
+static void add_threads(__u64 *waiters, const struct lock_waits *waits)
+{
+    for (size_t i = 0; i < COUNT_OF(waits->waiters); i++)
+        waiters[i] |= waits->waiters[i];
 }
 
 // 0 if these cannot be, or do not seem to be, waits for this lock.
@@ -133,9 +140,9 @@ static int likeness(const struct lock_table *table, const struct tracked_lock *l
     if (lock->address == key->address &&
         (lock->epoch + 1 >= key->epoch || key->type == LOCK_MONITOR || !site_is_known || score))
         score |= SAME_ADDRESS;
-    return score |
-           ((score || !site_is_known) && share_a_thread(&lock->recent_waiters, &entry->waits) ? SAME_THREADS
-                                                                                              : 0);
+    return score | ((score || !site_is_known) && share_a_thread(lock->recent_waiters.bits, &entry->waits)
+                        ? SAME_THREADS
+                        : 0);
 }
 
 static struct tracked_lock *likeliest(const struct lock_table *table, const struct classified_waits *entry,
@@ -152,6 +159,22 @@ static struct tracked_lock *likeliest(const struct lock_table *table, const stru
         }
     }
     return best;
+}
+
+// A thread's first wait at a lock that has just moved matches nothing. The threads that it waits with next
+// can.
+static struct classified_waits with_later_companions(const struct classified_waits *entry, size_t later_count)
+{
+    struct classified_waits widened = *entry;
+    const struct classified_waits *end = entry + 1 + MIN(later_count, MAX_LOOKAHEAD);
+    for (const struct classified_waits *own = entry; own < end; own++) {
+        if (own->class != entry->class || !share_a_thread(widened.waits.waiters, &own->waits))
+            continue;
+        for (const struct classified_waits *other = entry; other < end; other++)
+            if (other->class == own->class && other->key.address == own->key.address)
+                add_threads(widened.waits.waiters, &other->waits);
+    }
+    return widened;
 }
 
 static void free_lock(struct tracked_lock *lock)
@@ -200,10 +223,8 @@ static void add_figures(struct tracked_lock *lock, const struct lock_waits *wait
     lock->max_ns = MAX(lock->max_ns, (int64_t)waits->max_ns);
     for (int power = 0; power < WAIT_POWERS; power++)
         lock->counts[power] += waits->counts[power];
-    for (size_t i = 0; i < COUNT_OF(waits->waiters); i++) {
-        lock->waiters.bits[i] |= waits->waiters[i];
-        lock->recent_waiters.bits[i] |= waits->waiters[i];
-    }
+    add_threads(lock->waiters.bits, waits);
+    add_threads(lock->recent_waiters.bits, waits);
 }
 
 static void move_votes(struct thread_vote *to, struct thread_vote *from)
@@ -225,11 +246,15 @@ static void take_sighting(struct tracked_lock *lock, struct sighting *sighting, 
     move_votes(&lock->holder, &sighting->holder);
 }
 
-static void add_entry(struct lock_table *table, const struct classified_waits *entry)
+static void add_entry(struct lock_table *table, const struct classified_waits *entry, size_t later_count)
 {
     const struct lock_key *key = &entry->key;
     int score;
     struct tracked_lock *lock = likeliest(table, entry, &score);
+    if (!lock && key->type != LOCK_NATIVE) {
+        struct classified_waits widened = with_later_companions(entry, later_count);
+        lock = likeliest(table, &widened, &score);
+    }
     if (!lock)
         lock = new_lock(table, entry);
     add_figures(lock, &entry->waits);
@@ -276,7 +301,7 @@ void lock_table_add_batch(struct lock_table *table, struct classified_waits *bat
                 likeliest(table, &batch[end], &batch[end].rank);
         qsort(batch + first, end - first, sizeof(*batch), by_epoch);
         for (size_t i = first; i < end; i++)
-            add_entry(table, &batch[i]);
+            add_entry(table, &batch[i], count - i - 1);
     }
 }
 

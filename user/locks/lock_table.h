@@ -15,7 +15,7 @@
 #define SITES_PER_LOCK 8
 
 struct waiter_set {
-    uint64_t bits[WAITER_BITS / 64];
+    __u64 bits[WAITER_BITS / 64];
 };
 
 // The stacks that were caught at one address, until they can be given to a lock.
