@@ -65,6 +65,23 @@ def test_waiters_with_one_stack_are_folded(stage):
     assert [thread.get("count") for thread in stall["threads"] if thread["tid"] != holder] == [5]
 
 
+def test_lock_that_moves_during_a_hang_is_one_hang(stage):
+    log, jvm = stage.blocked_log(), stage.contender()
+    tracer = stage.trace(jvm, *why.STALL)
+    block_crew(jvm, log, "reentrant", 3)
+    tracer.wait_for("stall", what="lock")
+    address = jvm.do(f"reference {CREW}")
+    assert jvm.do("churn 40", f"reference {CREW}") != address
+    jvm.do(f"sleep latecomer 3 {CREW} 1", "gc")
+
+    def has_everyone(stall):
+        return sum(thread.get("count", 1) for thread in stall["threads"]) == 6
+
+    wait_until(lambda: any(map(has_everyone, tracer.records("stall", what="lock"))), "one stall has all")
+    tracer.wait_for("stall", nth=3, what="lock")
+    why.assert_growing(tracer.records("stall", what="lock"))
+
+
 def test_lock_whose_holder_is_running(stage):
     jvm = stage.contender(wrapper=disturb.FAVOURED)
     tracer = stage.trace(jvm, *why.STALL)

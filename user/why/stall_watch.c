@@ -29,9 +29,7 @@ struct stall_watch {
     int64_t snapshot_ns;
     int64_t waits_due_ns; // when the first of the waits in that snapshot falls due
     struct reported_hang {
-        enum hang_kind kind;
-        uint64_t id;
-        int64_t began_ns;
+        struct hang hang;
         int64_t next_ns;
     } reported[MAX_HANGS];
 };
@@ -128,12 +126,18 @@ static void add_collections(const struct progress *progress, hang_list *hangs, s
                                                        .is_lower_bound = progress->cycles[i].is_lower_bound};
 }
 
+// A lock's id is its address, which changes.
+static bool is_same_hang(const struct hang *a, const struct hang *b)
+{
+    return a->kind == b->kind && a->began_ns == b->began_ns && (a->tid ? a->tid == b->tid : a->id == b->id);
+}
+
 // Its place among those already reported, or else the place that has been out of use for longest.
 static struct reported_hang *place_of(struct stall_watch *watch, const struct hang *hang)
 {
     struct reported_hang *stalest = watch->reported;
     for (struct reported_hang *place = watch->reported; place < watch->reported + MAX_HANGS; place++) {
-        if (place->kind == hang->kind && place->id == hang->id && place->began_ns == hang->began_ns)
+        if (is_same_hang(&place->hang, hang))
             return place;
         stalest = place->next_ns < stalest->next_ns ? place : stalest;
     }
@@ -143,7 +147,7 @@ static struct reported_hang *place_of(struct stall_watch *watch, const struct ha
 static int64_t due_ns(struct stall_watch *watch, const struct hang *hang)
 {
     const struct reported_hang *place = place_of(watch, hang);
-    if (place->kind == hang->kind && place->id == hang->id && place->began_ns == hang->began_ns)
+    if (is_same_hang(&place->hang, hang))
         return place->next_ns;
     return hang->began_ns + (hang->kind == HANG_CYCLE ? watch->limits.cycle_ns : watch->limits.stall_ns);
 }
@@ -173,6 +177,22 @@ static void dismiss_idle_waits(struct stall_watch *watch, const uint64_t *waits_
             watch->inspector->slot->waits_dismissed[i] = waits_before[i] >> 32;
 }
 
+// Each thread noted where its lock was when it went to sleep, and collections may have moved that since.
+static void follow_moved_locks(struct stall_watch *watch, const snapshot_list *threads, int64_t now_ns)
+{
+    struct subject *subject = watch->inspector->subject;
+    list_for_each (thread, threads) {
+        if (thread->waits_on.type != LOCK_PARK_BLOCKER ||
+            thread->waits_on.epoch == watch->inspector->slot->epoch ||
+            !may_be_contending(watch, thread, now_ns))
+            continue;
+        struct lock_key current = {0};
+        subject_threads(subject)->sleeper_state(subject, thread, &current);
+        if (current.type == LOCK_PARK_BLOCKER)
+            thread->waits_on.address = current.address;
+    }
+}
+
 static void take_snapshot(struct stall_watch *watch, struct observation *observation, int64_t now_ns)
 {
     uint64_t waits_before[WAIT_AGE_BUCKETS];
@@ -184,6 +204,7 @@ static void take_snapshot(struct stall_watch *watch, struct observation *observa
     if (now_ns >= watch->attached_ns + watch->limits.stall_ns)
         sleepers_complete(&watch->sleepers, watch->inspector, watch->classes, &observation->snapshots,
                           watch->attached_ns);
+    follow_moved_locks(watch, &observation->snapshots, now_ns);
     watch->snapshot_ns = now_ns;
     watch->waits_due_ns =
         watch->sleepers.surveyed ? QUEUE_FOREVER : watch->attached_ns + watch->limits.stall_ns;
@@ -197,6 +218,14 @@ static bool wants_snapshot(struct stall_watch *watch, const hang_list *collectio
     return now_ns >= watch->waits_due_ns ||
            (now_ns - watch->snapshot_ns >= MIN_NS_BETWEEN_SNAPSHOTS &&
             waits_are_near(watch->inspector->slot, watch->limits.stall_ns, SNAPSHOT_HORIZON_NS, now_ns));
+}
+
+static int64_t threads_past_the_limit(const struct stall_watch *watch, const snapshot_list *threads)
+{
+    if (threads->count < MAX_SNAPSHOT_THREADS)
+        return 0;
+    return MAX(process_status_number(&watch->inspector->subject->process, "Threads") - MAX_SNAPSHOT_THREADS,
+               0);
 }
 
 // Each is counted once, as far as the numbers can tell.
@@ -220,7 +249,8 @@ int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
     if (wants_snapshot(watch, &hangs, now_ns)) {
         take_snapshot(watch, &observation, now_ns);
         add_waits(watch, &observation.snapshots, progress.pause.began_ns, &hangs, &observation.arena);
-        report_left_out(watch, hangs.left_out + watch->sleepers.unexamined);
+        report_left_out(watch, hangs.left_out + watch->sleepers.unexamined +
+                                   threads_past_the_limit(watch, &observation.snapshots));
     }
     int64_t deadline_ns = QUEUE_FOREVER;
     int reports = 0;
@@ -231,7 +261,7 @@ int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
                 observation_make(&observation, inspector, watch->classes, progress.is_stopping);
             stall_report(inspector, &observation, hang);
             next_ns = hang->began_ns + 2 * (clock_now_ns() - hang->began_ns);
-            *place_of(watch, hang) = (struct reported_hang){hang->kind, hang->id, hang->began_ns, next_ns};
+            *place_of(watch, hang) = (struct reported_hang){*hang, next_ns};
         }
         int64_t *soonest_ns = hang->tid ? &watch->waits_due_ns : &deadline_ns;
         *soonest_ns = MIN(*soonest_ns, next_ns);

@@ -9,6 +9,7 @@ import java.util.Map;
 /**
  * Contends for locks when it is told to. Prints "ready", then obeys one command a line until its
  * input ends, and answers each with "done" and a result. A crew is a group of threads and their lock.
+ * GUARD is a kind of lock, or a crew whose lock is to be shared.
  *
  * <pre>
  * open LIBRARY                    bind a logging library to the slow console, and warm it up
@@ -86,7 +87,7 @@ public final class Contention {
     }
 
     private static long startGuarded(String[] words, Crew.Task work) {
-        Guard guard = Guard.of(words[3]);
+        Guard guard = guards.containsKey(words[3]) ? guards.get(words[3]) : Guard.of(words[3]);
         guards.put(words[1], guard);
         return start(words, () -> guard.hold(() -> Crew.holding(work)));
     }
