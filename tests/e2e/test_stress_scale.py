@@ -1,12 +1,14 @@
 """Nothing is lost or left over with many processes, threads or pauses. The benchmarks have the costs."""
 import json
 
-from harness import jdks, oracle, scale, why
+from harness import jdks, locks, oracle, scale, why
 from harness.jvm import NO_PERIODIC_SAFEPOINTS
 from harness.process import wait_until
 
 MAX_PROCESSES = 1024
 MAX_HANGS = 64
+MAX_STACKS = 128
+MAX_WAITERS = 1024
 
 
 def test_many_jvms_at_once(stage, host):
@@ -116,3 +118,27 @@ def test_hangs_past_the_limit_are_counted(stage):
         return len(waiters), sum(lost["count"] for lost in tracer.records("lost", what="stalls"))
 
     wait_until(lambda: count()[0] >= MAX_HANGS and count()[1] >= 6, "all are accounted for", every_s=0.1)
+
+
+def test_threads_past_a_stalls_limit_are_counted(stage):
+    jvm = stage.contender()
+    tracer = stage.trace(jvm, *why.STALL)
+    jvm.do(f"sleep crew {MAX_STACKS + 11} reentrant 600000000")
+
+    def has_all(stall):
+        shown = sum(thread.get("count", 1) for thread in stall["threads"])
+        return (shown, stall.get("threads_omitted")) == (1 + MAX_STACKS, 10)
+
+    wait_until(lambda: any(map(has_all, tracer.records("stall", what="lock"))),
+               "a stall has the holder, and shows or counts every waiter", every_s=0.1)
+
+
+def test_waiters_become_a_lower_bound_when_threads_cannot_be_told_apart(stage):
+    jvm = stage.contender()
+    tracer = locks.watch(stage, jvm)
+    jvm.do("sleep few 3 reentrant 1000")
+    assert "waiters_is_lower_bound" not in tracer.wait_for("lock", kind="juc")
+    jvm.do("stop few", f"sleep many {MAX_WAITERS + 10} reentrant 100")
+    tracer.wait_for("lock", kind="juc", waiters_is_lower_bound=True)
+    tracer.interrupt()
+    assert tracer.only("summary")["locks"][0]["waiters_is_lower_bound"] is True

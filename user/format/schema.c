@@ -89,6 +89,7 @@ static const struct shape bucket = OBJECT(struct bucket,
     FIELD(cure, &text, false), \
     FIELD(waits, &integer, true), \
     FIELD(waiters, &integer, false), \
+    FIELD(waiters_is_lower_bound, &boolean, false), \
     FIELD(total_ns, &integer, true), \
     FIELD(max_ns, &integer, false), \
     FIELD(histogram, LIST(&bucket), true), \
@@ -232,6 +233,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(stall, op, &text),
         IN(stall, phase, &text),
         IN(stall, gc_cpu_cores, &real),
+        IN(stall, threads_omitted, &integer),
         IN(stall, why, POINTER(&why)),
         REQUIRED_IN(stall, threads, LIST(&thread)),
         IN(stall, lock, &text),

@@ -22,7 +22,8 @@ static const char *describe_lock(const struct lock *lock, struct arena *arena)
 
 static const char *describe_waits(const struct lock *lock, struct arena *arena)
 {
-    return arena_printf(arena, "%s thread%s waited %s in %" PRId64 " wait%s, longest %s",
+    return arena_printf(arena, "%s%s thread%s waited %s in %" PRId64 " wait%s, longest %s",
+                        lock->waiters_is_lower_bound.value ? "at least " : "",
                         units_count(lock->waiters).text, units_plural(lock->waiters.value),
                         units_duration(lock->total_ns).text, lock->waits.value,
                         units_plural(lock->waits.value), units_duration(lock->max_ns).text);

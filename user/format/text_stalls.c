@@ -55,4 +55,7 @@ void text_print_stall(FILE *out, const struct record *record)
     if (stall->threads.count > MAX_THREADS_SHOWN)
         fprintf(out, "%*s(%zu more stacks in --json)\n", INDENT, "",
                 stall->threads.count - MAX_THREADS_SHOWN);
+    if (stall->threads_omitted.known)
+        fprintf(out, "%*s(%" PRId64 " more thread%s left out)\n", INDENT, "", stall->threads_omitted.value,
+                units_plural(stall->threads_omitted.value));
 }

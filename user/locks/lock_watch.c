@@ -212,6 +212,9 @@ void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
             continue;
         AUTO_RECORD struct record record = subject_record(subject, RECORD_LOCK, watch->reported_ns);
         record.lock = lock_table_take_record(locks[i], &record.arena);
+        // Threads share the bits by which they are counted.
+        if (watch->inspector->slot->thread_count > WAITER_BITS)
+            record.lock.waiters_is_lower_bound = known(true);
         record_send(&subject->sink, &record);
     }
     if (watch->has_waits)

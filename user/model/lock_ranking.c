@@ -68,6 +68,7 @@ void lock_ranking_add(struct lock_ranking *ranking, const struct lock *lock)
     sum->total_ns = known(add_saturating(sum->total_ns.value, lock->total_ns.value));
     sum->max_ns = optional_larger(sum->max_ns, lock->max_ns);
     sum->waiters = optional_larger(sum->waiters, lock->waiters);
+    sum->waiters_is_lower_bound = optional_larger(sum->waiters_is_lower_bound, lock->waiters_is_lower_bound);
     histogram_count_buckets(ranked->counts, &lock->histogram);
 }
 

@@ -183,6 +183,7 @@ struct stall {
     const char *op;
     const char *phase;
     optional_real gc_cpu_cores;
+    optional threads_omitted;
     thread_list threads;
     struct why *why;
     const char *lock;
@@ -218,6 +219,7 @@ struct lock {
     const char *cure;
     optional waits;
     optional waiters;
+    optional waiters_is_lower_bound;
     optional total_ns;
     optional max_ns;
     bucket_list histogram;

@@ -47,6 +47,8 @@ int kernel_sample_filter_fd(const struct kernel *kernel);
 void kernel_set_site(const struct kernel *kernel, const struct slot *slot, uint64_t path,
                      struct site_node node);
 
+#define MAX_SNAPSHOT_THREADS 32768
+
 typedef LIST_OF(struct thread_snapshot) snapshot_list;
 
 // The process's threads, or with a `tid` only that one.

@@ -118,25 +118,26 @@ void observation_make(struct observation *observation, struct inspector *inspect
     compare_with_now(observation, inspector);
 }
 
-static void fold(thread_list *folded, const struct thread *thread, struct arena *arena)
+// Returns false if there is no room for another stack.
+static bool fold(thread_list *folded, const struct thread *thread, struct arena *arena)
 {
     list_for_each (twin, folded) {
         if (thread_has_same_stack(twin, thread) && text_equals(twin->path, thread->path)) {
             twin->count = known(twin->count.known ? twin->count.value + 1 : 2);
-            return;
+            return true;
         }
     }
-    if (folded->count < MAX_DISTINCT_STACKS)
-        *list_append(arena, folded) = *thread;
+    if (folded->count == MAX_DISTINCT_STACKS)
+        return false;
+    *list_append(arena, folded) = *thread;
+    return true;
 }
 
-thread_list observation_threads(const struct observation *observation, struct arena *arena)
+void observation_add_threads(const struct observation *observation, struct stall *stall, struct arena *arena)
 {
-    thread_list folded = {0};
     list_for_each (thread, &observation->threads)
-        if (thread->matters && thread->description)
-            fold(&folded, thread->description, arena);
-    return folded;
+        if (thread->matters && !(thread->description && fold(&stall->threads, thread->description, arena)))
+            optional_add(&stall->threads_omitted, known(1));
 }
 
 static uint64_t lock_address(const struct observed_thread *thread)
@@ -145,18 +146,20 @@ static uint64_t lock_address(const struct observed_thread *thread)
 }
 
 void observation_add_waiters(struct observation *observation, struct inspector *inspector,
-                             const struct observed_thread *waiter, thread_list *threads, struct arena *arena)
+                             const struct observed_thread *waiter, struct stall *stall, struct arena *arena)
 {
     thread_list folded = {0};
     int described = 0;
     list_for_each (thread, &observation->threads) {
-        if (!thread->lock || lock_address(thread) != lock_address(waiter) || described++ >= MAX_DESCRIBED)
+        if (!thread->lock || lock_address(thread) != lock_address(waiter))
             continue;
-        observation_describe(observation, inspector, thread);
-        fold(&folded, thread->description, arena);
+        if (described++ < MAX_DESCRIBED)
+            observation_describe(observation, inspector, thread);
+        if (!thread->description || !fold(&folded, thread->description, arena))
+            optional_add(&stall->threads_omitted, known(1));
     }
     list_for_each (thread, &folded)
-        *list_append(arena, threads) = *thread;
+        *list_append(arena, &stall->threads) = *thread;
 }
 
 // A blocked write holds the rest up if it is a worker's own, or is the log's while a worker waits for that.

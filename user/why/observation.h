@@ -35,12 +35,12 @@ void observation_make(struct observation *observation, struct inspector *inspect
 void observation_describe(struct observation *observation, struct inspector *inspector,
                           struct observed_thread *thread);
 
-// The threads that matter, with identical stacks folded.
-thread_list observation_threads(const struct observation *observation, struct arena *arena);
+// Adds the threads that matter, with identical stacks folded, and counts those that it leaves out.
+void observation_add_threads(const struct observation *observation, struct stall *stall, struct arena *arena);
 
-// Adds all that wait for the same lock as `waiter`, with identical stacks folded.
+// The same for all that wait for the same lock as `waiter`.
 void observation_add_waiters(struct observation *observation, struct inspector *inspector,
-                             const struct observed_thread *waiter, thread_list *threads, struct arena *arena);
+                             const struct observed_thread *waiter, struct stall *stall, struct arena *arena);
 
 // What the runtime's own threads, or the late ones, are being held up by. It describes the culprit.
 struct findings observation_findings(struct observation *observation, struct inspector *inspector,

@@ -95,10 +95,10 @@ void stall_report(struct inspector *inspector, struct observation *observation, 
     if (stall->holder)
         *list_append(&record.arena, &stall->threads) = *stall->holder;
     if (hang->kind == HANG_LOCK)
-        observation_add_waiters(observation, inspector, thread_of(observation, hang->tid), &stall->threads,
+        observation_add_waiters(observation, inspector, thread_of(observation, hang->tid), stall,
                                 &record.arena);
     else
-        stall->threads = observation_threads(observation, &record.arena);
+        observation_add_threads(observation, stall, &record.arena);
     stall->why = sentence_explain(&findings, &record.arena);
     record_send(&inspector->subject->sink, &record);
 }

@@ -71,6 +71,7 @@ function detailFacts(detail) {
         ["Promoted", ifKnown(detail.promoted_bytes, size)], ["GC CPU", ifKnown(detail.cpu_ns, duration)],
         ["User, system CPU", ifKnown(detail.user_ns, ns => `${duration(ns)}, ${duration(detail.sys_ns)}`)],
         ["GC threads were using", ifKnown(detail.gc_cpu_cores, cores => `${cores} cores`)],
+        ["Threads not shown", ifKnown(detail.threads_omitted, String)],
         ["Its pauses", ifKnown(detail.pauses, count => `${count}, for ${duration(detail.pause_total_ns)}`)],
     ]);
 }
@@ -125,7 +126,8 @@ function markRow(mark, owner) {
 
 /** @param {ContendedLock} lock @param {Child} [owner] */
 function lockRow(lock, owner) {
-    const threads = lock.waiters !== undefined && counted(lock.waiters, "thread");
+    const threads = lock.waiters !== undefined &&
+        `${lock.waiters_is_lower_bound ? "at least " : ""}${counted(lock.waiters, "thread")}`;
     return expandable([
         el("strong", "length", duration(lock.total_ns)), owner,
         el("span", "title", lock.lock ?? "unknown lock", " ", el("span", "note", lock.kind),

@@ -36,12 +36,13 @@ interface Detail extends Excerpt {
     user_ns?: number; sys_ns?: number; cpu_ns?: number; gc_cpu_cores?: number;
     pauses?: number; pause_total_ns?: number;
     why?: {verdict: string, text?: string, parts_ns?: Numbers, thread?: Thread};
-    thread?: Thread; threads?: Thread[]; waiter?: Thread; holder?: Thread;
+    thread?: Thread; threads?: Thread[]; threads_omitted?: number; waiter?: Thread; holder?: Thread;
 }
 
 interface ContendedLock extends Excerpt {
     lock?: string; kind?: string; logging?: boolean; log?: string; cure?: string;
-    waits: number; waiters?: number; total_ns: number; max_ns?: number; histogram: Bucket[];
+    waits: number; waiters?: number; waiters_is_lower_bound?: boolean;
+    total_ns: number; max_ns?: number; histogram: Bucket[];
     waiter?: Thread; holder?: Thread;
 }
 
