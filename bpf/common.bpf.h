@@ -95,10 +95,17 @@ static __always_inline void stamp(struct slot *slot, enum event_type type, struc
     }
 }
 
+// The end of the ring is kept for pauses, so that one whose details are lost is still counted and timed.
+static __always_inline bool has_room_for(enum event_type type)
+{
+    return type == EVENT_PAUSE || type == EVENT_ALLOC_STALL || type == EVENT_WAKE ||
+           bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < RING_BYTES / 4 * 3;
+}
+
 static __always_inline void emit(struct slot *slot, enum event_type type, void *event, __u64 size)
 {
     stamp(slot, type, event);
-    if (bpf_ringbuf_output(&events, event, size, wakeup_for(type)))
+    if (!has_room_for(type) || bpf_ringbuf_output(&events, event, size, wakeup_for(type)))
         __sync_fetch_and_add(&slot->lost[type], 1);
 }
 
@@ -122,7 +129,8 @@ static __always_inline void emit_copy_within(struct slot *slot, enum event_type 
 {
     struct event_header header = {0};
     stamp(slot, type, &header);
-    struct copy_event *event = bpf_ringbuf_reserve(&events, sizeof(*event) + capacity, 0);
+    struct copy_event *event =
+        has_room_for(type) ? bpf_ringbuf_reserve(&events, sizeof(*event) + capacity, 0) : NULL;
     if (!event) {
         __sync_fetch_and_add(&slot->lost[EVENT_GC], 1);
         return;
@@ -146,7 +154,9 @@ __noinline int emit_copy(__u32 slot_index, enum event_type type, const struct co
     struct slot *slot = slot_at(slot_index);
     if (!slot || !request)
         return 0;
-    if (request->size <= 128)
+    if (request->size <= 32)
+        emit_copy_within(slot, type, request, 32);
+    else if (request->size <= 128)
         emit_copy_within(slot, type, request, 128);
     else if (request->size <= 640)
         emit_copy_within(slot, type, request, 640);

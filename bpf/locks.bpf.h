@@ -193,9 +193,8 @@ __noinline int add_wait(struct lock_waits *waits, __u64 ns, __u32 ordinal)
 // When the map is full, a wait goes through the ring by itself.
 static __noinline void emit_single_wait(struct slot *slot, const struct thread *thread, __u64 ns)
 {
-    struct lock_waits_event *event = NULL;
-    if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < RING_BYTES / 4 * 3)
-        event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+    struct lock_waits_event *event =
+        has_room_for(EVENT_LOCK_WAITS) ? bpf_ringbuf_reserve(&events, sizeof(*event), 0) : NULL;
     if (!event) {
         __sync_fetch_and_add(&slot->lost[EVENT_LOCK_WAITS], 1);
         return;

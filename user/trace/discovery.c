@@ -75,7 +75,7 @@ static void on_found_ready(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct discovery *discovery = context;
-    for (struct message *message; (message = queue_take(&discovery->found)); free(message))
+    for (const struct message *message; (message = queue_take(&discovery->found));)
         offer(discovery, *(const pid_t *)message->bytes);
 }
 

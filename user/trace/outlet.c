@@ -118,7 +118,7 @@ static void *run(void *argument)
     struct outlet *outlet = argument;
     struct batch batch = {0};
     while (queue_wait(&outlet->queue, batch.out ? batch.due_ns : QUEUE_FOREVER)) {
-        for (struct message *message; (message = queue_take(&outlet->queue)); free(message))
+        for (const struct message *message; (message = queue_take(&outlet->queue));)
             take(outlet, &batch, (const struct parcel *)message->bytes, message->size);
         if (clock_now_ns() >= batch.due_ns)
             deliver(outlet, &batch);

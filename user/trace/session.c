@@ -89,7 +89,7 @@ void session_run(struct target *target)
     struct session session = {.target = target};
     begin(&session);
     while (queue_wait(&target->inbox, queue_is_closed(&target->inbox) ? 0 : poll_all(&session)))
-        for (struct message *message; (message = queue_take(&target->inbox)); free(message))
+        for (const struct message *message; (message = queue_take(&target->inbox));)
             decode(&session, (const struct event_header *)message->bytes);
     end(&session);
 }

@@ -6,13 +6,16 @@
 
 // AddressSanitizer sees only the ends of blocks, so under it each allocation has its own.
 #ifdef SANITIZED
-#define BLOCK_BYTES 8
+#define FIRST_BLOCK_BYTES 8
+#define LARGEST_BLOCK_BYTES 8
 #else
-#define BLOCK_BYTES 4000
+#define FIRST_BLOCK_BYTES 4000
+#define LARGEST_BLOCK_BYTES 32000
 #endif
 
 struct arena_block {
     struct arena_block *previous;
+    size_t capacity;
     size_t free_bytes; // the block is used from its end
     alignas(8) char bytes[];
 };
@@ -30,9 +33,11 @@ void *arena_allocate(struct arena *arena, size_t size)
 {
     size = roundup(size, 8);
     if (!arena->newest || arena->newest->free_bytes < size) {
-        struct arena_block *block = must(malloc(sizeof(*block) + MAX(size, BLOCK_BYTES)));
+        size_t usual =
+            arena->newest ? MIN(2 * arena->newest->capacity, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+        struct arena_block *block = must(malloc(sizeof(*block) + MAX(size, usual)));
         block->previous = arena->newest;
-        block->free_bytes = MAX(size, BLOCK_BYTES);
+        block->capacity = block->free_bytes = MAX(size, usual);
         arena->newest = block;
     }
     arena->newest->free_bytes -= size;

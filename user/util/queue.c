@@ -5,6 +5,25 @@
 
 #include "util/clock.h"
 
+// A G1 pause is some sixty small events, so they share an allocation, unless AddressSanitizer is to see their
+// ends.
+#ifdef SANITIZED
+#define BLOCK_BYTES 8
+#else
+#define BLOCK_BYTES 8000
+#endif
+
+struct message_block {
+    struct message_block *next, *prev;
+    size_t capacity, written, read;
+    alignas(8) char bytes[];
+};
+
+static size_t room_for(size_t size)
+{
+    return sizeof(struct message) + roundup(size, 8);
+}
+
 void queue_init(struct queue *queue)
 {
     *queue = (struct queue){.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
@@ -12,20 +31,31 @@ void queue_init(struct queue *queue)
 
 void queue_clear(struct queue *queue)
 {
-    for (struct message *message; (message = queue_take(queue));)
-        free(message);
+    while (queue_take(queue))
+        continue;
+}
+
+static struct message *append(struct queue *queue, size_t room)
+{
+    struct message_block *block = queue->blocks ? queue->blocks->prev : NULL;
+    if (!block || block->capacity - block->written < room) {
+        block = must(malloc(sizeof(*block) + MAX(room, BLOCK_BYTES)));
+        *block = (struct message_block){.capacity = MAX(room, BLOCK_BYTES)};
+        DL_APPEND(queue->blocks, block);
+    }
+    block->written += room;
+    queue->bytes += room;
+    return (struct message *)(block->bytes + block->written - room);
 }
 
 bool queue_add(struct queue *queue, const void *bytes, size_t size, size_t limit_bytes)
 {
     pthread_mutex_lock(&queue->mutex);
-    bool fits = queue->bytes + sizeof(struct message) + size <= limit_bytes;
+    bool fits = queue->bytes + room_for(size) <= limit_bytes;
     if (fits) {
-        struct message *message = must(malloc(sizeof(*message) + size));
+        struct message *message = append(queue, room_for(size));
         message->size = size;
         memcpy(message->bytes, bytes, size);
-        DL_APPEND(queue->messages, message);
-        queue->bytes += sizeof(*message) + size;
     }
     pthread_mutex_unlock(&queue->mutex);
     return fits;
@@ -65,15 +95,27 @@ void queue_close(struct queue *queue)
     set_and_signal(queue, &queue->closed);
 }
 
-struct message *queue_take(struct queue *queue)
+static struct message_block *take_block(struct queue *queue)
 {
     pthread_mutex_lock(&queue->mutex);
-    struct message *message = queue->messages;
-    if (message) {
-        DL_DELETE(queue->messages, message);
-        queue->bytes -= sizeof(*message) + message->size;
+    struct message_block *block = queue->blocks;
+    if (block) {
+        DL_DELETE(queue->blocks, block);
+        queue->bytes -= block->written;
     }
     pthread_mutex_unlock(&queue->mutex);
+    return block;
+}
+
+const struct message *queue_take(struct queue *queue)
+{
+    if (!queue->taken || queue->taken->read == queue->taken->written) {
+        free(queue->taken);
+        if (!(queue->taken = take_block(queue)))
+            return NULL;
+    }
+    const struct message *message = (const struct message *)(queue->taken->bytes + queue->taken->read);
+    queue->taken->read += room_for(message->size);
     return message;
 }
 
@@ -85,7 +127,7 @@ bool queue_wait(struct queue *queue, int64_t deadline_ns)
            pthread_cond_clockwait(&queue->changed, &queue->mutex, CLOCK_MONOTONIC, &deadline) == 0)
         continue;
     queue->woken = false;
-    bool open = !queue->closed || queue->messages;
+    bool open = !queue->closed || queue->blocks;
     pthread_mutex_unlock(&queue->mutex);
     return open;
 }

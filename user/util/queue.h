@@ -9,7 +9,6 @@
 #define QUEUE_FOREVER INT64_MAX
 
 struct message {
-    struct message *next, *prev;
     size_t size;
     alignas(8) char bytes[];
 };
@@ -17,7 +16,8 @@ struct message {
 struct queue {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    struct message *messages;
+    struct message_block *blocks;
+    struct message_block *taken; // the receiver's own, which it reads with no lock
     size_t bytes;
     bool closed;
     bool woken;
@@ -33,8 +33,8 @@ size_t queue_bytes(struct queue *queue);
 void queue_wake(struct queue *queue);
 void queue_close(struct queue *queue);
 
-// The oldest message, for the caller to free, or NULL if there is none.
-struct message *queue_take(struct queue *queue);
+// The oldest message, which lasts until the next call, or NULL if there is none.
+const struct message *queue_take(struct queue *queue);
 
 // Waits for a wake-up or a deadline on the monotonic clock. False once the queue is closed and empty.
 bool queue_wait(struct queue *queue, int64_t deadline_ns);
