@@ -19,7 +19,7 @@ static __always_inline bool afford_sample(struct slot *slot, enum sample_purpose
     __u64 *paid_until_ns = &slot->samples_paid_until_ns[purpose];
     __u64 price_ns = purpose == PURPOSE_LEARNING ? LEARNING_PRICE_NS : SAMPLE_PRICE_NS;
     if (*paid_until_ns > now_ns + SAMPLE_BURST * price_ns ||
-        bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 2)
+        bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 4)
         return false;
     *paid_until_ns = (*paid_until_ns > now_ns ? *paid_until_ns : now_ns) + price_ns;
     return true;

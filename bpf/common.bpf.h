@@ -78,7 +78,7 @@ static __always_inline __u64 wakeup_for(enum event_type type)
         type != EVENT_BLOCKED_STACK)
         doorbell = DOORBELL_DUE;
     bool urgent = type == EVENT_WAKE || type == EVENT_ALLOC_STALL ||
-                  bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
+                  bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 8;
     return urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
@@ -99,7 +99,7 @@ static __always_inline void stamp(struct slot *slot, enum event_type type, struc
 static __always_inline bool has_room_for(enum event_type type)
 {
     return type == EVENT_PAUSE || type == EVENT_ALLOC_STALL || type == EVENT_WAKE ||
-           bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < RING_BYTES / 4 * 3;
+           bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < RING_BYTES / 8 * 7;
 }
 
 static __always_inline void emit(struct slot *slot, enum event_type type, void *event, __u64 size)

@@ -9,7 +9,7 @@
 #include "bpf/hotspot_shared.h"
 
 #define MAX_TARGETS 1024
-#define RING_BYTES (2 << 20)
+#define RING_BYTES (4 << 20)
 
 enum probe_kind {
     PROBE_SAFEPOINT_BEGIN,

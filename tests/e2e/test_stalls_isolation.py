@@ -11,7 +11,9 @@ class Bystander:
     def __init__(self, stage, stuck):
         self.log = stage.blocked_log()
         self.jvm = stage.jvm(flags=why.gc_log_flags(jdks.SYSTEM, self.log.path))
-        self.tracer = stage.tracer("--json", *why.STALL, "-p", f"{stuck.pid},{self.jvm.pid}")
+        # LeakSanitizer stops every thread at the exit, and would wait for one that is stuck.
+        self.tracer = stage.tracer("--json", *why.STALL, "-p", f"{stuck.pid},{self.jvm.pid}",
+                                   env={"LSAN_OPTIONS": "detect_leaks=0"})
         self.tracer.wait_for("attach", pid=self.jvm.pid)
 
     def assert_is_reported_to_the_end(self):

@@ -18,7 +18,7 @@
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define SLOTS_BYTES (MAX_TARGETS * sizeof(struct slot))
 #define HARVEST_BATCH 64
-#define MAX_BYTES_PER_DRAIN (2 * RING_BYTES)
+#define MAX_BYTES_PER_DRAIN RING_BYTES
 
 struct kernel {
     struct gcpausesnoop_bpf *skeleton;

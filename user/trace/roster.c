@@ -9,7 +9,7 @@
 #define BUSY_POLL_NS (100 * NS_PER_MS)
 #define IDLE_POLL_NS (500 * NS_PER_MS)
 #define HARVEST_NS (400 * NS_PER_MS)
-#define MAX_INBOX_BYTES (4 * RING_BYTES)
+#define MAX_INBOX_BYTES (2 * RING_BYTES)
 // Once so much is waiting in all, each target gets less.
 #define CROWDED_BYTES (64 << 20)
 #define MAX_CROWDED_INBOX_BYTES (128 << 10)

@@ -178,7 +178,8 @@ def kernel_needs_sys_admin() -> bool:
 
 def _start(stage: Stage, host: Namespace, namespaces: Sequence[str], mounts: Sequence[str], limits: Limits,
            command: Sequence[Argument], wrapper: Sequence[Argument] = (), **options: Any) -> Tracer:
-    script = "\n".join(["ip link set lo up", *mounts, 'exec "$@"'])
+    # LeakSanitizer needs ptrace, which is denied here.
+    script = "\n".join(["ip link set lo up", *mounts, "export LSAN_OPTIONS=detect_leaks=0", 'exec "$@"'])
     # Given as text, because the mounts may hide the checkout.
     confine = Path(__file__).with_name("confine.py").read_text()
     return stage.tracer(*command[1:], binary=Path(str(command[0])), inside=host, **options, wrapper=[
