@@ -5,12 +5,12 @@
 
 #define NO_QUOTA (~0ULL)
 
-static __always_inline enum activity reason_for_sleep(struct task_struct *task)
+static __always_inline enum activity reason_for_sleep(struct task_struct *task, const struct pt_regs *regs)
 {
     if (task->__state & TASK_STOPPED_OR_FROZEN || task->flags & PF_FROZEN ||
         task->jobctl & JOBCTL_TRAP_FREEZE)
         return ACTIVITY_SUSPENDED;
-    long syscall = SYSCALL_NUMBER(user_registers(task));
+    long syscall = SYSCALL_NUMBER(regs);
     // Outside a system call, only a fault can put a thread to sleep.
     return syscall < 0 ? ACTIVITY_FAULT : syscall_is_io(syscall) ? ACTIVITY_IO : ACTIVITY_IDLE;
 }

@@ -81,8 +81,9 @@ static __always_inline void take_snapshot(const struct thread *thread, struct ta
     snapshot->kernel_state = task->__state;
     snapshot->cpu_ns = task->se.sum_exec_runtime;
     read_registers(task, &snapshot->registers);
-    snapshot->activity =
-        snapshot->kernel_state == TASK_STATE_RUNNABLE ? ACTIVITY_RUNNING : reason_for_sleep(task);
+    snapshot->activity = snapshot->kernel_state == TASK_STATE_RUNNABLE
+                             ? ACTIVITY_RUNNING
+                             : reason_for_sleep(task, user_registers(task));
     if (snapshot->activity == ACTIVITY_RUNNING)
         snapshot->throttled_ns = total_throttled_ns(task, &snapshot->quota);
     snapshot->is_untouched = !thread;

@@ -20,15 +20,10 @@ static __always_inline void follow_pause(struct slot *slot, bool is_open)
         follow_every_switch(slot, is_open ? 1 : -1);
 }
 
-static __always_inline bool waits_for_peer(struct task_struct *task)
-{
-    return syscall_waits_for_peer(SYSCALL_NUMBER(user_registers(task)));
-}
-
 // This needs no map.
-static __always_inline bool can_pass_over(struct task_struct *task)
+static __always_inline bool can_pass_over(const struct pt_regs *regs)
 {
-    return task->bpf_storage && !reasons_to_follow && waits_for_peer(task);
+    return !reasons_to_follow && syscall_waits_for_peer(SYSCALL_NUMBER(regs));
 }
 
 static __always_inline bool can_leave_as_running(const struct thread *thread)

@@ -48,10 +48,9 @@ static __always_inline void follow_lateness(struct slot *slot, struct thread *th
 }
 
 // The runtime's own I/O is that of its own threads, and of application threads while they are inside it.
-static __always_inline void note_block(struct slot *slot, struct thread *thread, struct task_struct *task,
+static __always_inline void note_block(struct slot *slot, struct thread *thread, const struct pt_regs *regs,
                                        __u64 now_ns)
 {
-    const struct pt_regs *regs = user_registers(task);
     thread->blocked.syscall = SYSCALL_NUMBER(regs);
     thread->blocked.argument = SYSCALL_ARG0(regs);
     if (thread->off_activity != ACTIVITY_IO || !thread->runtime_thread ||

@@ -38,7 +38,7 @@ SEC("tp_btf/task_newtask")
 int on_new_task(__u64 *arguments)
 {
     struct task_struct *task = (struct task_struct *)arguments[0];
-    if (task->group_leader->bpf_storage && slot_of(task))
+    if (may_be_traced(task) && slot_of(task))
         allocate_thread(task);
     return 0;
 }
@@ -47,7 +47,7 @@ SEC("iter/task")
 int allocate_threads(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    const struct slot *slot = task && task->group_leader->bpf_storage ? slot_of(task) : NULL;
+    const struct slot *slot = task && may_be_traced(task) ? slot_of(task) : NULL;
     struct thread *thread = slot && !slot->armed ? allocate_thread(task) : NULL;
     if (thread)
         thread->counted_cpu_ns = task->se.sum_exec_runtime;
@@ -96,12 +96,13 @@ int on_futex_enter(__attribute__((unused)) void *context)
 {
     struct slot *slot;
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &slot) : NULL;
+    const struct pt_regs *regs = user_registers(task);
+    struct thread *thread = is_futex_wait(regs) ? traced_thread(task, &slot) : NULL;
     struct wait_reading wait = {.verdict = SITE_IDLE};
     if (!thread)
         return 0;
-    lock_wait_read(slot, thread, task, &wait);
-    lock_wait_begin(slot, thread, task, &wait, bpf_ktime_get_ns());
+    lock_wait_read(slot, thread, task, regs, &wait);
+    lock_wait_begin(slot, thread, regs, &wait, bpf_ktime_get_ns());
     return 0;
 }
 
@@ -135,7 +136,7 @@ SEC("iter/task")
 int snapshot_threads(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    struct slot *slot = task && task->group_leader->bpf_storage ? slot_of(task) : NULL;
+    struct slot *slot = task && may_be_traced(task) ? slot_of(task) : NULL;
     if (!slot || slot->owner != snapshot_owner)
         return 0;
     const struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);

@@ -20,9 +20,9 @@ static __always_inline struct site_node *site_at(const struct slot *slot, __u64 
 
 // glibc has no frame pointers, so the return addresses are read from where user space once found them.
 static __always_inline enum site_verdict native_key(const struct slot *slot, struct site_memo *memo,
-                                                    struct task_struct *task, struct lock_key *key)
+                                                    struct task_struct *task, const struct pt_regs *regs,
+                                                    struct lock_key *key)
 {
-    const struct pt_regs *regs = user_registers(task);
     __u64 path = site_path(SITE_ROOT_NATIVE, PROGRAM_COUNTER(regs)), sp = STACK_POINTER(regs);
     key->type = LOCK_NATIVE;
     key->address = SYSCALL_ARG0(regs);

@@ -93,11 +93,11 @@ static __always_inline void sample_if_due(struct slot *slot, struct thread *thre
 
 // One of a monitor's waiters wakes now and then to look again. For a hang, that is still one wait.
 static __always_inline void note_start(struct thread *thread, const struct lock_key *key,
-                                       struct task_struct *task, __u64 now_ns)
+                                       const struct pt_regs *regs, __u64 now_ns)
 {
     bool goes_on =
         thread->wait.timed_out && key->type == LOCK_MONITOR && thread->wait.key.address == key->address;
-    __u64 timeout[2] = {0, 0}, timeout_address = SYSCALL_ARG3(user_registers(task));
+    __u64 timeout[2] = {0, 0}, timeout_address = SYSCALL_ARG3(regs);
     if (key->type == LOCK_MONITOR && timeout_address)
         bpf_probe_read_user(timeout, sizeof(timeout), (void *)timeout_address);
     thread->wait.deadline_ns = timeout[0] * 1000 * NS_PER_MS + timeout[1];
@@ -119,9 +119,9 @@ struct wait_reading {
 // What a thread that is going to sleep waits for. Without lock reports, the runtime's own threads are still
 // followed, since a pause can wait for their locks.
 static __always_inline void lock_wait_read(struct slot *slot, struct thread *thread, struct task_struct *task,
-                                           struct wait_reading *wait)
+                                           const struct pt_regs *regs, struct wait_reading *wait)
 {
-    if (!is_futex_wait(user_registers(task)))
+    if (!is_futex_wait(regs))
         return;
     __u32 state = os_thread_state(&slot->config.hotspot, thread);
     thread->in_java_wait = state > OS_THREAD_RUNNABLE;
@@ -133,11 +133,12 @@ static __always_inline void lock_wait_read(struct slot *slot, struct thread *thr
     else if (state == OS_THREAD_CONDITION_WAIT)
         wait->verdict = blocker_key(slot, thread, &wait->key, &wait->is_new_class);
     else if (state <= OS_THREAD_RUNNABLE)
-        wait->verdict = native_key(slot, &thread->site, task, &wait->key);
+        wait->verdict = native_key(slot, &thread->site, task, regs, &wait->key);
 }
 
 static __always_inline void lock_wait_begin(struct slot *slot, struct thread *thread,
-                                            struct task_struct *task, struct wait_reading *wait, __u64 now_ns)
+                                            const struct pt_regs *regs, struct wait_reading *wait,
+                                            __u64 now_ns)
 {
     struct lock_key *key = &wait->key;
     if (wait->verdict == SITE_IDLE)
@@ -146,7 +147,7 @@ static __always_inline void lock_wait_begin(struct slot *slot, struct thread *th
         key->across_pause = thread->role == ROLE_APPLICATION && is_paused(slot);
     else
         key->epoch = slot->epoch;
-    note_start(thread, key, task, now_ns);
+    note_start(thread, key, regs, now_ns);
     thread->wait.epoch = slot->epoch;
     thread->wait.is_undecided = wait->verdict != SITE_LOCK;
     count_wait(slot, thread->wait.since_ns, 1);
@@ -206,6 +207,29 @@ static __noinline void emit_single_wait(struct slot *slot, const struct thread *
     bpf_ringbuf_submit(event, wakeup_for(EVENT_LOCK_WAITS));
 }
 
+static __always_inline struct lock_waits *sums_in(void *map, const struct lock_key *key)
+{
+    struct lock_waits *waits = bpf_map_lookup_elem(map, key);
+    if (waits)
+        return waits;
+    bpf_map_update_elem(map, key, &no_waits, BPF_NOEXIST);
+    return bpf_map_lookup_elem(map, key);
+}
+
+// The kernel makes a lookup direct only if it is always in the same map, so the compiler must not merge
+// these.
+static __always_inline struct lock_waits *sums_for(const struct lock_key *key)
+{
+    struct lock_waits *waits;
+    if (uses_second_wait_map) {
+        waits = sums_in(&second_waits, key);
+        asm volatile("" : "+r"(waits));
+    } else {
+        waits = sums_in(&first_waits, key);
+    }
+    return waits;
+}
+
 static __always_inline void lock_wait_end(struct slot *slot, struct thread *thread, __u64 now_ns, bool slept)
 {
     struct lock_key *key = &thread->wait.key;
@@ -216,12 +240,7 @@ static __always_inline void lock_wait_end(struct slot *slot, struct thread *thre
     if (key->type == LOCK_NATIVE && thread->role == ROLE_APPLICATION && thread->wait.epoch != slot->epoch)
         key->across_pause = true;
     if (slept && sums_lock_waits) {
-        void *map = uses_second_wait_map ? (void *)&second_waits : (void *)&first_waits;
-        struct lock_waits *waits = bpf_map_lookup_elem(map, key);
-        if (!waits) {
-            bpf_map_update_elem(map, key, &no_waits, BPF_NOEXIST);
-            waits = bpf_map_lookup_elem(map, key);
-        }
+        struct lock_waits *waits = sums_for(key);
         if (waits)
             add_wait(waits, now_ns - thread->wait.began_ns, thread->ordinal);
         else

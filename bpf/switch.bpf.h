@@ -13,8 +13,8 @@ static __always_inline bool is_pause_thread(const struct slot *slot, const struc
     return slot->pause.begin_ns && slot->pause.task_id == (__u32)task->pid;
 }
 
-static __noinline void resume(struct slot *slot, struct thread *thread, struct task_struct *task,
-                              __u64 now_ns)
+static __always_inline void resume(struct slot *slot, struct thread *thread, struct task_struct *task,
+                                   __u64 now_ns)
 {
     thread->is_on_cpu = true;
     thread->resumed_ns = thread->running_since_ns = now_ns;
@@ -76,10 +76,13 @@ static __always_inline void wake_tracer_if_due(struct slot *slot, __u64 now_ns)
 // Returns the time, or 0 if it had no need of it.
 static __always_inline __u64 on_switch_out(struct task_struct *task, bool preempted)
 {
+    if (!may_be_traced(task))
+        return 0;
     struct slot *slot;
+    const struct pt_regs *regs = user_registers(task);
     bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
     bool waits = sleeps && task->__state & TASK_STATE_INTERRUPTIBLE;
-    if (waits && can_pass_over(task))
+    if (waits && can_pass_over(regs))
         return 0;
     struct thread *thread = traced_thread(task, &slot);
     if (!thread)
@@ -90,7 +93,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     struct wait_reading wait = {.verdict = SITE_IDLE};
     thread->in_java_wait = false;
     if (locks_from_scheduler && waits)
-        lock_wait_read(slot, thread, task, &wait);
+        lock_wait_read(slot, thread, task, regs, &wait);
     if (thread->in_java_wait && wait.verdict == SITE_IDLE && can_leave_as_running(thread))
         return 0;
 
@@ -98,7 +101,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     resume_if_missed(slot, thread, task, task->nvcsw - sleeps, now_ns);
     thread->sleeps = task->nvcsw;
     alloc_stall_check(slot, thread, task);
-    lock_wait_begin(slot, thread, task, &wait, now_ns);
+    lock_wait_begin(slot, thread, regs, &wait, now_ns);
 
     bool unsafe = is_unsafe(slot, thread);
     if (thread->role == ROLE_VM || thread->role == ROLE_GC)
@@ -115,12 +118,12 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     thread->off_since_ns = now_ns;
     thread->exec_ns = task->se.sum_exec_runtime;
     thread->run_delay_ns = run_delay_ns(task);
-    enum activity reason = sleeps ? reason_for_sleep(task) : ACTIVITY_QUEUED;
+    enum activity reason = sleeps ? reason_for_sleep(task, regs) : ACTIVITY_QUEUED;
     thread->off_activity = reason == ACTIVITY_IDLE && thread->wait.key.type && !thread->wait.is_undecided
                                ? ACTIVITY_LOCK
                                : reason;
     if (sleeps)
-        note_block(slot, thread, task, now_ns);
+        note_block(slot, thread, regs, now_ns);
     wake_tracer_if_due(slot, now_ns);
     return now_ns;
 }
@@ -128,7 +131,8 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
 static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
 {
     struct slot *slot;
-    struct thread *thread = can_pass_over(task) ? NULL : traced_thread(task, &slot);
+    struct thread *thread =
+        !may_be_traced(task) || can_pass_over(user_registers(task)) ? NULL : traced_thread(task, &slot);
     if (!thread || can_leave_as_running(thread))
         return;
     if (thread->sleeps != task->nvcsw)

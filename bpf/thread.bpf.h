@@ -134,10 +134,15 @@ static __always_inline struct thread *thread_of(struct slot *slot, struct task_s
     return thread;
 }
 
-// This runs for every task on the host, and most leave at the first test.
+// This runs for every task on the host, and most get no further.
+static __always_inline bool may_be_traced(const struct task_struct *task)
+{
+    return task->group_leader->bpf_storage;
+}
+
 static __always_inline struct thread *traced_thread(struct task_struct *task, struct slot **slot)
 {
-    if (!task->group_leader->bpf_storage)
+    if (!may_be_traced(task))
         return NULL;
     struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
     *slot = thread ? slot_at(thread->slot_index) : NULL;
@@ -193,6 +198,7 @@ static __always_inline struct thread *current_thread(struct slot *slot)
     return thread;
 }
 
+// Each call costs as much as dozens of instructions, so a switch makes one and passes the result on.
 static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
 {
     return (const struct pt_regs *)bpf_task_pt_regs(task);
