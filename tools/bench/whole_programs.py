@@ -1,8 +1,10 @@
 """Compares the cost of watching a JVM under a fixed load: timed directly, and derived from the events."""
+import contextlib
 import os
 import random
 import time
 from dataclasses import astuple, dataclass
+from pathlib import Path
 from typing import Iterator, Sequence
 
 import bpf_times
@@ -16,8 +18,9 @@ from observers import HERE
 from timed_pauses import traced_us, untraced_us
 
 WARM_UP_MS = 20_000
-# For JFR's changes to classes to be compiled, and for a tracer's first look at every thread.
-SETTLE_MS = 2000
+SETTLE_MS = 2000  # for a tracer's first look at every thread
+# JFR changes classes as it starts and as it stops, and they are compiled again.
+JFR_SETTLE_MS = 9000
 WINDOW_MS = 3000
 ACCOUNTING_MS = 10_000
 TARGET_PERCENT = 0.5
@@ -50,24 +53,26 @@ def start_load(stage: Stage, collector: jdks.Collector, flags: Sequence[Argument
                      main=["-cp", f"{classes}:{class_path}", "Load", rate, *url])
 
 
-def time_window(program: Program, rival: rivals.Rival) -> tuple[float, float]:
+def time_window(program: Program, name: str) -> tuple[float, float]:
     """CPU microseconds a request, the watcher's own included, and the 99th percentile in microseconds."""
-    with rival(program.stage, program.jvm) as watcher:
-        program.load.do(f"run {SETTLE_MS}")
+    is_jfr = name.startswith("JFR")
+    with RIVALS.get(name, rivals.nobody)(program.stage, program.jvm) as watcher:
+        program.load.do(f"run {JFR_SETTLE_MS if is_jfr else SETTLE_MS}")
         paying = [program.jvm, *filter(None, [watcher])]
         before_ns = sum(process.cpu_ns() for process in paying)
         p99_ns = program.load.do(f"run {WINDOW_MS}")
         cpu_ns = sum(process.cpu_ns() for process in paying) - before_ns
+    if is_jfr:
+        program.load.do(f"run {JFR_SETTLE_MS - SETTLE_MS}")
     return cpu_ns / (program.rate * WINDOW_MS), p99_ns / 1e3
 
 
 def timed(program: Program, rounds: int) -> Iterator[Line]:
-    cases: dict[str, rivals.Rival] = {"untraced": rivals.nobody, **RIVALS}
-    samples: dict[str, list[tuple[float, float]]] = {name: [] for name in cases}
+    samples: dict[str, list[tuple[float, float]]] = {name: [] for name in ("untraced", *RIVALS)}
     dice = random.Random(1)
     for _ in range(rounds):
-        for name in dice.sample(list(cases), len(cases)):
-            samples[name].append(time_window(program, cases[name]))
+        for name in dice.sample(list(samples), len(samples)):
+            samples[name].append(time_window(program, name))
     base_cpu, base_p99 = zip(*samples["untraced"])
     yield Estimate("untraced: CPU a request", "us", base_cpu)
     yield Estimate("untraced: p99", "us", base_p99)
@@ -126,10 +131,39 @@ def derived(program: Program, rounds: int) -> Iterator[Line]:
     yield Figure("left out: an empty program's time", "%", timing)
 
 
+def cpu_of_threads(pid: int) -> dict[str, int]:
+    """By tid. The compilers' threads, which come and go, are left out."""
+    cpu_ns = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            if "Compiler" not in (task / "comm").read_text():
+                cpu_ns[task.name] = int((task / "schedstat").read_text().split()[0])
+    return cpu_ns
+
+
+def jfr_floor(program: Program, rounds: int) -> Figure:
+    """The CPU of the threads that JFR starts. What it costs the other threads is not counted."""
+    earlier, shares = cpu_of_threads(program.jvm.pid), []
+
+    def readings() -> Sequence[float]:
+        threads = cpu_of_threads(program.jvm.pid)
+        return program.jvm.cpu_ns(), sum(threads[tid] for tid in threads.keys() - earlier.keys())
+
+    with RIVALS["JFR profile"](program.stage, program.jvm):
+        program.load.do(f"run {WARM_UP_MS}")
+        for _ in range(max(rounds // 2, 2)):
+            before = readings()
+            program.load.do(f"run {ACCOUNTING_MS}")
+            all_ns, own_ns = differences(readings(), before)
+            shares.append(100 * own_ns / all_ns)
+    program.load.do(f"run {JFR_SETTLE_MS}")
+    return Figure("JFR profile: its own threads alone", "%", shares)
+
+
 def compare(program: Program, rounds: int) -> Iterator[Line]:
     program.load.do(f"run {WARM_UP_MS}")
     yield from derived(program, rounds)
-    time_window(program, RIVALS["JFR profile"])  # Its first start loads and compiles much of it.
+    yield jfr_floor(program, rounds)  # This is its first start, which loads and compiles much of it.
     yield from timed(program, rounds)
 
 

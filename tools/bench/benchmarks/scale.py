@@ -11,12 +11,15 @@ from harness.stage import Stage
 WINDOW_S = 5
 # Long enough for the first look at every thread, and for its unwind tables to be freed.
 SETTLE_S = 6
+# A hundred JVMs that start to work at once fill every core with compiling, for about half of this.
+WARM_UP_S = 45
 
 
-def windows(tracer: Process, rounds: int, steps: int, step: Callable[[int], object]) -> list[float]:
+def windows(tracer: Process, rounds: int, steps: int, step: Callable[[int], object],
+            settle_s: int = SETTLE_S) -> list[float]:
     """The tracer's CPU while `step` is called so many times a second, evenly."""
     shares = []
-    for seconds in [SETTLE_S] + [WINDOW_S] * max(rounds // 3, 1):
+    for seconds in [settle_s] + [WINDOW_S] * max(rounds // 3, 1):
         began, used_ns = time.monotonic(), tracer.cpu_ns()
         for number in range(steps * seconds):
             step(number)
@@ -32,7 +35,8 @@ def many_jvms(rounds: int, count: int, is_full: bool) -> Iterator[Figure]:
         tracer = stage.tracer("-q", "--listen", "0", inside=host)
         tracer.expect(lambda line: "attached" in line, "attach", nth=count)
         quiet = windows(tracer, rounds, 1, lambda _: None)
-        busy = windows(tracer, rounds, count, lambda number: jvms[number % count].begin("young 1 0"))
+        busy = windows(tracer, rounds, count, lambda number: jvms[number % count].begin("young 1 0"),
+                       WARM_UP_S)
         yield Figure(f"{count} quiet JVMs: CPU", "%", quiet, at_most=1 if is_full else None)
         yield Figure(f"{count} JVMs, a G1 pause a second each", "%", busy, at_most=1 if is_full else None)
         yield Figure(f"{count} JVMs: resident", "MB", [scale.resident_mb(tracer)],

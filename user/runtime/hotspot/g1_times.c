@@ -86,7 +86,8 @@ static const char *title_of(struct jvm *jvm, const struct copy_event *array, str
     if (!title)
         return NULL;
     const char *unit = strstr(title, " (ms)");
-    return arena_printf(arena, "%.*s", (int)(unit ? (size_t)(unit - title) : strcspn(title, ":")), title);
+    size_t length = unit ? (size_t)(unit - title) : strcspn(title, ":");
+    return memcpy(arena_allocate(arena, length + 1), title, length);
 }
 
 static void add_workers(struct phase *row, const struct copy_event *array, size_t active, struct arena *arena)
