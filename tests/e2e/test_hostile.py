@@ -57,8 +57,8 @@ def test_impostor_does_not_reach_the_terminal(stage, host):
     assert re.findall(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", terminal.screen.text + tracer.stderr.text) == []
 
 
-def scramble_tables(jvm, dice):
-    """HotSpot never reads the tables that it exports, so it runs on unharmed."""
+def falsify_tables(jvm, offset_for):
+    """Sets the offsets that `offset_for(type, field)` gives. HotSpot only exports them, so it is unharmed."""
     libjvm = jvm.jdk.libjvm.resolve()
     base = next(int(line.split("-")[0], 16) for line in Path(f"/proc/{jvm.pid}/maps").open()
                 if line.endswith(f"{libjvm}\n"))
@@ -68,16 +68,35 @@ def scramble_tables(jvm, dice):
         def word(address):
             return struct.unpack("Q", os.pread(memory.fileno(), 8, address))[0]
 
+        def name(address):
+            return os.pread(memory.fileno(), 64, word(address)).partition(b"\0")[0].decode()
+
         entry = word(exported["gHotSpotVMStructs"])
-        name_at, offset_at, address_at, stride = (word(exported[f"gHotSpotVMStructEntry{part}"]) for part in (
-            "FieldNameOffset", "OffsetOffset", "AddressOffset", "ArrayStride"))
+        type_at, name_at, offset_at, address_at, stride = (
+            word(exported[f"gHotSpotVMStructEntry{part}"])
+            for part in ("TypeNameOffset", "FieldNameOffset", "OffsetOffset", "AddressOffset", "ArrayStride"))
         while word(entry + name_at):
-            is_heap = os.pread(memory.fileno(), 15, word(entry + name_at)) == b"_collectedHeap\0"
-            if dice.random() < 0.15 and not is_heap:  # Without that, it would only be skipped.
-                offset = dice.choice([0, 8, dice.randrange(512), 1 << 31, (1 << 64) - 8])
+            if (offset := offset_for(name(entry + type_at), name(entry + name_at))) is not None:
                 os.pwrite(memory.fileno(), struct.pack("Q", offset), entry + offset_at)
                 os.pwrite(memory.fileno(), struct.pack("Q", entry), entry + address_at)
             entry += stride
+
+
+def scramble_tables(jvm, dice):
+    def offset_for(type, field):
+        if dice.random() < 0.15 and field != "_collectedHeap":  # Without that, it would only be skipped.
+            return dice.choice([0, 8, dice.randrange(512), 1 << 31, (1 << 64) - 8])
+
+    falsify_tables(jvm, offset_for)
+
+
+def test_hung_lock_whose_class_has_no_readable_name_keeps_its_threads(stage):
+    jvm = stage.contender()
+    falsify_tables(jvm, lambda type, field: 0 if (type, field) == ("Klass", "_name") else None)
+    jvm.do("sleep orders 3 monitor 600000000")
+    stall = stage.trace(jvm, "--stall", "100ms").wait_for("stall", nth=2, what="lock")
+    assert "lock" not in stall and "holder" in stall
+    assert sum(thread.get("count", 1) for thread in stall["threads"]) == 3
 
 
 @pytest.mark.parametrize("seed", range(scale.size(3, 40)))
