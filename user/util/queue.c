@@ -37,12 +37,12 @@ void queue_clear(struct queue *queue)
 
 static struct message *append(struct queue *queue, size_t room)
 {
-    struct message_block *block = queue->blocks ? queue->blocks->prev : NULL;
-    if (!block || block->capacity - block->written < room) {
-        block = must(malloc(sizeof(*block) + MAX(room, BLOCK_BYTES)));
-        *block = (struct message_block){.capacity = MAX(room, BLOCK_BYTES)};
-        DL_APPEND(queue->blocks, block);
+    if (!queue->blocks || queue->blocks->prev->capacity - queue->blocks->prev->written < room) {
+        struct message_block *fresh = must(malloc(sizeof(*fresh) + MAX(room, BLOCK_BYTES)));
+        *fresh = (struct message_block){.capacity = MAX(room, BLOCK_BYTES)};
+        DL_APPEND(queue->blocks, fresh);
     }
+    struct message_block *block = queue->blocks->prev;
     block->written += room;
     queue->bytes += room;
     return (struct message *)(block->bytes + block->written - room);
