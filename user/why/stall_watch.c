@@ -105,7 +105,9 @@ static void add_waits(struct stall_watch *watch, const snapshot_list *threads, b
         if (class && class->form != FORM_IDLE &&
             !(class->yields_to_pauses && (is_paused || key->across_pause))) {
             wait.kind = HANG_LOCK;
-            wait.id = lock_form_address(class->form, key->address, (uintptr_t) class);
+            // Half way through a move, one lock has two addresses. So in a pause the oldest stands for all.
+            bool may_be_moving = is_paused && key->type == LOCK_PARK_BLOCKER;
+            wait.id = may_be_moving ? 0 : lock_form_address(class->form, key->address, (uintptr_t) class);
             wait.began_ns = (int64_t)thread->waiting_since_ns;
             add_wait(watch, hangs, wait, arena);
         }
@@ -182,9 +184,7 @@ static void follow_moved_locks(struct stall_watch *watch, const snapshot_list *t
 {
     struct subject *subject = watch->inspector->subject;
     list_for_each (thread, threads) {
-        if (thread->waits_on.type != LOCK_PARK_BLOCKER ||
-            thread->waits_on.epoch == watch->inspector->slot->epoch ||
-            !may_be_contending(watch, thread, now_ns))
+        if (thread->waits_on.type != LOCK_PARK_BLOCKER || !may_be_contending(watch, thread, now_ns))
             continue;
         struct lock_key current = {0};
         subject_threads(subject)->sleeper_state(subject, thread, &current);
