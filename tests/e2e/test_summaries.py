@@ -2,13 +2,11 @@
 import json
 import math
 import os
-import signal
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from harness import jdks, oracle
+from harness import disturb, jdks, oracle
 from harness.jvm import NO_PERIODIC_SAFEPOINTS
 from harness.process import Output, wait_until
 
@@ -95,19 +93,12 @@ def test_each_interval_covers_its_own_pauses(stage, jvm):
     assert_summarises(tracer.only("summary"), logged_durations(jvm))
 
 
-def stop(tracer):
-    tracer.send_signal(signal.SIGSTOP)
-    status = Path(f"/proc/{tracer.pid}/status")
-    wait_until(lambda: "(stopped)" in status.read_text(), "the tracer has stopped")
-
-
 def test_details_give_way_to_pauses(stage):
     jvm = stage.jvm(collector=jdks.G1, flags=["-Xmn2m", *NO_PERIODIC_SAFEPOINTS])
     tracer = stage.trace(jvm, "-q")
-    stop(tracer)
-    jvm.do(oracle.MARK, "young 1000 0")  # The ring buffer holds these pauses, but not their details.
-    jvm.finish()
-    tracer.send_signal(signal.SIGCONT)
+    with disturb.stopped(tracer):
+        jvm.do(oracle.MARK, "young 1000 0")  # The ring buffer holds these pauses, but not their details.
+        jvm.finish()
     tracer.finish()
     assert tracer.records("lost", what="gc_details") and not tracer.records("lost", what="pauses")
     assert tracer.only("summary")["total_ns"] == sum(logged_durations(jvm))
@@ -115,9 +106,8 @@ def test_details_give_way_to_pauses(stage):
 
 def test_reported_plus_lost_is_the_truth(stage, jvm):
     tracer = stage.trace(jvm, "--no-locks")  # So that all that is lost is pauses.
-    stop(tracer)
-    jvm.do("safepoints 60000")  # More than the ring buffer holds.
-    tracer.send_signal(signal.SIGCONT)
+    with disturb.stopped(tracer):
+        jvm.do("safepoints 60000")  # More than the ring buffer holds.
     tracer.wait_for("lost", what="pauses", pid=jvm.pid)
     wait_until(lambda: jvm.do("dump 1") and "ThreadDump" in tracer.stdout.text, "pauses are reported again")
     jvm.finish()
