@@ -8,8 +8,8 @@ static __always_inline void open_suspension(struct slot *slot, struct thread *th
 {
     struct pause_state *pause = &slot->pause;
     // Until the last pause ended, the time was that one's.
-    __u64 begin_ns =
-        thread->suspension.begin_ns > slot->restarted_ns ? thread->suspension.begin_ns : slot->restarted_ns;
+    __u64 begin_ns = thread->suspension.begin_ns > slot->coreclr.restarted_ns ? thread->suspension.begin_ns
+                                                                              : slot->coreclr.restarted_ns;
     count_cpu(slot, thread, bpf_get_current_task_btf());
     account(slot->index, thread, now_ns);
     reset_pause(slot, thread);
@@ -21,7 +21,7 @@ static __always_inline void open_suspension(struct slot *slot, struct thread *th
 
 static __always_inline void close_suspension(struct slot *slot, __u64 now_ns)
 {
-    slot->restarted_ns = slot->pause.released_ns = now_ns;
+    slot->coreclr.restarted_ns = slot->pause.released_ns = now_ns;
     send_pause_timed_by_probes(slot);
 }
 
@@ -30,7 +30,7 @@ static __always_inline void on_suspend_end(struct slot *slot, struct thread *thr
     if (!thread->suspension.begin_ns)
         return;
     if (slot->pause.begin_ns && slot->pause.synchronized_ns) {
-        slot->restarts_owed++;
+        slot->coreclr.restarts_owed++;
         close_suspension(slot, now_ns);
     }
     if (!runs_the_pause(slot))
@@ -41,8 +41,8 @@ static __always_inline void on_suspend_end(struct slot *slot, struct thread *thr
 
 static __always_inline void on_restart_end(struct slot *slot, struct thread *thread, __u64 now_ns)
 {
-    if (slot->restarts_owed) {
-        slot->restarts_owed--;
+    if (slot->coreclr.restarts_owed) {
+        slot->coreclr.restarts_owed--;
     } else if (slot->pause.begin_ns && slot->pause.synchronized_ns) {
         account_current(slot, now_ns);
         count_cpu(slot, thread, bpf_get_current_task_btf());

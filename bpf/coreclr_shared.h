@@ -12,6 +12,17 @@ struct coreclr_config {
     __u64 gc_settings[CORECLR_GC_COPIES]; // addresses
 };
 
+struct coreclr_state {
+    __u64 restarted_ns;  // the latest
+    __u32 restarts_owed; // reports still to come, of suspensions that the next has already ended
+};
+
+// One that a thread has announced.
+struct coreclr_suspension {
+    __u64 begin_ns;
+    __u32 reason;
+};
+
 // The start of the collector's gc_mechanisms, which is the same from .NET 6 to 10.
 struct coreclr_gc_settings {
     __u64 index;

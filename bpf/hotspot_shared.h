@@ -68,6 +68,9 @@ struct hotspot_config {
     __u32 monitor_object_offset;
     __u32 thread_object_offset;
     __u64 park_blocker_offset_variable; // it is set only once the JVM has loaded java.lang.Thread
+    __u32 statistics_offset;            // of the pointer to the thread's count of waits for monitors
+    __u32 allocation_mark_offset;       // of a word that changes whenever the thread allocates
+    __u32 moves_between_pauses;         // the collector moves objects while the application runs
     struct reference_format references;
 
     // The same, from a java.lang.Thread to its name's characters. Only for collectors that stall threads.

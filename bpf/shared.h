@@ -7,6 +7,7 @@
 
 #include "bpf/coreclr_shared.h"
 #include "bpf/hotspot_shared.h"
+#include "bpf/locks_shared.h"
 
 #define MAX_TARGETS 1024
 #define RING_BYTES (4 << 20)
@@ -229,9 +230,8 @@ struct slot {
     __u64 gc_running;                             // see gc_running_ns()
     __u64 collection_began_ns;                    // the latest
     __u64 gc_cpu_ns[POOL_COUNT];
-    struct cpu_use cpu_use;  // up to each thread's latest switch
-    __u64 restarted_ns;      // CoreCLR's latest
-    __u32 restarts_owed;     // reports still to come, of suspensions that the next has already ended
+    struct cpu_use cpu_use; // up to each thread's latest switch
+    struct coreclr_state coreclr;
     __u64 reasons_to_follow; // every switch: its pause, and waits for memory or the runtime's own I/O
     __u64 pause_is_followed;
     __u64 lost[EVENT_TYPE_COUNT];
@@ -291,72 +291,11 @@ struct alloc_stall_event {
     struct java_name java_name;
 };
 
-enum lock_type {
-    LOCK_NONE,
-    LOCK_NATIVE,
-    LOCK_MONITOR,
-    LOCK_PARK_BLOCKER,
-};
-
-// What a thread waits on, as far as the kernel side can cheaply tell.
-struct lock_key {
-    __u64 address; // of a futex, a monitor or a Java object
-    __u64 detail;  // a Java lock's class, as in an object's header, or the path to a native call site
-    __u32 owner;
-    __u32 epoch; // for Java locks
-    __u16 slot;
-    __u8 type;
-    __u8 across_pause;        // an application thread's native wait overlapped a pause
-    __u32 class_may_be_stale; // ZGC corrects a monitor's reference to its object only at the next marking
-};
-
-#define WAIT_POWERS 40
-#define WAITER_BITS 1024
-#define MAX_LOCK_KEYS 4096
-
-struct lock_waits {
-    __u64 total_ns;
-    __u64 max_ns;
-    __u32 counts[WAIT_POWERS];       // by power of two
-    __u64 waiters[WAITER_BITS / 64]; // a bit for each thread
-};
-
 struct lock_waits_event {
     struct event_header header;
     struct lock_key key;
     struct lock_waits waits;
 };
-
-// Whether a wait is contention depends on who called for it. User space unwinds one example of each call
-// site, and leaves a tree in which each node says where on the stack the next return address is. Classes of
-// Java objects that threads park on are roots of the same tree.
-enum site_verdict {
-    SITE_LOOK_FURTHER,
-    SITE_UNDECIDED,
-    SITE_IDLE,
-    SITE_LOCK,
-};
-
-#define MAX_SITE_DEPTH 12
-
-struct site_key {
-    __u64 path;
-    __u64 owner;
-};
-
-struct site_node {
-    __u32 verdict;
-    __u32 next_offset;
-};
-
-#define SITE_ROOT_NATIVE 1
-#define SITE_ROOT_CLASS 2
-
-static inline __u64 site_path(__u64 path, __u64 step)
-{
-    path = (path ^ step) * 0x9e3779b97f4a7c15ULL;
-    return path ^ path >> 29;
-}
 
 // A thread's registers at its last entry to the kernel.
 struct thread_registers {
@@ -446,6 +385,7 @@ struct thread_snapshot {
     struct cpu_quota quota;
     struct lock_key waits_on;
     __u64 waiting_since_ns;
+    struct woken_wait woken;
     __u64 in_runtime_io_since_ns;
     __u64 wants_memory_since_ns;
     __u64 inode; // of the file that it is faulting on, or 0

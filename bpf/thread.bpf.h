@@ -35,10 +35,7 @@ struct thread {
     __u64 system_ns;
     __u64 major_faults;
     __u64 counted_cpu_ns; // starts at what it had used by the attach
-    struct {
-        __u64 begin_ns;
-        __u32 reason;
-    } suspension; // that it has announced
+    struct coreclr_suspension suspension;
     struct {
         struct lock_key key; // of no type when it is not waiting
         __u64 began_ns;

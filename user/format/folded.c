@@ -81,7 +81,7 @@ static void flush_sums(struct folded *folded, FILE *out)
 static void write_record(struct format *format, FILE *out, const struct record *record)
 {
     struct folded *folded = (struct folded *)format;
-    if (record->type != RECORD_LOCK || !record->lock.total_ns.value)
+    if (!record_is_contention(record) || !record->lock.total_ns.value)
         return;
     AUTO_FREE char *frames = fold(record);
     struct stack_sum *sum;

@@ -84,6 +84,10 @@ static const struct shape bucket = OBJECT(struct bucket,
     FIELD(lock_id, &text, true), \
     FIELD(lock, &text, false), \
     FIELD(kind, &text, false), \
+    FIELD(taken_in, &text, false), \
+    FIELD(idle, &boolean, false), \
+    FIELD(instances, &integer, false), \
+    FIELD(span_ns, &integer, false), \
     FIELD(logging, &boolean, false), \
     FIELD(log, &text, false), \
     FIELD(cure, &text, false), \
@@ -135,6 +139,7 @@ const struct field process_fields[] = {
 static const struct field summary_fields[] = {
     PAUSE_FIGURES(summary),
     IN(summary, allocated_bytes, &integer),
+    IN(summary, allocated_is_lower_bound, &boolean),
     IN(summary, allocated_old_bytes, &integer),
     IN(summary, promoted_bytes, &integer),
     IN(summary, process_cpu_ns, &integer),
@@ -196,6 +201,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         REQUIRED_IN(skip, reason, &text))},
     [RECORD_PAUSE] = {"pause", true, FIELDS(
         REQUIRED_IN(pause, total_ns, &integer),
+        IN(pause, unfinished, &boolean),
         IN(pause, ttsp_ns, &integer),
         IN(pause, op, &text),
         IN(pause, kind, &text),

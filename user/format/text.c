@@ -95,7 +95,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
         text_print_event(out, record, &text->style);
         break;
     case RECORD_LOCK:
-        if (!text->style.quiet)
+        if (!text->style.quiet && record_is_contention(record))
             text_print_lock_line(out, record);
         break;
     case RECORD_STALL:

@@ -223,6 +223,11 @@ void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
     watch->reported_ns = now_ns;
 }
 
+void lock_watch_finish(struct lock_watch *watch, int64_t now_ns)
+{
+    lock_watch_report(watch, now_ns);
+}
+
 int64_t lock_watch_poll(struct lock_watch *watch, int64_t now_ns)
 {
     hunt_if_due(watch, now_ns);

@@ -33,7 +33,7 @@ struct record opening_copy(const struct record *record)
 struct lock lock_copy(const struct lock *lock, struct arena *arena)
 {
     struct lock copy = *lock;
-    OWN_TEXTS(arena, &copy.lock_id, &copy.lock, &copy.kind, &copy.log, &copy.cure);
+    OWN_TEXTS(arena, &copy.lock_id, &copy.lock, &copy.kind, &copy.taken_in, &copy.log, &copy.cure);
     copy.waiter = thread_copy(lock->waiter, arena);
     copy.holder = thread_copy(lock->holder, arena);
     copy.histogram = (bucket_list){0};

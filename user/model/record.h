@@ -139,6 +139,7 @@ struct collection {
 
 struct pause {
     optional total_ns;
+    optional unfinished;
     optional ttsp_ns;
     const char *op;
     const char *kind;
@@ -214,6 +215,10 @@ struct lock {
     const char *lock_id;
     const char *lock;
     const char *kind;
+    const char *taken_in; // the method that takes it
+    optional idle;
+    optional instances;
+    optional span_ns; // from the start of its first wait to the end of its last
     optional logging;
     const char *log;
     const char *cure;
@@ -252,6 +257,7 @@ struct summary {
     optional lost_events;
     bucket_list histogram;
     optional allocated_bytes;
+    optional allocated_is_lower_bound;
     optional allocated_old_bytes;
     optional promoted_bytes;
     optional process_cpu_ns;
@@ -351,6 +357,12 @@ static inline optional record_length_ns(const struct record *record)
     default:
         return (optional){0};
     }
+}
+
+// An idle lock keeps nobody from work, so it is in no total, ranking, metric or picture.
+static inline bool record_is_contention(const struct record *record)
+{
+    return record->type == RECORD_LOCK && !record->lock.idle.value;
 }
 
 static inline void record_free(struct record *record)

@@ -178,7 +178,8 @@ int service_metrics_add(struct service_metrics *service, const struct record *re
         observe(&service->alloc_stalls, record->alloc_stall.total_ns);
         return 0;
     case RECORD_LOCK:
-        add_lock(service, &record->lock);
+        if (record_is_contention(record))
+            add_lock(service, &record->lock);
         return 0;
     case RECORD_LOST:
         if (!text_equals(record->lost.what, LOST_STACKS))

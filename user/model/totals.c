@@ -55,7 +55,7 @@ void totals_add(struct totals *totals, const struct record *record)
         add_cycle(totals, &record->cycle);
     else if (record->type == RECORD_ALLOC_STALL)
         tally_add(&totals->alloc_stalls, record->alloc_stall.total_ns.value);
-    else if (record->type == RECORD_LOCK)
+    else if (record_is_contention(record))
         add_lock(totals, &record->lock);
     else if (record->type == RECORD_LOST && !text_equals(record->lost.what, LOST_STACKS) &&
              !text_equals(record->lost.what, LOST_STALLS))

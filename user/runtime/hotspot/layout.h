@@ -85,6 +85,8 @@
     X(pool_holder,              "ConstantPool::_pool_holder") \
     X(thread_object,            "JavaThread::_threadObj") \
     X(thread_allocated_bytes,   "Thread::_allocated_bytes") \
+    X(thread_tlab,              "Thread::_tlab") \
+    X(tlab_top,                 "ThreadLocalAllocBuffer::_top") \
     X(thread_name,              "NamedThread::_name") \
     X(processed_thread,         "NamedThread::_processed_thread") \
     X(oop_handle,               "OopHandle::_obj") \

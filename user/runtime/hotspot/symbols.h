@@ -110,6 +110,8 @@
     X(Z_STALL_START,          "_ZNK18ZStatCriticalPhase14register_startE*") \
     X(X_STALL_START,          "_ZNK18XStatCriticalPhase14register_startE*") \
     X(PARK_BLOCKER_OFFSET,    "_ZN16java_lang_Thread20_park_blocker_offsetE") \
+    X(RESET_WAIT_COUNTS,      "_ZN13ThreadService27reset_contention_count_statEP10JavaThread") \
+    X(USE_TLAB,               "UseTLAB") \
     X(JAVA_THREAD_OFFSET,     "_ZN16java_lang_Thread13_eetop_offsetE") \
     X(THREAD_NAME_OFFSET,     "_ZN16java_lang_Thread12_name_offsetE") \
     X(STRING_VALUE_OFFSET,    "_ZN16java_lang_String13_value_offsetE") \
