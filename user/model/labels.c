@@ -5,7 +5,9 @@
 
 const char *pause_title(const struct pause *pause)
 {
-    return pause->gc.cause && !text_equals(pause->kind, KIND_CYCLE) ? pause->gc.cause : pause->op;
+    // A step of a cycle goes by its operation, unless that says no more than that it is for a collection.
+    bool op_names_step = text_equals(pause->kind, KIND_CYCLE) && !text_starts_with(pause->op, "GC");
+    return pause->gc.cause && !op_names_step ? pause->gc.cause : pause->op;
 }
 
 const char *thread_label(const struct thread *thread, struct arena *arena)

@@ -3,7 +3,8 @@
 
 #include "model/record.h"
 
-// Its cause, or else its operation. The steps of a cycle share a cause, so they go by operation. May be NULL.
+// Its cause, or else its operation. The steps of a cycle share a cause, so they go by operation if that tells
+// them apart. May be NULL.
 const char *pause_title(const struct pause *pause);
 
 // "\"main\"", or "thread 12", or "a thread". `thread` may be NULL.
