@@ -11,9 +11,12 @@ BENCH_PACKAGES="bpftrace libbpf-tools libh2-java time"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy
     prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp
     systemd iproute2 procps libclang-rt-dev eslint node-typescript
+    musl-tools patchelf e2fsprogs
     libjetty9-java libtomcat10-embed-java wrk lintian man-db bash-completion git qemu-system-x86 busybox-static"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
+NEXT_JDK_MAJOR=28
+DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 DOTNET_MAJORS="6 8 9 10"
 DOTNET_SDK_MAJOR=8
 DOTNET_DIRECTORY=${GCPAUSESNOOP_DOTNETS:-/var/cache/gcpausesnoop/dotnet}
@@ -94,6 +97,42 @@ install_from_conda() {
     micromamba create --yes --quiet "$@" --prefix "$prefix" --override-channels --channel conda-forge "$package"
 }
 
+# An apt that knows only Debian unstable, and keeps everything in $scratch. The host's own is untouched.
+unstable_apt() {
+    apt-get -qq -oDir::Etc::SourceList="$scratch/sources.list" -oDir::Etc::SourceParts=- \
+        -oDir::State::Lists="$scratch/lists" -oDir::Cache="$scratch" -oDir::State::Status=/dev/null \
+        -oAPT::Sandbox::User=root "$@"
+}
+
+# The JDK that is yet to be released, with the newer C library that it needs: unpacked, never installed.
+unpack_next_jdk() {
+    root=$JDK_DIRECTORY/unstable
+    home=usr/lib/jvm/java-$NEXT_JDK_MAJOR-openjdk-amd64
+    libraries=$root/usr/lib/x86_64-linux-gnu
+    [ -e "$root/$home/bin/java" ] && return
+    # shellcheck disable=SC2016 # It is apt's own variable.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+    mkdir -p "$JDK_DIRECTORY"
+    scratch=$(mktemp -d -p "$JDK_DIRECTORY")
+    mkdir -p "$scratch/lists/partial"
+    echo "deb [arch=amd64 signed-by=$DEBIAN_KEYRING] $mirror unstable main" >"$scratch/sources.list"
+    if [ -n "$mirror" ] && unstable_apt update && (cd "$scratch" &&
+        unstable_apt download "openjdk-$NEXT_JDK_MAJOR-jre-headless" libc6 libstdc++6 libgcc-s1 zlib1g); then
+        say "unpacking Debian unstable's JDK $NEXT_JDK_MAJOR, into $root"
+        find "$scratch" -maxdepth 1 -name '*.deb' -exec dpkg-deb --extract {} "$scratch/root" ';'
+        find "$scratch/root/$home" -lname '/etc/*' | while read -r link; do
+            ln -sfn "$root$(readlink "$link")" "$link"
+        done
+        patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" \
+            --force-rpath --set-rpath "$root/$home/lib:$libraries" "$scratch/root/$home/bin/java"
+        rm -rf "$root"
+        mv "$scratch/root" "$root"
+    else
+        say "no JDK $NEXT_JDK_MAJOR from Debian unstable: what needs it will be skipped"
+    fi
+    rm -rf "$scratch"
+}
+
 install_runtimes() {
     for major in $JDK_MAJORS; do
         install_from_conda "openjdk=$major" "$JDK_DIRECTORY/$major" bin/java --no-deps
@@ -123,3 +162,4 @@ export LC_ALL=C # is_available reads apt's English.
 # shellcheck disable=SC2086 # One word per package.
 install_packages $packages
 [ "$mode" = demo ] || [ "$mode" = deb ] || install_runtimes
+[ "$mode" != test ] || unpack_next_jdk

@@ -66,7 +66,8 @@ class Jdk:
     def why_missing(self) -> str | None:
         if self.java.exists():
             return None
-        needs = ", where micromamba is on the PATH" if self.vendor == "conda" else ""
+        needs = {"conda": ", where micromamba is on the PATH",
+                 "unstable": ", where apt can reach Debian unstable"}.get(self.vendor, "")
         return f"{self.vendor} JDK {self.major} is not installed: tools/install-deps.sh adds it{needs}"
 
     def at(self, home: Path) -> "Jdk":
@@ -114,4 +115,5 @@ def _conda_jdk(major: int) -> Jdk:
 
 SYSTEM = _system_jdk()
 CONDA = {major: _conda_jdk(major) for major in _COLLECTORS}
+NEXT = Jdk("unstable", 28, _CONDA_DIRECTORY / "unstable/usr/lib/jvm/java-28-openjdk-amd64")
 ALL = (SYSTEM, *CONDA.values())
