@@ -12,7 +12,12 @@ static __always_inline enum activity reason_for_sleep(struct task_struct *task, 
         return ACTIVITY_SUSPENDED;
     long syscall = SYSCALL_NUMBER(regs);
     // Outside a system call, only a fault can put a thread to sleep.
-    return syscall < 0 ? ACTIVITY_FAULT : syscall_is_io(syscall) ? ACTIVITY_IO : ACTIVITY_IDLE;
+    if (syscall < 0)
+        return ACTIVITY_FAULT;
+    // Those that change mappings sleep for mmap_lock.
+    return syscall_is_io(syscall)              ? ACTIVITY_IO
+           : syscall_changes_mappings(syscall) ? ACTIVITY_LOCK
+                                               : ACTIVITY_IDLE;
 }
 
 // The kernel counts time on a run queue, throttled time included, if it was built to.

@@ -5,6 +5,7 @@
 #include "bpf/timeline.bpf.h"
 
 #define SHORTEST_BLOCK_NS NS_PER_MS
+#define FAULT_SEARCH_BYTES 1024
 
 static __always_inline bool is_unsafe(const struct slot *slot, const struct thread *thread)
 {
@@ -12,7 +13,12 @@ static __always_inline bool is_unsafe(const struct slot *slot, const struct thre
     if (thread->role != ROLE_APPLICATION || thread->in_java_wait || !offset)
         return false;
     __u32 state = user_u32(thread->runtime_thread + offset);
-    return !JAVA_THREAD_IS_SAFE(state);
+    return !java_thread_is_safe(&slot->config.hotspot, state);
+}
+
+static __always_inline bool is_runtime_worker(const struct thread *thread)
+{
+    return thread->role == ROLE_VM || thread->role == ROLE_GC;
 }
 
 static __noinline void emit_late_thread(struct slot *slot, struct thread *thread, __u64 late_ns)
@@ -47,12 +53,40 @@ static __always_inline void follow_lateness(struct slot *slot, struct thread *th
         emit_late_thread(slot, thread, late_ns);
 }
 
+// A write to a mapped page can wait for the file system with no tracepoint on the way, and a probe on every
+// fault would slow the whole host. But the kernel's account of the fault is near the top of the sleeper's
+// stack, and is known by agreeing with the mapping that it points to.
+__noinline int note_faulted_file(struct thread *thread)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u64 top;
+    const struct pt_regs *regs = user_registers(task);
+    if (!thread || bpf_probe_read_kernel(&top, sizeof(top), &regs))
+        return 0;
+    for (__u32 depth = 0; depth < FAULT_SEARCH_BYTES; depth += sizeof(void *)) {
+        struct vm_fault *fault = (struct vm_fault *)(top - depth);
+        struct vm_area_struct *mapping = BPF_CORE_READ(fault, vma);
+        if (BPF_CORE_READ(mapping, vm_mm) != task->mm)
+            continue;
+        __u64 address = BPF_CORE_READ(fault, address), start = BPF_CORE_READ(mapping, vm_start);
+        if (address >= start && address < BPF_CORE_READ(mapping, vm_end) &&
+            BPF_CORE_READ(fault, pgoff) ==
+                BPF_CORE_READ(mapping, vm_pgoff) + (address - start) / PAGE_BYTES) {
+            thread->blocked.inode = BPF_CORE_READ(mapping, vm_file, f_inode, i_ino);
+            break;
+        }
+    }
+    return 0;
+}
+
 // The runtime's own I/O is that of its own threads, and of application threads while they are inside it.
 static __always_inline void note_block(struct slot *slot, struct thread *thread, const struct pt_regs *regs,
                                        __u64 now_ns)
 {
     thread->blocked.syscall = SYSCALL_NUMBER(regs);
     thread->blocked.argument = SYSCALL_ARG0(regs);
+    if (thread->off_activity == ACTIVITY_FAULT && (is_runtime_worker(thread) || thread->left_unsafe))
+        note_faulted_file(thread);
     if (thread->off_activity != ACTIVITY_IO || !thread->runtime_thread ||
         (thread->role == ROLE_APPLICATION && !thread->left_unsafe))
         return;
@@ -92,11 +126,12 @@ static __noinline void emit_blocked(struct slot *slot, const struct thread *thre
 static __always_inline void end_block(struct slot *slot, struct thread *thread, struct task_struct *task,
                                       __u64 now_ns)
 {
-    bool is_runtime_worker = thread->role == ROLE_VM || thread->role == ROLE_GC;
+    bool was_for_lock =
+        thread->wait.key.type ? thread->wait.key.type == LOCK_NATIVE : thread->off_activity == ACTIVITY_LOCK;
     bool matters = thread->blocked.is_runtime_io ||
                    (thread->off_activity == ACTIVITY_FAULT
-                        ? is_runtime_worker || (thread->left_unsafe && is_paused(slot))
-                        : thread->wait.key.type == LOCK_NATIVE && (is_runtime_worker || thread->left_unsafe));
+                        ? is_runtime_worker(thread) || (thread->left_unsafe && is_paused(slot))
+                        : was_for_lock && (is_runtime_worker(thread) || thread->left_unsafe));
     if (matters && thread->off_since_ns && now_ns - thread->off_since_ns >= SHORTEST_BLOCK_NS)
         emit_blocked(slot, thread, task, now_ns);
     if (thread->blocked.is_runtime_io) {

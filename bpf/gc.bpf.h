@@ -64,6 +64,10 @@ static __always_inline void on_gc_report(struct slot *slot, enum probe_kind prob
                                          __u64 now_ns)
 {
     const struct hotspot_config *jvm = &slot->config.hotspot;
+    if (probe == PROBE_G1_HUMONGOUS) {
+        slot->humongous_bytes += CALL_ARG3(regs) * sizeof(void *); // the JVM holds its heap's lock
+        return;
+    }
     struct gc_event event = {
         .header.time_ns = now_ns,
         .probe = probe,
@@ -89,6 +93,7 @@ static __always_inline void on_gc_report(struct slot *slot, enum probe_kind prob
         emit_timer_phases(slot, EVENT_TIMER_PHASES, third, 0);
     } else if (probe == PROBE_HEAP_SUMMARY) {
         read_heap_summary(jvm, third, &event);
+        event.humongous_bytes = slot->humongous_bytes;
     } else if (probe == PROBE_TIMER_START && event.vtable == jvm->concurrent_timer_vtable) {
         slot->cycle_timer = event.object; // a pause that is a step of the cycle has its phases there
     } else if (probe == PROBE_HEAP_USED) {

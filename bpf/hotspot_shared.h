@@ -46,6 +46,10 @@ struct hotspot_config {
     __u64 begin_time;
     __u64 sync_time;
     __u64 end_time;
+    __u64 cleanup_time; // until JDK 22, when the clean-up ended
+    __u64 leave_time;   // in recent updates, when the operation did
+    // Without those: a counter of the nanoseconds spent in operations.
+    __u64 operation_counter;
     // The current operation. From JDK 13 there is a number for it too.
     __u64 operation_object;
     __u64 operation_type;
@@ -63,6 +67,7 @@ struct hotspot_config {
     __u32 os_thread_offset;
     __u32 os_thread_state_offset;
     __u32 thread_state_offset;
+    __u32 safe_states; // a bit for each state in which a safepoint need not wait for the thread
     __u32 anchor_offset;
     __u32 pending_monitor_offset;
     __u32 monitor_object_offset;
@@ -101,5 +106,7 @@ struct hotspot_config {
     __u32 allocation_failure_may_not_wait; // its third argument says
 };
 
-// HotSpot's JavaThread states in which a safepoint need not wait for the thread.
-#define JAVA_THREAD_IS_SAFE(state) ((state) <= 4 || (state) == 10)
+static inline int java_thread_is_safe(const struct hotspot_config *jvm, __u32 state)
+{
+    return state < 32 && jvm->safe_states >> state & 1;
+}

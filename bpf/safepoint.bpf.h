@@ -5,6 +5,14 @@
 #include "bpf/g1.bpf.h"
 #include "bpf/gc.bpf.h"
 
+#define COUNTER_UNKNOWN (~0ULL)
+
+static __always_inline __u64 read_counter(__u64 address)
+{
+    __u64 value;
+    return !address || bpf_probe_read_user(&value, sizeof(value), (void *)address) ? COUNTER_UNKNOWN : value;
+}
+
 static __always_inline __u64 current_operation(const struct hotspot_config *jvm)
 {
     if (jvm->operation_type) {
@@ -84,6 +92,28 @@ static __always_inline void on_safepoint_synchronized(struct slot *slot, __u64 n
     account_current(slot, now_ns);
     slot->pause.synchronized_ns = now_ns;
     slot->epoch++;
+    slot->pause.operations_ns = read_counter(slot->config.hotspot.operation_counter);
+}
+
+// What is left of `ns` without the time that the pause's operations took, or 0 if that is unknown.
+static __always_inline __u64 less_operations_ns(const struct slot *slot, __u64 ns)
+{
+    __u64 before_ns = slot->pause.operations_ns,
+          after_ns = read_counter(slot->config.hotspot.operation_counter);
+    bool is_known = slot->pause.begin_ns && slot->pause.synchronized_ns && before_ns != COUNTER_UNKNOWN &&
+                    after_ns != COUNTER_UNKNOWN;
+    return is_known && after_ns - before_ns < ns ? ns - (after_ns - before_ns) : 0;
+}
+
+static __always_inline void time_cleanup_and_leaving(struct slot *slot, __u64 sync, __u64 end)
+{
+    const struct hotspot_config *jvm = &slot->config.hotspot;
+    struct pause_event *event = &slot->pause.event;
+    __u64 cleaned = read_counter(jvm->cleanup_time), left = read_counter(jvm->leave_time);
+    if (cleaned < sync || cleaned > end)
+        cleaned = sync;
+    event->cleanup_ns = cleaned - sync;
+    event->leaving_ns = left >= cleaned && left <= end ? end - left : less_operations_ns(slot, end - cleaned);
 }
 
 // Where the JVM keeps its own times, the end probe fires after the threads are running again and after
@@ -104,6 +134,7 @@ static __always_inline bool send_pause_timed_by_jvm(struct slot *slot, __u64 now
     }
     event->total_ns = end - begin;
     event->ttsp_ns = sync - begin;
+    time_cleanup_and_leaving(slot, sync, end);
     send_pause(slot);
     return true;
 }
@@ -123,6 +154,8 @@ static __always_inline void on_safepoint_end(struct slot *slot, const struct pt_
                           pause->cycle_phases);
     if ((slot->config.hotspot.end_time && send_pause_timed_by_jvm(slot, now_ns)) || !pause->begin_ns)
         return;
+    if (!slot->config.hotspot.end_time)
+        pause->event.cleanup_ns = less_operations_ns(slot, now_ns - pause->synchronized_ns);
     // Before JDK 13 this function writes a log line and only then lets the threads go. If that blocks, the
     // pause is longer than the line says, so it is sent once the call has returned.
     pause->logging_call = call_at_entry(regs);

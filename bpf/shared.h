@@ -23,6 +23,7 @@ enum probe_kind {
     PROBE_TIMER_START,
     PROBE_G1_TIMES,
     PROBE_G1_PAUSE_TYPE,
+    PROBE_G1_HUMONGOUS,
     PROBE_EVACUATION_FAILED,
     PROBE_PROMOTION_FAILED,
     PROBE_CONCURRENT_MODE_FAILURE,
@@ -135,7 +136,10 @@ struct cpu_quota {
 struct pause_event {
     struct event_header header;
     __s64 total_ns;
-    __s64 ttsp_ns;   // negative if unknown
+    __s64 ttsp_ns; // negative if unknown
+    // The runtime's own work before the operation and after it; 0 if there was none or it is unknown.
+    __u64 cleanup_ns;
+    __u64 leaving_ns;
     __u64 operation; // its number, or the address of its type() method, or one of the two above
     __u32 requester_gc_id;
     __u32 details;
@@ -163,9 +167,10 @@ struct pause_state {
     // Before JDK 13, the functions at the begin and the end write to the log, which can block.
     struct call logging_call;
     __u64 g1_times;
-    __u32 task_id;      // the kernel's own, of the thread that runs it
-    __u32 tid;          // the same, in the tracer's PID namespace
-    __u32 cycle_phases; // how many the cycle's timer had at its start
+    __u64 operations_ns; // the JVM's counter, when all threads had stopped
+    __u32 task_id;       // the kernel's own, of the thread that runs it
+    __u32 tid;           // the same, in the tracer's PID namespace
+    __u32 cycle_phases;  // how many the cycle's timer had at its start
     __u8 serial;
     __u8 is_postponed; // its thread is blocked, and has not yet asked the others to stop
     __u8 is_ending;    // the end probe has fired, and the call has not returned
@@ -224,6 +229,7 @@ struct slot {
     __u64 samples_skipped;
     struct sample_filter sample_filter;
     __u64 cycle_timer;
+    __u64 humongous_bytes;
     __u64 throttled_before_ns[MAX_CGROUP_LEVELS]; // each cgroup's total at the latest pause's start
     struct cpu_quota quota;                       // that last throttled a thread
     struct activity_times gc_times;               // of the GC threads, but for the running
@@ -258,6 +264,7 @@ struct gc_event {
     __u64 heap_bytes;
     __u64 eden_bytes;
     __u64 survivor_bytes;
+    __u64 humongous_bytes; // allocated so far
 };
 
 struct coreclr_gc_event {

@@ -118,7 +118,26 @@ struct page {
     struct address_space *mapping;
 };
 
+struct file {
+    struct inode *f_inode;
+};
+
+struct vm_area_struct {
+    unsigned long vm_start;
+    unsigned long vm_end;
+    unsigned long vm_pgoff;
+    struct mm_struct *vm_mm;
+    struct file *vm_file;
+};
+
+struct vm_fault {
+    struct vm_area_struct *vma;
+    unsigned long pgoff;
+    unsigned long address;
+};
+
 struct task_struct {
+    struct mm_struct *mm;
     unsigned int flags;
     unsigned long jobctl;
     unsigned long maj_flt;

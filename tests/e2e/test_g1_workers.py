@@ -2,7 +2,7 @@
 import pytest
 
 from harness import jdks
-from harness.gc_run import Driver
+from harness.gc_run import Driver, collectors_phases
 
 pytestmark = pytest.mark.collectors("G1")
 
@@ -22,7 +22,7 @@ def by_name(phases):
 
 def tables(run):
     """Each young or mixed pause, with its own steps and the log's."""
-    found = [(pause, by_name(pause["phases"][1:-1]), stop.collections[0].steps)
+    found = [(pause, by_name(collectors_phases(pause)), stop.collections[0].steps)
              for pause, stop in run.pauses("young", "mixed") if len(stop.collections) == 1]
     assert found
     return found

@@ -4,7 +4,7 @@ import math
 import pytest
 
 from harness import jdks
-from harness.gc_run import Driver
+from harness.gc_run import Driver, collectors_phases
 
 pytestmark = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah", "ZGC")
 STOPS_TO_COLLECT = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah")
@@ -92,7 +92,7 @@ def test_full_collections_have_phases_of_their_own(run):
     if "full" not in run.log.events():
         pytest.skip("every degenerated collection of this run was a young one")
     for pause, _ in run.pauses("full"):
-        assert len(pause["phases"]) > 2, pause
+        assert collectors_phases(pause), pause
 
 
 @HAS_EDEN

@@ -6,6 +6,7 @@ from harness.process import wait_until
 
 # These depend on what a collection happened to meet, or on whether it was the first.
 INCIDENTAL = {"flags", "allocated_bytes", "allocated_old_bytes", "pause_max_ns"}
+TIMED_BY_COUNTERS = {"safepoint_cleanup", "safepoint_leaving"}
 
 
 def label(record):
@@ -39,6 +40,8 @@ def test_same_fields_with_logging_off(stage, run):
                f"the tracer has shown {wanted}")
     tracer.interrupt()
 
-    assert tracer.only("attach").get("missing", []) == run.of_type("attach")[0].get("missing", [])
+    missing = [each for each in tracer.only("attach").get("missing", [])
+               if each["feature"] not in TIMED_BY_COUNTERS]
+    assert missing == run.of_type("attach")[0].get("missing", [])
     for which in wanted:
         assert shape(usual(run.records, which)) <= shape(usual(tracer.records(), which)), which

@@ -155,6 +155,7 @@ static void ask_about_threads(struct subject *subject, const struct runtime_thre
               &arena);
     if (stack.frames.count > MAX_FRAMES)
         abort();
+    ask->explain_lateness(subject, &stack, &arena);
     hotspot_runtime.note_start(subject, threads, COUNT_OF(threads), 1);
     hotspot_runtime.progress(subject, &arena);
 }

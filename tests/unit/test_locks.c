@@ -9,11 +9,15 @@
 // A name that starts with '+' is in the C library.
 static struct wait_site site_of(int command, int value, const char *const names[])
 {
+    static const struct logger own_log = {"the runtime's own log", NULL};
     AUTO_ARENA struct arena arena = {0};
     struct stack stack = {0};
     for (; *names; names++)
-        *list_append(&arena, &stack.frames) = (struct frame){
-            .name = *names + (**names == '+'), .is_native = true, .in_c_library = **names == '+'};
+        *list_append(&arena, &stack.frames) =
+            (struct frame){.name = *names + (**names == '+'),
+                           .is_native = true,
+                           .in_c_library = **names == '+',
+                           .own_log = text_starts_with(*names, "LogFileOutput::") ? &own_log : NULL};
     return wait_site_native(&stack, &(struct thread_registers){.syscall_arguments = {0, command, value}},
                             hotspot_primitives);
 }

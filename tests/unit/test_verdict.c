@@ -68,6 +68,19 @@ TEST(waiting_for_workers_that_did_nothing_is_unknown)
     assert_int_equal(shares.ns[VERDICT_UNKNOWN], 99 * MS);
 }
 
+TEST(the_cleanup_in_a_collections_pause_is_not_the_collectors_work)
+{
+    struct shares shares =
+        divide((struct pause_timeline){.total_ns = 300 * MS,
+                                       .cleanup_ns = 180 * MS,
+                                       .is_collection = true,
+                                       .coordinator[1].busy.ns = {[VERDICT_GC_WORK] = 100 * MS,
+                                                                  [VERDICT_CPU_CONTENDED] = 100 * MS,
+                                                                  [VERDICT_BLOCKED_IO] = 100 * MS}});
+    assert_int_equal(shares.ns[VERDICT_VM_WORK], 90 * MS);
+    assert_int_equal(shares.ns[VERDICT_GC_WORK], 10 * MS);
+}
+
 TEST(a_wait_for_the_log_takes_its_holders_cause)
 {
     struct shares shares =

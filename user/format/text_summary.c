@@ -50,7 +50,8 @@ static void print_collector(FILE *out, const struct summary *summary)
         fputc('\n', out);
     }
     if (summary->allocated_bytes.known) {
-        fprintf(out, "  %s allocated", units_size(summary->allocated_bytes).text);
+        fprintf(out, "  %s%s allocated", summary->allocated_is_lower_bound.value ? "at least " : "",
+                units_size(summary->allocated_bytes).text);
         if (summary->promoted_bytes.known)
             fprintf(out, ", %s promoted", units_size(summary->promoted_bytes).text);
         fputc('\n', out);

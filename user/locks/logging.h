@@ -4,7 +4,6 @@
 #include "runtime/threads.h"
 
 struct logger {
-    const char *frame_prefix;
     const char *log;  // in words
     const char *cure; // or NULL
 };

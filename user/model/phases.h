@@ -6,6 +6,8 @@
 #define WITHIN_PAUSE "pause"
 #define WITHIN_CYCLE "cycle"
 
+#define PHASE_CLEANUP "Safepoint cleanup"
+#define PHASE_LEAVING "Leaving safepoint"
 #define PHASE_REMAINDER "Other"
 #define PHASE_WORKER_TOTAL "GC Worker Total"
 #define PHASE_WORKER_START "GC Worker Start"

@@ -4,6 +4,9 @@
 #include "model/labels.h"
 #include "model/phases.h"
 
+// With so many like the largest, the two ends come to no more than an eighth.
+#define ENOUGH_COLLECTIONS 14
+
 // Two levels: enough for G1's workers, and for reference processing inside a marking phase.
 static void add_phases(struct totals *totals, const char *within, const phase_list *phases)
 {
@@ -13,6 +16,19 @@ static void add_phases(struct totals *totals, const char *within, const phase_li
             if (!phase_is_moment(inner))
                 tallies_add(&totals->by_phase, phase->name, inner->name, inner->ns.value);
     }
+}
+
+static void add_allocation(struct totals *totals, optional bytes)
+{
+    optional_add(&totals->allocated_bytes, bytes);
+    totals->most_allocated_bytes = MAX(totals->most_allocated_bytes, bytes.value);
+}
+
+// What came before the first collection and after the last is never seen. That matters if there were few.
+static bool allocated_is_lower_bound(const struct totals *totals)
+{
+    return totals->missed_allocation ||
+           totals->most_allocated_bytes > totals->allocated_bytes.value / ENOUGH_COLLECTIONS;
 }
 
 static void add_pause(struct totals *totals, const struct pause *pause)
@@ -26,8 +42,12 @@ static void add_pause(struct totals *totals, const struct pause *pause)
     list_for_each (flag, &pause->flags)
         tallies_add(&totals->by_flag, NULL, *flag, ns);
     add_phases(totals, WITHIN_PAUSE, &pause->gc.phases);
-    optional_add(&totals->allocated_bytes, pause->gc.allocated_bytes);
-    optional_add(&totals->allocated_bytes, pause->allocated_old_bytes);
+    // The first collection has nothing to be compared with.
+    if (pause->eden_before_bytes.known && (totals->allocated_bytes.known || pause->gc.allocated_bytes.known))
+        totals->missed_allocation |= !pause->gc.allocated_bytes.known || !pause->allocated_old_bytes.known;
+    optional allocated = pause->gc.allocated_bytes;
+    optional_add(&allocated, pause->allocated_old_bytes);
+    add_allocation(totals, allocated);
     optional_add(&totals->allocated_old_bytes, pause->allocated_old_bytes);
     optional_add(&totals->promoted_bytes, pause->promoted_bytes);
 }
@@ -38,7 +58,7 @@ static void add_cycle(struct totals *totals, const struct cycle *cycle)
     if (text_equals(cycle->outcome, OUTCOME_ABORTED))
         tally_add(&totals->aborted_cycles, cycle->total_ns.value);
     add_phases(totals, WITHIN_CYCLE, &cycle->gc.phases);
-    optional_add(&totals->allocated_bytes, cycle->gc.allocated_bytes);
+    add_allocation(totals, cycle->gc.allocated_bytes);
 }
 
 static void add_lock(struct totals *totals, const struct lock *lock)
@@ -77,6 +97,8 @@ void totals_summarize(const struct totals *totals, struct summary *summary, stru
     summary->histogram = histogram_buckets(pauses, arena);
     summary->lost_events = known(totals->lost_events);
     summary->allocated_bytes = totals->allocated_bytes;
+    if (allocated_is_lower_bound(totals))
+        summary->allocated_is_lower_bound = known(true);
     summary->allocated_old_bytes = totals->allocated_old_bytes;
     summary->promoted_bytes = totals->promoted_bytes;
     summary->by_cause = tallies_longest_first(&totals->by_cause, arena);

@@ -9,6 +9,8 @@ struct totals {
     struct histogram pauses;
     int64_t lost_events;
     optional allocated_bytes;
+    int64_t most_allocated_bytes; // between two collections
+    bool missed_allocation;
     optional allocated_old_bytes;
     optional promoted_bytes;
     struct tallies by_cause;

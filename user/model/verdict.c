@@ -101,7 +101,16 @@ static int64_t add_operation(struct shares *shares, const struct pause_timeline 
     if (spent.ns[VERDICT_SUSPENDED])
         workers.ns[VERDICT_SUSPENDED] = 0;
     add_in_proportion(&spent, &workers, timeline->coordinator[1].idle_ns);
-    return add_in_proportion(shares, &spent, ns);
+    struct shares operation = {0};
+    int64_t explained_ns = add_in_proportion(&operation, &spent, ns);
+    // The clean-up is taken to have been as short of CPU as the rest.
+    struct shares runnable = {.ns = {[VERDICT_GC_WORK] = operation.ns[VERDICT_GC_WORK],
+                                     [VERDICT_CPU_THROTTLED] = operation.ns[VERDICT_CPU_THROTTLED],
+                                     [VERDICT_CPU_CONTENDED] = operation.ns[VERDICT_CPU_CONTENDED]}},
+                  cleanup = {0};
+    add_in_proportion(&cleanup, &runnable, timeline->cleanup_ns);
+    move(&operation, VERDICT_GC_WORK, VERDICT_VM_WORK, cleanup.ns[VERDICT_GC_WORK]);
+    return add_in_proportion(shares, &operation, explained_ns);
 }
 
 struct shares shares_of_pause(const struct pause_timeline *timeline, struct shares *late_part)

@@ -36,6 +36,7 @@ struct spent_time {
 struct pause_timeline {
     int64_t total_ns;
     int64_t stopping_ns; // until the last thread had stopped
+    int64_t cleanup_ns;  // the runtime's housekeeping, which is no part of a collection
     bool is_collection;
     struct spent_time late_thread;    // the last to stop, if one was late
     struct spent_time coordinator[2]; // the thread that runs the pause: while stopping, and afterwards

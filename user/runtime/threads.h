@@ -6,12 +6,16 @@
 
 #define MAX_FRAMES 64
 
+struct logger;
 struct subject;
 
 struct frame {
     const char *name;
     bool is_native;
     bool in_c_library;
+    bool is_stub;                 // code that the runtime made for itself
+    bool is_compiled;             // a method that is not being interpreted
+    const struct logger *own_log; // if this function writes the runtime's own log
     uint64_t pc;
     uint64_t pc_address; // where on the stack that was; 0 for the innermost
 };
@@ -21,11 +25,16 @@ struct stack {
     bool complete;
 };
 
+static inline bool frame_is_method(const struct frame *frame)
+{
+    return !frame->is_native && !frame->is_stub;
+}
+
 // The innermost frame of the runtime's own language, or else the innermost at all. NULL if there is none.
 static inline const char *stack_innermost_method(const struct stack *stack)
 {
     list_for_each (frame, &stack->frames)
-        if (!frame->is_native)
+        if (frame_is_method(frame))
             return frame->name;
     return stack->frames.count ? stack->frames.items[0].name : NULL;
 }
@@ -64,6 +73,13 @@ enum sleeper_state {
     SLEEPER_IN_RUNTIME,
 };
 
+// Why a thread ran on while a pause waited for it. Any part may be NULL.
+struct lateness {
+    const char *method;
+    const char *doing; // a clause, for a thread that was not in the method's own code
+    const char *cure;
+};
+
 struct runtime_threads {
     enum thread_role (*role)(struct subject *subject, struct thread_snapshot *thread);
     // Whether a pause that has asked all threads to stop must still wait for this one.
@@ -89,4 +105,10 @@ struct runtime_threads {
     bool (*find_owner)(struct subject *subject, const struct thread_snapshot *waiter,
                        const struct thread_snapshot *threads, size_t thread_count,
                        struct ownership *ownership);
+    struct lateness (*explain_lateness)(struct subject *subject, const struct stack *stack,
+                                        struct arena *arena);
+    // What to do about faults on a file that the runtime maps for itself. NULL for any other.
+    const char *(*cure_for_file)(struct subject *subject, const char *path);
+    // The runtime's own log, if a native function is one that writes it, or NULL.
+    const struct logger *(*own_log)(struct subject *subject, const char *function);
 };

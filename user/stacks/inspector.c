@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 
+#include "arch.h"
 #include "stacks/profile_sample.h"
 #include "stacks/system_calls.h"
 #include "trace/slot.h"
@@ -143,6 +144,23 @@ static void note_tables_used(struct inspector *inspector)
     inspector->unwound_ns = clock_now_ns();
 }
 
+// Hand-written loops, such as those that copy memory, may have no unwind table. They have no frame either, so
+// the return address is still on top. That is believed if it leads on through functions that have tables.
+static bool walk_past_leaf(struct inspector *inspector, const struct memory *copy,
+                           struct frame_registers *registers, struct stack *stack, struct arena *arena)
+{
+    struct frame_registers caller = {memory_u64(copy, registers->sp),
+                                     registers->sp - ARCH_COMPILED_RETURN_ADDRESS, registers->fp};
+    bool left_files =
+        native_frames_walk(&inspector->space, &inspector->subject->process, copy, &caller, stack, arena);
+    if (stack->frames.count > 1 && (left_files || stack->complete)) {
+        *registers = caller;
+        return left_files;
+    }
+    stack->frames.count = 1;
+    return false;
+}
+
 struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture, struct arena *arena)
 {
     struct subject *subject = inspector->subject;
@@ -155,11 +173,32 @@ struct stack inspector_unwind(struct inspector *inspector, const struct capture 
     if (!runtime || !runtime->skips_native_frames(capture)) {
         left_files =
             native_frames_walk(&inspector->space, &subject->process, &copy.memory, &registers, &stack, arena);
+        if (!left_files && !stack.complete && stack.frames.count == 1 && capture->registers.syscall < 0)
+            left_files = walk_past_leaf(inspector, &copy.memory, &registers, &stack, arena);
         note_tables_used(inspector);
     }
-    if (runtime)
-        runtime->walk(subject, capture, &copy.memory, left_files ? &registers : NULL, &stack, arena);
+    if (!runtime)
+        return stack;
+    list_for_each (frame, &stack.frames)
+        frame->own_log = runtime->own_log(subject, frame->name);
+    runtime->walk(subject, capture, &copy.memory, left_files ? &registers : NULL, &stack, arena);
     return stack;
+}
+
+struct lateness inspector_explain_lateness(struct inspector *inspector, const struct stack *stack,
+                                           struct arena *arena)
+{
+    const struct runtime_threads *runtime = subject_threads(inspector->subject);
+    return runtime ? runtime->explain_lateness(inspector->subject, stack, arena)
+                   : (struct lateness){.method = stack_innermost_method(stack)};
+}
+
+struct faulted_file inspector_faulted_file(struct inspector *inspector, uint64_t inode, struct arena *arena)
+{
+    struct subject *subject = inspector->subject;
+    const struct runtime_threads *runtime = subject->runtime ? subject->runtime->threads : NULL;
+    const char *path = inode ? maps_path_of_inode(&subject->process, inode, arena) : NULL;
+    return (struct faulted_file){path, path && runtime ? runtime->cure_for_file(subject, path) : NULL};
 }
 
 struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,

@@ -37,6 +37,20 @@ bool inspector_capture(struct inspector *inspector, uint32_t tid, const struct s
 struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture,
                               struct arena *arena);
 
+// What a thread with this stack was doing instead of stopping. The texts last as long as the stack and the
+// arena.
+struct lateness inspector_explain_lateness(struct inspector *inspector, const struct stack *stack,
+                                           struct arena *arena);
+
+// Either may be NULL.
+struct faulted_file {
+    const char *path;
+    const char *cure; // if the runtime knows one for this file
+};
+
+// `inode` may be 0.
+struct faulted_file inspector_faulted_file(struct inspector *inspector, uint64_t inode, struct arena *arena);
+
 // With its name, the stack, and the system call that it is blocked in.
 struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,
                                   const struct stack *stack, struct arena *arena);

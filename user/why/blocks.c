@@ -66,8 +66,8 @@ void blocks_free(struct block_history *history)
 
 static int64_t time_within(const struct blocked_event *block, const struct block_filter *filter)
 {
-    if (block->activity != filter->activity || !(filter->roles >> block->role & 1) ||
-        (filter->tid && block->thread.tid != filter->tid))
+    if (block->activity != filter->activity || (filter->in_kernel && block->waited_on.type) ||
+        !(filter->roles >> block->role & 1) || (filter->tid && block->thread.tid != filter->tid))
         return 0;
     int64_t from_ns = (int64_t)block->header.time_ns, to_ns = from_ns + (int64_t)block->length_ns;
     return MAX(MIN(to_ns, filter->span.to_ns) - MAX(from_ns, filter->span.from_ns), 0);
@@ -99,6 +99,7 @@ struct lock_blocks blocks_for_locks(const struct block_history *history, struct 
             ns && block->waited_on.type ? wait_class_of(classes, inspector, &block->waited_on) : NULL;
         if (!class || class->form == FORM_IDLE)
             continue;
+        locks.ns += ns;
         locks.late_classified_ns += block->activity == ACTIVITY_IDLE ? ns : 0;
         locks.for_a_log |= class->logger != NULL;
         locks.name = ns > longest_ns ? class->name : locks.name;
@@ -126,6 +127,5 @@ void blocks_describe(const struct block_history *history, struct inspector *insp
     struct thread_registers registers = {.syscall = block->syscall,
                                          .syscall_arguments = {block->syscall_argument}};
     system_call_describe(&inspector->subject->process, &registers, findings->thread, arena);
-    findings->file =
-        block->inode ? maps_path_of_inode(&inspector->subject->process, block->inode, arena) : NULL;
+    findings->file = inspector_faulted_file(inspector, block->inode, arena);
 }

@@ -31,6 +31,7 @@ struct block_filter {
     enum activity activity;
     unsigned roles;
     uint32_t tid;
+    bool in_kernel; // leaves out futex waits
 };
 
 struct block_total {
@@ -49,6 +50,7 @@ struct block_total blocks_total(const struct block_history *history, struct bloc
 // The waits for locks among the futex waits that had not been classified when they began, or among those that
 // had.
 struct lock_blocks {
+    int64_t ns;
     int64_t late_classified_ns;
     bool for_a_log;
     const char *name; // of the longest

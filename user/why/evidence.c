@@ -1,6 +1,7 @@
 // Explains pauses and allocation stalls.
 #include "why/evidence.h"
 
+#include "model/phases.h"
 #include "model/threads.h"
 #include "util/clock.h"
 #include "util/queue.h"
@@ -18,7 +19,7 @@ struct look {
     int64_t last_seen_ns;
     bool always_ran;
     struct thread_vote stacks;
-    const char *method;
+    struct lateness lateness;
 };
 
 struct evidence {
@@ -31,6 +32,12 @@ struct evidence {
     struct look looks[MAX_LATE_THREADS];
     struct arena looks_arena;
 };
+
+static struct lateness lateness_copy(struct lateness lateness, struct arena *arena)
+{
+    return (struct lateness){arena_text(arena, lateness.method), arena_text(arena, lateness.doing),
+                             arena_text(arena, lateness.cure)};
+}
 
 struct evidence *evidence_new(struct inspector *inspector, struct wait_classes *classes)
 {
@@ -112,10 +119,15 @@ static void look_at(struct evidence *evidence, const struct thread_snapshot *thr
     if (!inspector_capture(evidence->inspector, look->tid, NULL, capture) || pause->synchronized_ns ||
         (int64_t)pause->begin_ns != evidence->looked_at_ns)
         return;
+    // One that has stopped since the snapshot would be blamed for the way that it stops.
+    if ((thread->activity == ACTIVITY_RUNNING && capture->registers.syscall >= 0) ||
+        !inspector_holds_pause_up(evidence->inspector, thread))
+        return;
     struct stack stack = inspector_unwind(evidence->inspector, capture, &arena);
     thread_vote_add(&look->stacks, inspector_describe(evidence->inspector, capture, &stack, &arena));
     if (look->stacks.lead == 1)
-        look->method = arena_text(&evidence->looks_arena, stack_innermost_method(&stack));
+        look->lateness = lateness_copy(inspector_explain_lateness(evidence->inspector, &stack, &arena),
+                                       &evidence->looks_arena);
 }
 
 int64_t evidence_poll(struct evidence *evidence, int64_t now_ns)
@@ -167,6 +179,7 @@ static struct spent_time follow(struct inquiry *inquiry, const struct activity_t
     struct evidence *evidence = inquiry->evidence;
     struct lock_blocks locks =
         blocks_for_locks(&evidence->blocks, evidence->classes, evidence->inspector, filter);
+    inquiry->locks.ns += locks.ns;
     inquiry->locks.for_a_log |= locks.for_a_log;
     inquiry->locks.name = locks.name ? locks.name : inquiry->locks.name;
     return spent_time_of(times, locks.late_classified_ns);
@@ -200,7 +213,7 @@ static struct block_total blocked(const struct inquiry *inquiry, enum activity a
                                   uint32_t tid)
 {
     return blocks_total(&inquiry->evidence->blocks,
-                        (struct block_filter){inquiry->span, activity, roles, tid});
+                        (struct block_filter){inquiry->span, activity, roles, tid, .in_kernel = true});
 }
 
 // Any thread that is inside the runtime can hold its log's lock.
@@ -219,7 +232,10 @@ static void find_culprit(const struct inquiry *inquiry, bool is_late_threads, st
         block = blocked(inquiry, ACTIVITY_IO, late_tid ? ANY_ROLE : io_roles(inquiry), late_tid);
     else if (findings->verdict == VERDICT_PAGE_FAULTS)
         block = blocked(inquiry, ACTIVITY_FAULT, late_tid ? ANY_ROLE : WORKER_ROLES, late_tid);
-    if (block.longest)
+    else if (findings->verdict == VERDICT_LOCK_WAIT)
+        block = blocked(inquiry, ACTIVITY_LOCK, late_tid ? ANY_ROLE : WORKER_ROLES, late_tid);
+    findings->is_memory_map_lock = findings->verdict == VERDICT_LOCK_WAIT && block.ns > inquiry->locks.ns;
+    if (block.longest && (findings->verdict != VERDICT_LOCK_WAIT || findings->is_memory_map_lock))
         blocks_describe(&evidence->blocks, evidence->inspector, block.longest, findings, arena);
     findings->quota = evidence->inspector->slot->quota;
     findings->lock = inquiry->locks.name;
@@ -227,7 +243,8 @@ static void find_culprit(const struct inquiry *inquiry, bool is_late_threads, st
         return;
     findings->thread_was_late = true;
     findings->major_faults = inquiry->late ? (int64_t)inquiry->late->major_faults : 0;
-    findings->method = inquiry->look ? arena_text(arena, inquiry->look->method) : NULL;
+    if (inquiry->look)
+        findings->lateness = lateness_copy(inquiry->look->lateness, arena);
     if (findings->verdict == VERDICT_BLOCKED_IO && findings->thread)
         return;
     if (inquiry->look && inquiry->look->stacks.leader)
@@ -259,6 +276,7 @@ void evidence_explain_pause(struct evidence *evidence, const struct pause_event 
     struct pause_timeline timeline = {
         .total_ns = pause->total_ns.value,
         .stopping_ns = pause->ttsp_ns.value,
+        .cleanup_ns = (int64_t)(event->cleanup_ns & INT64_MAX),
         .is_collection = !text_equals(pause->kind, KIND_VM),
     };
     timeline.coordinator[0] = follow(&inquiry, &event->vm_stopping,
@@ -277,6 +295,8 @@ void evidence_explain_pause(struct evidence *evidence, const struct pause_event 
         shares.ns[VERDICT_GC_WORK] = 0;
     }
     struct findings findings = {.operation = pause->op, .major_faults = (int64_t)event->major_faults};
+    if (timeline.is_collection || timeline.cleanup_ns > (timeline.total_ns - timeline.stopping_ns) / 2)
+        findings.operation = PHASE_CLEANUP; // all of a collection's pause that can be vm_work
     pause->why = conclude(&inquiry, &shares, &late_part, &findings, &record->arena);
 }
 

@@ -17,8 +17,7 @@ void observation_describe(struct observation *observation, struct inspector *ins
     struct arena *arena = &observation->arena;
     AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
     uint32_t tid = thread->snapshot.identity.tid;
-    if (thread->snapshot.inode)
-        thread->file = maps_path_of_inode(&inspector->subject->process, thread->snapshot.inode, arena);
+    thread->file = inspector_faulted_file(inspector, thread->snapshot.inode, arena);
     bool captured = false;
     for (int tries = 0; tries < MAX_CAPTURE_TRIES && !captured; tries++)
         captured = inspector_capture(inspector, tid, NULL, capture);
@@ -29,7 +28,7 @@ void observation_describe(struct observation *observation, struct inspector *ins
     struct stack stack = inspector_unwind(inspector, capture, arena);
     thread->description = inspector_describe(inspector, capture, &stack, arena);
     thread->logger = thread->snapshot.activity == ACTIVITY_IO ? logger_in(&stack) : NULL;
-    thread->method = stack_innermost_method(&stack);
+    thread->lateness = inspector_explain_lateness(inspector, &stack, arena);
 }
 
 static void assess(struct observed_thread *thread, struct inspector *inspector, struct wait_classes *classes,
@@ -168,7 +167,8 @@ static struct observed_thread *find_blocking_write(struct observation *observati
 {
     const struct observed_thread *waiter = leaders[ACTIVITY_LOCK];
     list_for_each (thread, &observation->threads)
-        if (waiter && waiter->lock->logger && thread->activity == ACTIVITY_IO && thread->logger)
+        if (waiter && waiter->lock && waiter->lock->logger && thread->activity == ACTIVITY_IO &&
+            thread->logger)
             return thread;
     return leaders[ACTIVITY_RUNNING] ? NULL : leaders[ACTIVITY_IO];
 }
@@ -199,15 +199,17 @@ struct findings observation_findings(struct observation *observation, struct ins
     struct findings findings = {
         .verdict = verdict_of_activity(culprit->activity),
         .thread_was_late = culprit->is_late,
-        .method = culprit->method,
+        .lateness = culprit->lateness,
         .logger = culprit->logger,
         .file = culprit->file,
         .quota = culprit->snapshot.quota,
         .lock = culprit->lock ? culprit->lock->name : NULL,
+        .is_memory_map_lock = culprit->snapshot.activity == ACTIVITY_LOCK,
     };
     if (culprit->is_late && findings.verdict == VERDICT_GC_WORK)
         findings.verdict = VERDICT_SLOW_TO_SAFEPOINT;
     if (findings.verdict == VERDICT_BLOCKED_IO || findings.verdict == VERDICT_PAGE_FAULTS ||
+        findings.is_memory_map_lock ||
         (culprit->is_late && findings.verdict != VERDICT_SUSPENDED && findings.verdict != VERDICT_LOCK_WAIT))
         findings.thread = culprit->description;
     return findings;

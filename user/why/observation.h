@@ -14,8 +14,8 @@ struct observed_thread {
     enum activity activity;        // for most of the time
     struct thread *description;    // or NULL
     const struct logger *logger;   // whose write it is in
-    const char *method;
-    const char *file; // that it is faulting on
+    struct lateness lateness;
+    struct faulted_file file;
 };
 
 struct observation {

@@ -28,7 +28,7 @@ static const char *subject_of(const struct findings *findings, struct arena *are
         return "The runtime's threads were";
     const char *label = thread_label(findings->thread, arena);
     return findings->thread_was_late ? arena_printf(arena, "%s could not stop%s: it was", label,
-                                                    or_nothing(" in ", findings->method, arena))
+                                                    or_nothing(" in ", findings->lateness.method, arena))
                                      : arena_printf(arena, "%s was", label);
 }
 
@@ -38,7 +38,7 @@ static const char *describe_faults(const struct findings *findings, struct arena
                             ? arena_printf(arena, "%" PRId64 " major page fault%s", findings->major_faults,
                                            units_plural(findings->major_faults))
                             : "page faults";
-    return arena_printf(arena, "%s%s", count, or_nothing(" on ", findings->file, arena));
+    return arena_printf(arena, "%s%s", count, or_nothing(" on ", findings->file.path, arena));
 }
 
 static const char *describe_quota(const struct cpu_quota *quota, struct arena *arena)
@@ -62,10 +62,11 @@ static const char *compose(const struct findings *findings, struct arena *arena)
         return arena_printf(arena, "%s was running%s; it is not a collection.",
                             findings->operation ? findings->operation : "A VM operation", time);
     case VERDICT_SLOW_TO_SAFEPOINT:
-        return arena_printf(
-            arena,
-            "%s ran on%s%s without stopping; for a long counted loop, try -XX:+UseCountedLoopSafepoints.",
-            thread_label(findings->thread, arena), or_nothing(" in ", findings->method, arena), time);
+        return arena_printf(arena, "%s ran on%s%s without stopping%s%s.",
+                            thread_label(findings->thread, arena),
+                            or_nothing(" in ", findings->lateness.method, arena), time,
+                            or_nothing(": ", findings->lateness.doing, arena),
+                            or_nothing("; ", findings->lateness.cure, arena));
     case VERDICT_CPU_THROTTLED:
         return arena_printf(
             arena,
@@ -81,10 +82,16 @@ static const char *compose(const struct findings *findings, struct arena *arena)
                             or_nothing(", writing ", findings->logger ? findings->logger->log : NULL, arena),
                             or_nothing("; ", findings->logger ? findings->logger->cure : NULL, arena));
     case VERDICT_PAGE_FAULTS:
-        return arena_printf(
-            arena, "%s waiting%s in %s; keep the process out of swap, and mapped files on fast storage.",
-            subject, time, describe_faults(findings, arena));
+        return arena_printf(arena, "%s waiting%s in %s; %s.", subject, time, describe_faults(findings, arena),
+                            findings->file.cure
+                                ? findings->file.cure
+                                : "keep the process out of swap, and mapped files on fast storage");
     case VERDICT_LOCK_WAIT:
+        if (findings->is_memory_map_lock)
+            return arena_printf(arena,
+                                "%s waiting%s%s for the kernel's lock on the memory map (mmap_lock); "
+                                "look for what reads the process's smaps, or maps much memory at once.",
+                                subject, time, or_nothing(" in ", blocked, arena));
         return arena_printf(
             arena, "A lock%s was waited for%s%s.", or_nothing(" in ", findings->lock, arena), time,
             findings->thread ? arena_printf(arena, ", and %s holds it", thread_label(findings->thread, arena))

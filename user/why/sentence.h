@@ -5,6 +5,7 @@
 #include "bpf/shared.h"
 #include "locks/logging.h"
 #include "model/verdict.h"
+#include "stacks/inspector.h"
 
 // What is not known is left zeroed.
 struct findings {
@@ -12,13 +13,14 @@ struct findings {
     optional ns;           // how long it took
     struct thread *thread; // to blame
     bool thread_was_late;
-    const char *method;          // that the late thread ran
+    struct lateness lateness;
     const char *operation;       // for vm_work
     const struct logger *logger; // whose write blocked
     struct cpu_quota quota;
     int64_t major_faults;
-    const char *file; // that was faulted on
+    struct faulted_file file;
     const char *lock;
+    bool is_memory_map_lock; // the kernel's, which has no name in the process
 };
 
 // Running is VERDICT_GC_WORK, and idling VERDICT_UNKNOWN.

@@ -18,6 +18,8 @@ struct thread_struct {
     unsigned long fsbase;
 };
 
+#define PAGE_BYTES 4096
+
 // Where the C library keeps the thread's own data.
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
 #define STACK_POINTER(regs) ((regs)->sp)
@@ -49,6 +51,12 @@ static inline bool syscall_is_io(long number)
     if (number < 64)
         return 0x5000001e013fULL >> (number & 63) & 1;
     return number < 128 ? 0x842e00ULL >> (number & 63) & 1 : number == 257 || number == 262;
+}
+
+// mmap, mprotect, munmap, brk, mremap and madvise.
+static inline bool syscall_changes_mappings(long number)
+{
+    return (number >= 9 && number <= 12) || number == 25 || number == 28;
 }
 
 // read, poll, readv, select, accept, recvfrom and recvmsg; epoll_wait, pselect6, ppoll, epoll_pwait and

@@ -98,6 +98,12 @@ class Driver:
         return Run(*self._source[:2], self.tracer.records(), self.log(), settled, self._allocated_mb << 20)
 
 
+def collectors_phases(pause: Record) -> list[Record]:
+    """Without those of the safepoint itself."""
+    return [phase for phase in pause["phases"][1:-1]
+            if phase["name"] not in ("Safepoint cleanup", "Leaving safepoint")]
+
+
 def tuning(jdk: jdks.Jdk, collector: jdks.Collector) -> list[str]:
     """Makes cycles and failures come soon."""
     if (jdk.major, collector.name) == (11, "ZGC"):

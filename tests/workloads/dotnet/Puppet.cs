@@ -5,6 +5,7 @@
 //   gc GENERATION    a blocking collection; answers with its index
 //   suspend          stops every thread, for something that is no GC
 //   churn MB         allocates garbage
+//   large MB         the same, in objects of a megabyte
 //   retain THOUSANDS keeps so many objects alive, in a chain that is slow to mark
 //   background       asks for a background GC; answers 1 once it is under way, or 0 if it ran blocking
 //   settle           waits until that GC is over
@@ -44,6 +45,7 @@ static class Puppet
         "gc" => Collect(numbers[0]),
         "suspend" => GC.GetTotalAllocatedBytes(precise: true),
         "churn" => Churn(numbers[0]),
+        "large" => ChurnLarge(numbers[0]),
         "retain" => Retain(numbers[0] * 1000),
         "background" => BeginBackground(),
         "settle" => Settle(),
@@ -70,6 +72,15 @@ static class Puppet
     {
         GC.Collect(generation, GCCollectionMode.Forced, blocking: true);
         return GC.CollectionCount(0);
+    }
+
+    static long ChurnLarge(int megabytes)
+    {
+        for (int i = 0; i < megabytes; i++)
+        {
+            garbage = new byte[1 << 20];
+        }
+        return megabytes;
     }
 
     static long Churn(int megabytes)

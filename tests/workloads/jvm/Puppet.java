@@ -20,10 +20,15 @@ import java.util.Random;
  * retain MB        grow or shrink a second live set, of small objects
  * flood MB         replace that much of it from two threads, faster than a collector can follow
  * array MB         allocate one array of that size
+ * arrays MB COUNT  allocate so many, a millisecond apart
+ * inflate COUNT    leave so many idle monitors for the next safepoint to clean up
+ * touch MB         keep that much memory resident outside the heap
  * ring LOG2        keep a ring of 2^LOG2 nodes, which is slow to mark
  * threads N DEPTH  start N threads that sleep, DEPTH calls down
  * warm 0           compile the counted loop
  * loop MS          collect while another thread spends that long in the loop
+ * clear MB         a safepoint while another thread allocates an array of that size
+ * copy MB          the same while it copies one, from compiled code
  * map PAGES PATH   map a file
  * read PAGES       collect while another thread reads its next pages
  * time N GAP_MS    the median nanoseconds of N such safepoints, each after a sleep of GAP_MS
@@ -75,6 +80,16 @@ public final class Puppet {
         case "array":
             garbage = new byte[number << 20];
             return number;
+        case "arrays":
+            return Bulk.allocate(number, Integer.parseInt(words[2]));
+        case "inflate":
+            return Bulk.inflate(number);
+        case "touch":
+            return Bulk.touch(number);
+        case "clear":
+            return Bulk.clear(number);
+        case "copy":
+            return Bulk.copy(number);
         case "ring":
             return Ring.build(number);
         case "threads":

@@ -7,6 +7,7 @@
 #define MAX_CODE_HEAPS 8
 #define FREE_SEGMENT 0xff
 #define MAX_SEGMENT_HOPS 4096
+#define MAX_STUBS 2048
 #define LOOP_SEARCH_BYTES 1024
 #define MAX_TRAP_BYTES 64
 #define MAX_INLINED_BYTECODES 512
@@ -89,6 +90,22 @@ bool code_find_blob(const struct objects *jvm, uint64_t pc, struct blob *blob, s
     if (blob->is_native_wrapper || text_equals(blob->name, "nmethod"))
         blob->method = memory_u64(memory, address + layout->nmethod_method);
     return blob->name;
+}
+
+const char *code_stub_name(const struct objects *jvm, uint64_t list, const struct blob *blob, uint64_t pc,
+                           struct arena *arena)
+{
+    // A StubCodeDesc. On JDK 8 a number comes before its two bounds.
+    struct {
+        uint64_t next, group, name, words[3];
+    } stub = {.next = memory_u64(jvm->memory, list)};
+    uint64_t blob_end = blob->address + memory_u32(jvm->memory, blob->address + jvm->layout->blob_size);
+    for (int i = 0; i < MAX_STUBS && stub.next && memory_read(jvm->memory, stub.next, &stub, sizeof(stub));
+         i++)
+        for (const uint64_t *bounds = stub.words; bounds < stub.words + 2; bounds++)
+            if (blob->code <= bounds[0] && bounds[0] <= pc && pc < bounds[1] && bounds[1] <= blob_end)
+                return memory_text(jvm->memory, stub.name, 64, arena);
+    return NULL;
 }
 
 bool code_has_frame(const struct objects *jvm, const struct blob *blob, uint64_t pc)

@@ -24,6 +24,11 @@ struct method_chain {
 bool code_is_interpreter(const struct objects *jvm, uint64_t pc);
 bool code_find_blob(const struct objects *jvm, uint64_t pc, struct blob *blob, struct arena *arena);
 
+// "jlong_disjoint_arraycopy", for a place in a blob of many stubs, or NULL. `list` is where the JVM's list of
+// them starts.
+const char *code_stub_name(const struct objects *jvm, uint64_t list, const struct blob *blob, uint64_t pc,
+                           struct arena *arena);
+
 // Whether the frame has been set up by the time that the blob's code gets there.
 bool code_has_frame(const struct objects *jvm, const struct blob *blob, uint64_t pc);
 

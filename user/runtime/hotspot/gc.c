@@ -6,6 +6,10 @@
 #define MAX_CAUSES 64
 #define UNKNOWN_CAUSE "unknown GCCause"
 #define HEAP_AFTER_GC 1
+// In G1YCType, and in the G1GCPauseType that replaced it.
+#define YOUNG_TYPE_MIXED 3
+#define PAUSE_TYPE_MIXED 6
+#define MAX_PAUSE_TYPES 32
 
 static const struct tracer_class tracer_classes[] = {
     {SYM_DEF_NEW_TRACER, KIND_YOUNG, NULL, NULL},
@@ -66,7 +70,6 @@ static const struct {
      {SYM_CONCURRENT_FAILURE, SYM_CONCURRENT_FAILURE},
      "outcome"},
     {FOR(G1), PROBE_EVACUATION_FAILED, {SYM_EVACUATION_FAILED, SYM_EVACUATION_FAILED}, "evacuation_failure"},
-    {FOR(G1), PROBE_G1_PAUSE_TYPE, {SYM_G1_PAUSE_TYPE, SYM_G1_YOUNG_TYPE}, "mixed"},
     {FOR(SHENANDOAH), PROBE_CYCLE_SUCCEEDED, {SYM_SHENANDOAH_SUCCESS, SYM_SHENANDOAH_SUCCESS}, "outcome"},
     {FOR(CMS) | FOR(G1) | FOR(SHENANDOAH) | FOR(ZGC),
      PROBE_TIMER_START,
@@ -101,6 +104,22 @@ static bool add_report_probes(struct jvm *jvm)
     return jvm_add_probe(jvm, PROBE_GC_END, end) && jvm_add_probe(jvm, PROBE_GC_START, SYM_GC_START);
 }
 
+// From JDK 27 a table names the types.
+static bool add_pause_type_probe(struct jvm *jvm)
+{
+    size_t count = MIN(jvm->symbols.found[SYM_G1_PAUSE_NAMES].size / sizeof(uint64_t), MAX_PAUSE_TYPES);
+    for (uint32_t type = 0; type < count; type++) {
+        uint64_t name =
+            memory_u64(jvm->memory, jvm_address(jvm, SYM_G1_PAUSE_NAMES) + type * sizeof(uint64_t));
+        jvm->gc->mixed_type = type;
+        if (text_equals(jvm_literal(jvm, name), "Mixed"))
+            return jvm_add_probe(jvm, PROBE_G1_PAUSE_TYPE, SYM_G1_STATE_PAUSE);
+    }
+    jvm->gc->mixed_type = jvm_has(jvm, SYM_G1_PAUSE_TYPE) ? PAUSE_TYPE_MIXED : YOUNG_TYPE_MIXED;
+    return jvm_add_probe(jvm, PROBE_G1_PAUSE_TYPE, SYM_G1_PAUSE_TYPE) ||
+           jvm_add_probe(jvm, PROBE_G1_PAUSE_TYPE, SYM_G1_YOUNG_TYPE);
+}
+
 static void add_note_probes(struct jvm *jvm)
 {
     for (size_t i = 0; i < COUNT_OF(notes); i++)
@@ -109,6 +128,8 @@ static void add_note_probes(struct jvm *jvm)
             !jvm_add_probe(jvm, notes[i].probe, notes[i].symbols[1]))
             subject_lacks(jvm->subject, notes[i].feature,
                           "this build has no symbol for the collector's report of it");
+    if (jvm->collector == COLLECTOR_G1 && !add_pause_type_probe(jvm))
+        subject_lacks(jvm->subject, "mixed", "this build has no symbol for the collector's report of it");
     if (jvm->collector == COLLECTOR_SHENANDOAH)
         jvm_add_probe(jvm, PROBE_CYCLE_SUCCEEDED, SYM_SHENANDOAH_OLD_SUCCESS);
     bool has_cycles = jvm->collector == COLLECTOR_CMS || jvm->collector == COLLECTOR_G1;

@@ -5,9 +5,6 @@
 #include "why/evidence.h"
 
 #define MAX_RUNS 16
-// In G1YCType, and in the G1GCPauseType that replaced it.
-#define YOUNG_TYPE_MIXED 3
-#define PAUSE_TYPE_MIXED 6
 
 static const char *const flag_names[] = {"evacuation_failure", "concurrent_mode_failure", "promotion_failure",
                                          "degenerated"};
@@ -51,8 +48,7 @@ void gc_pause_on_report(struct jvm *jvm, const struct tracer_class *class, const
         run = list_append(&pause->arena, &pause->runs);
         *run = (struct gc_run){.tracer = event->object, .class = class, .kind = class->kind};
     }
-    uint32_t mixed = jvm_has(jvm, SYM_G1_PAUSE_TYPE) ? PAUSE_TYPE_MIXED : YOUNG_TYPE_MIXED;
-    if (event->probe == PROBE_G1_PAUSE_TYPE && (uint32_t)event->argument == mixed)
+    if (event->probe == PROBE_G1_PAUSE_TYPE && (uint32_t)event->argument == jvm->gc->mixed_type)
         run->kind = KIND_MIXED;
     pause->flags |= event->probe == PROBE_EVACUATION_FAILED ? FLAG_EVACUATION_FAILURE : 0;
     pause->flags |= event->probe == PROBE_PROMOTION_FAILED ? FLAG_PROMOTION_FAILURE : 0;
@@ -166,6 +162,22 @@ static void describe_cpu(const struct pause_event *event, struct pause *pause)
     pause->user_ns = known(MAX(all_ns - pause->sys_ns.value, 0));
 }
 
+static phase_list with_safepoint_phases(const phase_list *phases, const struct pause_event *event,
+                                        struct arena *arena)
+{
+    int64_t cleanup_ns = (int64_t)event->cleanup_ns, leaving_ns = (int64_t)event->leaving_ns;
+    phase_list all = {0};
+    if (cleanup_ns > 0)
+        *list_append(arena, &all) = (struct phase){
+            .name = PHASE_CLEANUP, .ns = known(cleanup_ns), .offset_ns = known(event->ttsp_ns)};
+    list_for_each (phase, phases)
+        *list_append(arena, &all) = *phase;
+    if (leaving_ns > 0 && leaving_ns <= event->total_ns)
+        *list_append(arena, &all) = (struct phase){
+            .name = PHASE_LEAVING, .ns = known(leaving_ns), .offset_ns = known(event->total_ns - leaving_ns)};
+    return all;
+}
+
 // Returns the cycle that the pause is a step of.
 static struct open_cycle *describe(struct jvm *jvm, const struct pause_event *event, struct record *record)
 {
@@ -186,6 +198,7 @@ static struct open_cycle *describe(struct jvm *jvm, const struct pause_event *ev
     } else {
         gc->heap.after_last = (struct heap_use){0};
     }
+    phases = with_safepoint_phases(&phases, event, &record->arena);
     pause_set_phases(pause, &phases, &record->arena);
     for (size_t i = 0; i < COUNT_OF(flag_names); i++)
         if (gc->pause.flags & 1U << i)

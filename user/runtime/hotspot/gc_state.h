@@ -82,6 +82,7 @@ struct gc {
     bool has_reports;
     text_list causes;
     struct g1_steps *g1_steps;
+    uint32_t mixed_type;      // G1's number for a mixed collection
     optional clock_offset_ns; // from the JVM's clock to ours
     struct heap_history heap;
     const char *last_young_cause;

@@ -37,8 +37,9 @@ static void probe_inside_shenandoah_pauses(struct jvm *jvm)
     const struct layout *layout = &jvm->layout;
     uint64_t heap = memory_u64(jvm->memory, layout->heap);
     jvm_config(jvm)->heap_used =
-        layout_has(layout->shenandoah_used)
-            ? heap + layout->shenandoah_used
+        layout_has(layout->shenandoah_used) ? heap + layout->shenandoah_used
+        : layout_has(layout->free_set_used)
+            ? memory_u64(jvm->memory, heap + layout->shenandoah_free_set) + layout->free_set_used
             : memory_u64(jvm->memory, heap + layout->shenandoah_generation) + layout->generation_used;
     if (!memory_read(jvm->memory, jvm_config(jvm)->heap_used, &(uint64_t){0}, sizeof(uint64_t)) ||
         !jvm_add_probe(jvm, PROBE_HEAP_USED, SYM_SHENANDOAH_IN_FULL) ||
@@ -59,6 +60,7 @@ void heap_use_prepare(struct jvm *jvm, struct heap_history *history)
         config->summary_eden_offset = has_spaces ? (g1 ? G1_EDEN_OFFSET : PARALLEL_EDEN_OFFSET) : 0;
         config->summary_survivor_offset =
             has_spaces ? (g1 ? G1_SURVIVOR_OFFSET : PARALLEL_SURVIVOR_OFFSET) : 0;
+        history->counts_humongous = g1 && jvm_add_probe(jvm, PROBE_G1_HUMONGOUS, SYM_G1_HUMONGOUS);
         if (!has_spaces)
             subject_lacks(jvm->subject, "allocated_bytes",
                           "this build's heap summary has no eden or survivors");
@@ -86,7 +88,7 @@ static optional size_of(uint64_t bytes)
 struct heap_use heap_use_of(const struct gc_event *summary)
 {
     return (struct heap_use){size_of(summary->heap_bytes), size_of(summary->eden_bytes),
-                             size_of(summary->survivor_bytes)};
+                             size_of(summary->survivor_bytes), size_of(summary->humongous_bytes)};
 }
 
 static optional old_bytes(const struct heap_use *use)
@@ -111,7 +113,12 @@ void heap_use_account(struct heap_history *history, const struct heap_use *befor
     pause->survivor_before_bytes = before->survivor;
     pause->survivor_after_bytes = after->survivor;
     pause->gc.allocated_bytes = growth(history->after_last.eden, before->eden);
-    if (!history->old_was_swept)
+    // The old generation's growth would count a humongous object's regions whole, and miss what a cycle
+    // freed.
+    if (history->counts_humongous)
+        pause->allocated_old_bytes =
+            growth(history->after_last.humongous_allocated, before->humongous_allocated);
+    else if (!history->old_was_swept)
         pause->allocated_old_bytes = growth(old_bytes(&history->after_last), old_bytes(before));
     history->after_last = *after;
     history->old_was_swept = false;

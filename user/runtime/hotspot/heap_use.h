@@ -7,11 +7,13 @@ struct heap_use {
     optional all;
     optional eden;
     optional survivor;
+    optional humongous_allocated; // so far
 };
 
 // What is remembered from one collection to the next. A zeroed one remembers nothing.
 struct heap_history {
     struct heap_use after_last;
+    bool counts_humongous;
     bool old_was_swept; // a concurrent cycle may have freed some of the old generation since
     optional thread_allocated_bytes;
     int64_t next_sample_ns;

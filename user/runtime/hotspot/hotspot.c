@@ -1,7 +1,10 @@
 // Examines a JVM once it has started, and hands its events to the file that knows them.
 #include "runtime/hotspot/hotspot.h"
 
+#include "runtime/c_library.h"
+#include "runtime/hotspot/advice.h"
 #include "runtime/hotspot/alloc_stall.h"
+#include "runtime/hotspot/assumptions.h"
 #include "runtime/hotspot/gc.h"
 #include "runtime/hotspot/identity.h"
 #include "runtime/hotspot/java_frames.h"
@@ -87,7 +90,8 @@ static bool has_started(struct jvm *jvm)
     if (!jvm_heap_vtable(jvm) || (jvm_has(jvm, SYM_VM_THREAD) && !vm_thread_exists) ||
         process_status_number(&jvm->subject->process, "Threads") < 2)
         return false;
-    return !vm_thread_exists || threads_find_pointer(jvm) || ++jvm->failed_starts > MAX_FAILED_STARTS;
+    return !vm_thread_exists || jvm->is_on_musl || threads_find_pointer(jvm) ||
+           ++jvm->failed_starts > MAX_FAILED_STARTS;
 }
 
 static enum readiness await_start(struct jvm *jvm)
@@ -132,7 +136,8 @@ static void prepare_in_full(struct jvm *jvm)
     objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
     jvm->subject->primitives = hotspot_primitives;
     threads_prepare(jvm);
-    java_locks_prepare(jvm);
+    if (assumptions_check(jvm) && !jvm->is_on_musl)
+        java_locks_prepare(jvm);
     gc_prepare(jvm);
     alloc_stall_prepare(jvm);
 }
@@ -151,6 +156,7 @@ static enum readiness prepare(struct jvm *jvm)
         subject_lacks(subject, "collector",
                       stripped ? "no flag names it"
                                : "its heap is of a class that this version does not know");
+    advice_prepare(jvm);
     if (stripped)
         prepare_stripped(jvm);
     else
@@ -165,6 +171,7 @@ static enum readiness examine(struct subject *subject)
         subject->runtime_state = jvm = allocate_zeroed(sizeof(*jvm));
         jvm->subject = subject;
         jvm->memory = &subject->process.memory;
+        jvm->is_on_musl = c_library_is_musl(&subject->process);
         hotspot_symbols_load(&jvm->symbols, subject);
     }
     enum readiness readiness = await_start(jvm);
@@ -206,6 +213,9 @@ static const struct runtime_threads thread_functions = {
     .walk = java_frames_walk,
     .lock_class = java_locks_class,
     .find_owner = java_locks_find_owner,
+    .explain_lateness = advice_on_late_thread,
+    .cure_for_file = advice_on_mapped_file,
+    .own_log = advice_on_own_log,
 };
 
 const struct runtime hotspot_runtime = {

@@ -5,26 +5,30 @@
 #include "arch.h"
 #include "runtime/hotspot/code_cache.h"
 
+#define MAX_STUB_FRAME_BYTES 1024
 #define MAX_STEPS (4 * MAX_FRAMES)
 
 struct walker {
     struct objects jvm;
     const struct memory *stack_copy;
     struct frame_registers at;
-    bool at_call; // as opposed to being interrupted anywhere
+    uint64_t stubs;  // the head of the JVM's list of them
+    bool at_call;    // as opposed to being interrupted anywhere
+    bool has_callee; // so its frame is whole, though the compiler notes nothing at a call that cannot stop
     struct stack *stack;
     struct arena *arena;
 };
 
-static bool add_frame(struct walker *walker, const char *name)
+static bool add_frame(struct walker *walker, struct frame frame)
 {
-    if (!name || walker->stack->frames.count >= MAX_FRAMES)
+    frame.pc = walker->at.pc;
+    if (!frame.name || walker->stack->frames.count >= MAX_FRAMES)
         return false;
-    *list_append(walker->arena, &walker->stack->frames) = (struct frame){.name = name, .pc = walker->at.pc};
+    *list_append(walker->arena, &walker->stack->frames) = frame;
     return true;
 }
 
-static bool add_method(struct walker *walker, uint64_t method)
+static bool add_method(struct walker *walker, uint64_t method, bool is_compiled)
 {
     AUTO_ARENA struct arena scratch = {0};
     const struct objects *jvm = &walker->jvm;
@@ -39,7 +43,9 @@ static bool add_method(struct walker *walker, uint64_t method)
     const char *class = objects_class_name(jvm, holder, &scratch);
     const char *name = objects_pool_text(
         jvm, pool, memory_u16(jvm->memory, fixed_part + jvm->layout->const_method_name), &scratch);
-    return class && name && add_frame(walker, arena_printf(walker->arena, "%s.%s", class, name));
+    return class && name &&
+           add_frame(walker, (struct frame){.name = arena_printf(walker->arena, "%s.%s", class, name),
+                                            .is_compiled = is_compiled});
 }
 
 static bool move_to(struct walker *walker, struct frame_registers caller)
@@ -61,7 +67,7 @@ static bool step_interpreted(struct walker *walker)
 {
     const struct memory *stack = walker->stack_copy;
     uint64_t fp = walker->at.fp;
-    return add_method(walker, memory_u64(stack, fp + ARCH_JAVA_METHOD)) &&
+    return add_method(walker, memory_u64(stack, fp + ARCH_JAVA_METHOD), false) &&
            move_to(walker, (struct frame_registers){memory_u64(stack, fp + ARCH_JAVA_RETURN_ADDRESS),
                                                     memory_u64(stack, fp + ARCH_JAVA_CALLER_SP),
                                                     memory_u64(stack, fp + ARCH_JAVA_SAVED_FP)});
@@ -97,6 +103,22 @@ static bool find_methods(const struct walker *walker, const struct blob *blob, s
     return code_methods_at_call(jvm, blob, memory_u64(walker->stack_copy, slot), chain);
 }
 
+// Stubs such as those that copy arrays have no fixed frame, but they keep a frame pointer.
+static bool step_stub(struct walker *walker, const struct blob *blob)
+{
+    const char *name = code_stub_name(&walker->jvm, walker->stubs, blob, walker->at.pc, walker->arena);
+    uint64_t fp = walker->at.fp;
+    if (!add_frame(walker, (struct frame){.name = name ? name : blob->name, .is_stub = true}) || !name ||
+        fp - walker->at.sp > MAX_STUB_FRAME_BYTES)
+        return false;
+    walker->at = (struct frame_registers){memory_u64(walker->stack_copy, fp + ARCH_JAVA_RETURN_ADDRESS),
+                                          fp - ARCH_COMPILED_SAVED_FP,
+                                          memory_u64(walker->stack_copy, fp + ARCH_JAVA_SAVED_FP)};
+    walker->at_call = false;
+    walker->has_callee = true;
+    return true;
+}
+
 static bool step_compiled(struct walker *walker)
 {
     struct blob blob;
@@ -105,13 +127,11 @@ static bool step_compiled(struct walker *walker)
         (blob.method && !find_methods(walker, &blob, &chain)))
         return false;
     for (size_t i = 0; i < chain.count; i++)
-        if (!add_method(walker, chain.methods[i]))
+        if (!add_method(walker, chain.methods[i], !blob.is_native_wrapper))
             return false;
-    if (!blob.frame_bytes || (!walker->at_call && !code_has_frame(&walker->jvm, &blob, walker->at.pc))) {
-        if (!blob.method)
-            add_frame(walker, blob.name);
-        return false;
-    }
+    if (!blob.frame_bytes ||
+        (!walker->at_call && !walker->has_callee && !code_has_frame(&walker->jvm, &blob, walker->at.pc)))
+        return !blob.method && step_stub(walker, &blob);
     uint64_t sp = walker->at.sp + blob.frame_bytes;
     return move_to(walker,
                    (struct frame_registers){memory_u64(walker->stack_copy, sp + ARCH_COMPILED_RETURN_ADDRESS),
@@ -136,6 +156,8 @@ void java_frames_walk(struct subject *subject, const struct capture *capture, co
     AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
     struct walker walker = {.jvm = jvm->objects, .stack_copy = stack_copy, .stack = stack, .arena = arena};
     walker.jvm.memory = &cache->memory;
+    walker.stubs = jvm_address(jvm, SYM_STUBS);
+    walker.has_callee = stack->frames.count;
     if (capture->anchor.sp)
         move_to_anchor(&walker, &capture->anchor);
     else

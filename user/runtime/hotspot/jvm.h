@@ -21,9 +21,13 @@ struct jvm {
     struct hotspot_symbols symbols;
     struct layout layout;
     bool layout_is_final;
+    bool is_on_musl;
     int failed_starts; // looks at a JVM that seemed ready and was not
     enum collector collector;
     bool generational_zgc;
+    bool could_poll_in_loops; // these three say which advice can help
+    bool could_log_asynchronously;
+    bool shares_perf_data;
     struct objects objects;
     uint32_t lock_owner_offset;  // in AbstractOwnableSynchronizer; 0 until first needed
     struct string_cache strings; // libjvm's literals

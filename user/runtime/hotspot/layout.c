@@ -68,6 +68,28 @@ static void read_types(const struct reader *reader, struct arena *arena)
     }
 }
 
+// The two tables of constants differ only in the width of their values.
+static const struct constant_table {
+    enum hotspot_symbol entries, stride, name_at, value_at;
+    uint64_t mask;
+} constant_tables[] = {
+    {SYM_INTS, SYM_INT_STRIDE, SYM_INT_NAME_AT, SYM_INT_VALUE_AT, UINT32_MAX},
+    {SYM_LONGS, SYM_LONG_STRIDE, SYM_LONG_NAME_AT, SYM_LONG_VALUE_AT, UINT64_MAX},
+};
+
+static void read_constants(const struct reader *reader, const struct constant_table *table,
+                           struct arena *arena)
+{
+    uint64_t entry = exported(reader, table->entries), stride = exported(reader, table->stride);
+    for (int i = 0; i < MAX_ENTRIES && stride; i++, entry += stride) {
+        const char *name =
+            memory_text(reader->memory, column(reader, entry, table->name_at), MAX_NAME_BYTES, arena);
+        if (!name)
+            break;
+        offer(reader->layout, name, column(reader, entry, table->value_at) & table->mask);
+    }
+}
+
 void layout_read(struct layout *layout, const struct memory *memory, const struct hotspot_symbols *symbols)
 {
     for (const struct wanted *row = wanted; row < wanted + COUNT_OF(wanted); row++)
@@ -77,4 +99,6 @@ void layout_read(struct layout *layout, const struct memory *memory, const struc
     struct reader reader = {layout, &cache->memory, symbols};
     read_fields(&reader, &arena);
     read_types(&reader, &arena);
+    for (size_t i = 0; i < COUNT_OF(constant_tables); i++)
+        read_constants(&reader, &constant_tables[i], &arena);
 }

@@ -4,7 +4,7 @@
 #include "runtime/hotspot/symbols.h"
 
 // Each has the names that it has had in different releases. A field gives its offset, a static field its
-// address, and a bare type its size.
+// address, a bare type its size, and a constant its value.
 // clang-format off
 #define HOTSPOT_LAYOUT(X) \
     X(heap,                     "Universe::_collectedHeap") \
@@ -24,6 +24,8 @@
     X(shenandoah_used,          "ShenandoahHeap::_used") \
     X(shenandoah_generation,    "ShenandoahHeap::_global_generation") \
     X(generation_used,          "ShenandoahGeneration::_used") \
+    X(shenandoah_free_set,      "ShenandoahHeap::_free_set") \
+    X(free_set_used,            "ShenandoahFreeSet::_total_global_used") \
     X(thread_list,              "ThreadsSMRSupport::_java_thread_list") \
     X(thread_list_length,       "ThreadsList::_length") \
     X(thread_list_threads,      "ThreadsList::_threads") \
@@ -34,6 +36,14 @@
     X(os_thread_state,          "OSThread::_state") \
     X(os_thread_interrupted,    "OSThread::_interrupted") \
     X(thread_state,             "JavaThread::_thread_state") \
+    X(state_uninitialized,      "_thread_uninitialized") \
+    X(state_new,                "_thread_new") \
+    X(state_starting,           "_thread_new_trans") \
+    X(state_in_native,          "_thread_in_native") \
+    X(state_blocked,            "_thread_blocked") \
+    X(os_state_runnable,        "RUNNABLE") \
+    X(os_state_monitor_wait,    "MONITOR_WAIT") \
+    X(os_state_condition_wait,  "CONDVAR_WAIT") \
     X(anchor,                   "JavaThread::_anchor") \
     X(stack_base,               "JavaThread::_stack_base") \
     X(stack_size,               "JavaThread::_stack_size") \
@@ -96,6 +106,10 @@
                                 "Universe::_narrow_klass._base") \
     X(class_shift,              "CompressedKlassPointers::_shift", "CompressedKlassPointers::_narrow_klass._shift", \
                                 "Universe::_narrow_klass._shift") \
+    X(compact_class_shift,      "markWord::klass_shift") \
+    X(thread_class,             "vmClasses::_klasses[static_cast<int>(vmClassID::Thread_klass_knum)]", \
+                                "SystemDictionary::_well_known_klasses[SystemDictionary::Thread_klass_knum]") \
+    X(class_mirror,             "Klass::_java_mirror") \
     X(class_name,               "Klass::_name") \
     X(class_super,              "Klass::_super") \
     X(class_layout_helper,      "Klass::_layout_helper") \
@@ -103,6 +117,11 @@
     X(class_fields,             "InstanceKlass::_fields") \
     X(class_field_count,        "InstanceKlass::_java_fields_count") \
     X(class_field_stream,       "InstanceKlass::_fieldinfo_stream") \
+    X(field_initialized,        "FieldInfo::FieldFlags::_ff_initialized") \
+    X(field_generic,            "FieldInfo::FieldFlags::_ff_generic") \
+    X(field_contended,          "FieldInfo::FieldFlags::_ff_contended") \
+    X(field_flat,               "FieldInfo::FieldFlags::_ff_flat") \
+    X(field_null_marker,        "FieldInfo::FieldFlags::_ff_null_marker") \
     X(constant_pool_size,       "ConstantPool") \
     X(symbol_length,            "Symbol::_length") \
     X(symbol_body,              "Symbol::_body")
@@ -119,6 +138,12 @@ struct layout {
 
 // While the library is still being initialised, some or all are missing.
 void layout_read(struct layout *layout, const struct memory *memory, const struct hotspot_symbols *symbols);
+
+// The bit that a constant numbers, or none if the constant is missing.
+static inline uint32_t layout_bit(uint64_t number)
+{
+    return number < 32 ? UINT32_C(1) << number : 0;
+}
 
 static inline bool layout_has(uint64_t value)
 {

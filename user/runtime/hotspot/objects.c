@@ -24,7 +24,9 @@ void objects_prepare(struct objects *objects, const struct memory *memory, const
                 .compressed = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_OOPS)),
                 .shifted = generational_zgc,
                 .by_handle = layout_has(layout->oop_handle),
-                .compressed_classes = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_CLASSES)),
+                // From JDK 27 they always are, and there is no flag.
+                .compressed_classes = !hotspot_address(symbols, SYM_COMPRESSED_CLASSES) ||
+                                      memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_CLASSES)),
                 .compact_headers = memory_u8(memory, hotspot_address(symbols, SYM_COMPACT_HEADERS)),
             },
         .class_base = memory_u64(memory, layout->class_base),
@@ -140,11 +142,11 @@ static uint32_t find_in_field_array(const struct objects *objects, uint64_t clas
 static uint32_t find_in_field_stream(const struct objects *objects, uint64_t class, uint64_t pool,
                                      const char *name)
 {
-    enum {
-        HAS_INITIALISER = 1 << 0,
-        IS_GENERIC = 1 << 2,
-        IS_CONTENDED = 1 << 4,
-    };
+    // Each of these flags adds a number to its field's entry.
+    const struct layout *layout = objects->layout;
+    uint32_t with_extra = layout_bit(layout->field_initialized) | layout_bit(layout->field_generic) |
+                          layout_bit(layout->field_contended) | layout_bit(layout->field_flat) |
+                          layout_bit(layout->field_null_marker);
     AUTO_ARENA struct arena arena = {0};
     uint64_t array = memory_u64(objects->memory, class + objects->layout->class_field_stream);
     struct varint_stream stream = {objects->memory, array + ARRAY_U1_U2_DATA, .skips_zero = true};
@@ -156,8 +158,7 @@ static uint32_t find_in_field_stream(const struct objects *objects, uint64_t cla
         uint32_t offset = varint_next(&stream);
         varint_next(&stream); // access
         uint32_t flags = varint_next(&stream);
-        for (int extra = __builtin_popcount(flags & (HAS_INITIALISER | IS_GENERIC | IS_CONTENDED)); extra;
-             extra--)
+        for (int extra = __builtin_popcount(flags & with_extra); extra; extra--)
             varint_next(&stream);
         if (text_equals(objects_pool_text(objects, pool, name_index, &arena), name))
             return offset;

@@ -4,6 +4,7 @@
 #include "arch.h"
 
 #define MAX_OPERATIONS 256
+#define MAX_COUNTER_ENTRY_BYTES 256
 #define MAX_VTABLE_BYTES 512
 
 static void read_operation_names(struct jvm *jvm)
@@ -32,6 +33,33 @@ static bool find_type_method(const struct jvm *jvm, struct hotspot_config *confi
     return false;
 }
 
+// A performance counter is its vtable, its name and so on, and ends with the address of its value.
+static uint64_t find_operation_counter(const struct jvm *jvm)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct {
+        uint64_t vtable, name, attributes[2], entry, value;
+    } counter = {0};
+    memory_read(jvm->memory, memory_u64(jvm->memory, jvm_address(jvm, SYM_OPERATION_COUNTER)), &counter,
+                sizeof(counter));
+    bool is_it =
+        text_equals(memory_text(jvm->memory, counter.name, 64, &arena), "sun.threads.vmOperationTime") &&
+        counter.value - counter.entry < MAX_COUNTER_ENTRY_BYTES;
+    return is_it ? counter.value : 0;
+}
+
+// Where the JVM does not time its clean-up or its leaving, that is what its operations leave over.
+static void prepare_own_phases(struct jvm *jvm)
+{
+    struct hotspot_config *config = jvm_config(jvm);
+    config->cleanup_time = jvm_address(jvm, SYM_CLEANUP_TIME);
+    config->leave_time = jvm_address(jvm, SYM_LEAVE_TIME);
+    config->operation_counter = config->leave_time ? 0 : find_operation_counter(jvm);
+    if (!config->leave_time && !config->operation_counter)
+        subject_lacks(jvm->subject, config->end_time ? "safepoint_leaving" : "safepoint_cleanup",
+                      "this JVM times it only in its performance counters, which -XX:-UsePerfData turns off");
+}
+
 bool safepoint_add_probes(struct jvm *jvm)
 {
     return jvm_add_probe(jvm, PROBE_SAFEPOINT_BEGIN, SYM_SAFEPOINT_BEGIN) &&
@@ -47,6 +75,7 @@ void safepoint_prepare(struct jvm *jvm)
     config->sync_time = jvm_address(jvm, SYM_SYNC_TIME);
     config->end_time = jvm_address(jvm, SYM_END_TIME);
     config->operation_type = jvm_address(jvm, SYM_OPERATION_TYPE);
+    prepare_own_phases(jvm);
     read_operation_names(jvm);
     if (!jvm->operation_names.count || !(config->operation_type || find_type_method(jvm, config)))
         subject_lacks(jvm->subject, "op", "this build has no symbols for the VM operation");

@@ -1,12 +1,12 @@
 // What can be found in a libjvm that has no symbols.
 #include "runtime/hotspot/stripped.h"
 
+#include "runtime/hotspot/flags.h"
 #include "symbols/code_search.h"
 #include "symbols/file_cache.h"
 
 #define CREATION_BYTES 96
 #define ADDITION_BYTES 48
-#define MAX_FLAGS 4096
 
 // Each safepoint function adds to one performance counter, and the counters have names.
 static const struct {
@@ -83,17 +83,8 @@ enum collector stripped_find_collector(const struct jvm *jvm)
         [COLLECTOR_SHENANDOAH] = "UseShenandoahGC", [COLLECTOR_ZGC] = "UseZGC",
         [COLLECTOR_EPSILON] = "UseEpsilonGC",
     };
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
-    const struct memory *memory = &cache->memory;
-    const struct layout *layout = &jvm->layout;
-    uint64_t flag = memory_u64(memory, layout->flags), count = memory_u64(memory, layout->flag_count);
-    for (uint64_t i = 0; i < MIN(count, MAX_FLAGS); i++, flag += layout->flag_size) {
-        const char *name = memory_text(memory, memory_u64(memory, flag + layout->flag_name), 32, &arena);
-        for (enum collector collector = COLLECTOR_SERIAL; name && collector < COUNT_OF(choosers); collector++)
-            if (text_equals(name, choosers[collector]) &&
-                memory_u8(memory, memory_u64(memory, flag + layout->flag_value)))
-                return collector;
-    }
+    for (enum collector collector = COLLECTOR_SERIAL; collector < COUNT_OF(choosers); collector++)
+        if (flags_read(jvm, choosers[collector]) == FLAG_ON)
+            return collector;
     return COLLECTOR_UNKNOWN;
 }

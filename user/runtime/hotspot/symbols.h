@@ -13,6 +13,9 @@
     X(BEGIN_TIME,             "_ZN16SafepointTracing29_last_safepoint_begin_time_nsE") \
     X(SYNC_TIME,              "_ZN16SafepointTracing28_last_safepoint_sync_time_nsE") \
     X(END_TIME,               "_ZN16SafepointTracing27_last_safepoint_end_time_nsE") \
+    X(CLEANUP_TIME,           "_ZN16SafepointTracing31_last_safepoint_cleanup_time_nsE") \
+    X(LEAVE_TIME,             "_ZN16SafepointTracing29_last_safepoint_leave_time_nsE") \
+    X(OPERATION_COUNTER,      "_ZN8VMThread35_perf_accumulated_vm_operation_timeE") \
     X(OPERATION_TYPE,         "_ZN16SafepointTracing13_current_typeE") \
     X(OPERATION_OBJECT,       "_ZN8VMThread17_cur_vm_operationE") \
     X(OPERATION_NAMES,        "_ZN12VM_Operation6_namesE") \
@@ -49,6 +52,9 @@
     X(CMS_PHASE_END,          "_ZN18CMSPhaseAccountingD2Ev") \
     X(G1_YOUNG_TYPE,          "_ZN11G1NewTracer14report_yc_typeE8G1YCType") \
     X(G1_PAUSE_TYPE,          "_ZN11G1NewTracer21report_young_gc_pauseE13G1GCPauseType") \
+    X(G1_STATE_PAUSE,         "_ZN11G1NewTracer21report_young_gc_pauseEN16G1CollectorState5PauseE") \
+    X(G1_PAUSE_NAMES,         "_ZZN16G1CollectorState9to_stringENS_5PauseEE13pause_strings") \
+    X(G1_HUMONGOUS,           "_ZN15G1CollectedHeap41humongous_obj_allocate_initialize_regionsE*") \
     X(G1_TIMES_START_8,       "_ZN14G1GCPhaseTimes13note_gc_startEj*") \
     X(G1_SUMMARY,             "_ZTV13G1HeapSummary") \
     X(G1_PRINT,               "_ZN14G1GCPhaseTimes5printE*") \
@@ -121,6 +127,16 @@
     X(COMPRESSED_OOPS,        "UseCompressedOops") \
     X(COMPRESSED_CLASSES,     "UseCompressedClassPointers") \
     X(COMPACT_HEADERS,        "UseCompactObjectHeaders") \
+    X(ASYNC_LOGGING,          "_ZN16LogConfiguration11_async_modeE") \
+    X(STUBS,                  "_ZN12StubCodeDesc5_listE") \
+    X(INTS,                   "gHotSpotVMIntConstants") \
+    X(INT_STRIDE,             "gHotSpotVMIntConstantEntryArrayStride") \
+    X(INT_NAME_AT,            "gHotSpotVMIntConstantEntryNameOffset") \
+    X(INT_VALUE_AT,           "gHotSpotVMIntConstantEntryValueOffset") \
+    X(LONGS,                  "gHotSpotVMLongConstants") \
+    X(LONG_STRIDE,            "gHotSpotVMLongConstantEntryArrayStride") \
+    X(LONG_NAME_AT,           "gHotSpotVMLongConstantEntryNameOffset") \
+    X(LONG_VALUE_AT,          "gHotSpotVMLongConstantEntryValueOffset") \
     X(TYPES,                  "gHotSpotVMTypes") \
     X(TYPE_STRIDE,            "gHotSpotVMTypeEntryArrayStride") \
     X(TYPE_NAME_AT,           "gHotSpotVMTypeEntryTypeNameOffset") \

@@ -73,6 +73,21 @@ bool threads_find_pointer(struct jvm *jvm)
     return config->thread_offset;
 }
 
+static void prepare_states(struct jvm *jvm)
+{
+    const struct layout *layout = &jvm->layout;
+    struct hotspot_config *config = jvm_config(jvm);
+    if (!layout_has(layout->thread_state) || !layout_bit(layout->state_in_native) ||
+        !layout_bit(layout->state_blocked)) {
+        subject_lacks(jvm->subject, "late_thread", "this build does not describe its threads' states");
+        return;
+    }
+    config->thread_state_offset = layout->thread_state;
+    config->safe_states = layout_bit(layout->state_uninitialized) | layout_bit(layout->state_new) |
+                          layout_bit(layout->state_starting) | layout_bit(layout->state_in_native) |
+                          layout_bit(layout->state_blocked);
+}
+
 void threads_prepare(struct jvm *jvm)
 {
     struct hotspot_config *config = jvm_config(jvm);
@@ -84,7 +99,7 @@ void threads_prepare(struct jvm *jvm)
             jvm_address(jvm, thread_classes[i].vtable) + VTABLE_HEADER_BYTES;
         config->thread_classes[count++].role = thread_classes[i].role;
     }
-    config->thread_state_offset = layout_has(jvm->layout.thread_state) ? jvm->layout.thread_state : 0;
+    prepare_states(jvm);
     if (!config->thread_offset)
         subject_lacks(jvm->subject, "threads",
                       "its C library keeps thread data where this version cannot find it, "
@@ -162,7 +177,8 @@ bool threads_holds_pause_up(struct subject *subject, const struct thread_snapsho
     const struct jvm *jvm = subject->runtime_state;
     uint64_t thread = threads_at(jvm, snapshot->registers.thread_pointer);
     uint32_t state = memory_u32(jvm->memory, thread + jvm->layout.thread_state);
-    return threads_role(jvm, thread) == ROLE_APPLICATION && !JAVA_THREAD_IS_SAFE(state);
+    return threads_role(jvm, thread) == ROLE_APPLICATION && jvm_config(jvm)->thread_state_offset &&
+           !java_thread_is_safe(jvm_config(jvm), state);
 }
 
 static bool is_alive(const struct jvm *jvm, uint32_t tid)
