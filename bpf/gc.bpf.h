@@ -60,8 +60,9 @@ static __always_inline void read_heap_summary(const struct hotspot_config *jvm, 
     event->survivor_bytes = young_bytes(jvm, summary, jvm->summary_survivor_offset, jvm->survivor_space);
 }
 
-static __always_inline void on_gc_report(struct slot *slot, enum probe_kind probe, const struct pt_regs *regs,
-                                         __u64 now_ns)
+// Not inlined, so that its event is not on the stack under the deepest calls: Linux 6.1 has little room.
+static __noinline void on_gc_report(struct slot *slot, enum probe_kind probe, const struct pt_regs *regs,
+                                    __u64 now_ns)
 {
     const struct hotspot_config *jvm = &slot->config.hotspot;
     if (probe == PROBE_G1_HUMONGOUS) {
