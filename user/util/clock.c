@@ -1,6 +1,34 @@
 // The monotonic clock, and its conversion to the wall clock.
 #include "util/clock.h"
 
+#include <pthread.h>
+#include <sys/stat.h>
+
+// How far our time namespace's monotonic clock is ahead of the host's.
+static int64_t namespace_offset_ns;
+
+static void read_namespace_offset(void)
+{
+    // The file describes our children's namespace, which after an unshare is not yet ours.
+    struct stat own, childrens;
+    if (stat("/proc/self/ns/time", &own) != 0 || stat("/proc/self/ns/time_for_children", &childrens) != 0 ||
+        own.st_ino != childrens.st_ino)
+        return;
+    AUTO_FCLOSE FILE *offsets = fopen("/proc/self/timens_offsets", "re");
+    char line[128], *rest;
+    if (!offsets || !fgets(line, sizeof(line), offsets) || !text_starts_with(line, "monotonic"))
+        return;
+    int64_t seconds = strtoll(line + strlen("monotonic"), &rest, 10);
+    namespace_offset_ns = seconds * NS_PER_S + strtoll(rest, NULL, 10);
+}
+
+static int64_t offset_ns(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_namespace_offset);
+    return namespace_offset_ns;
+}
+
 static int64_t read_ns(clockid_t clock)
 {
     struct timespec now;
@@ -10,7 +38,7 @@ static int64_t read_ns(clockid_t clock)
 
 int64_t clock_now_ns(void)
 {
-    return read_ns(CLOCK_MONOTONIC);
+    return read_ns(CLOCK_MONOTONIC) - offset_ns();
 }
 
 int64_t clock_thread_cpu_ns(void)
@@ -33,8 +61,10 @@ int64_t clock_wall_us(int64_t monotonic_ns)
     }
 }
 
-struct timespec clock_timespec(int64_t ns)
+struct timespec clock_timespec(int64_t deadline_ns)
 {
+    int64_t ns = add_saturating(deadline_ns, offset_ns());
+    ns = MAX(ns, 0);
     return (struct timespec){.tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S};
 }
 
