@@ -25,25 +25,39 @@ static __always_inline void close_suspension(struct slot *slot, __u64 now_ns)
     send_pause_timed_by_probes(slot);
 }
 
+static __always_inline void on_suspend_begin(struct slot *slot, struct thread *thread, __u32 reason,
+                                             __u64 now_ns)
+{
+    thread->suspension.begin_ns = now_ns;
+    thread->suspension.reason = reason;
+    // If its own last one is still open, the end of that was missed, and its length is unknown.
+    bool missed_end = runs_the_pause(slot);
+    if (missed_end)
+        __sync_fetch_and_add(&slot->lost[EVENT_PAUSE], 1);
+    if (missed_end || !slot->pause.begin_ns)
+        open_suspension(slot, thread, now_ns);
+}
+
 static __always_inline void on_suspend_end(struct slot *slot, struct thread *thread, __u64 now_ns)
 {
     if (!thread->suspension.begin_ns)
         return;
-    if (slot->pause.begin_ns && slot->pause.synchronized_ns) {
-        slot->coreclr.restarts_owed++;
+    if (slot->pause.begin_ns && slot->pause.synchronized_ns)
         close_suspension(slot, now_ns);
-    }
     if (!runs_the_pause(slot))
         open_suspension(slot, thread, now_ns);
     thread->suspension.begin_ns = 0;
+    thread->suspension.owes_restart = true;
     on_safepoint_synchronized(slot, now_ns);
 }
 
+// The thread that suspended the others is the one to restart them, in a background or server GC too. It
+// speaks only of its own suspension, which the next may have ended already.
 static __always_inline void on_restart_end(struct slot *slot, struct thread *thread, __u64 now_ns)
 {
-    if (slot->coreclr.restarts_owed) {
-        slot->coreclr.restarts_owed--;
-    } else if (slot->pause.begin_ns && slot->pause.synchronized_ns) {
+    bool is_late = thread->suspension.owes_restart && !runs_the_pause(slot);
+    thread->suspension.owes_restart = false;
+    if (!is_late && slot->pause.begin_ns && slot->pause.synchronized_ns) {
         account_current(slot, now_ns);
         count_cpu(slot, thread, bpf_get_current_task_btf());
         close_suspension(slot, now_ns);
@@ -72,10 +86,7 @@ static __always_inline void on_coreclr_probe(struct slot *slot, enum probe_kind 
     if (!thread) {
         __sync_fetch_and_add(&slot->lost[EVENT_PAUSE], probe == PROBE_SUSPEND_END);
     } else if (probe == PROBE_SUSPEND_BEGIN) {
-        thread->suspension.begin_ns = now_ns;
-        thread->suspension.reason = argument;
-        if (!slot->pause.begin_ns)
-            open_suspension(slot, thread, now_ns);
+        on_suspend_begin(slot, thread, argument, now_ns);
     } else if (probe == PROBE_SUSPEND_END) {
         on_suspend_end(slot, thread, now_ns);
     } else if (probe == PROBE_RESTART_END) {

@@ -13,14 +13,14 @@ struct coreclr_config {
 };
 
 struct coreclr_state {
-    __u64 restarted_ns;  // the latest
-    __u32 restarts_owed; // reports still to come, of suspensions that the next has already ended
+    __u64 restarted_ns; // the latest
 };
 
 // One that a thread has announced.
 struct coreclr_suspension {
     __u64 begin_ns;
     __u32 reason;
+    __u32 owes_restart; // it has suspended the others, and has not yet announced their restart
 };
 
 // The start of the collector's gc_mechanisms, which is the same from .NET 6 to 10.
