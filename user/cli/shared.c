@@ -67,6 +67,7 @@ struct format *cli_output_format(const struct options *options, bool live)
     return text_format_new((struct text_style){.colour = colour,
                                                .phases = options->phases,
                                                .quiet = options->settings.thinning.quiet,
+                                               .min_ns = options->settings.thinning.min_ns,
                                                .live = live});
 }
 

@@ -13,7 +13,8 @@ struct text_style {
     bool colour;
     bool phases;
     bool quiet;
-    bool live; // says how to end the trace
+    int64_t min_ns; // a lock with no wait this long gets no line
+    bool live;      // says how to end the trace
 };
 
 typedef struct format *(*format_constructor)(void);

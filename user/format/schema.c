@@ -88,6 +88,7 @@ static const struct shape bucket = OBJECT(struct bucket,
     FIELD(idle, &boolean, false), \
     FIELD(instances, &integer, false), \
     FIELD(span_ns, &integer, false), \
+    FIELD(is_estimate, &boolean, false), \
     FIELD(logging, &boolean, false), \
     FIELD(log, &text, false), \
     FIELD(cure, &text, false), \
@@ -151,7 +152,10 @@ static const struct field summary_fields[] = {
     IN(summary, cycles, POINTER(&tally)),
     IN(summary, aborted_cycles, POINTER(&tally)),
     IN(summary, alloc_stalls, POINTER(&tally)),
+    IN(summary, unfinished_pauses, &integer),
+    IN(summary, in_window_ns, &integer),
     IN(summary, lock_wait_ns, &integer),
+    IN(summary, locks_are_estimated, &boolean),
     IN(summary, locks, LIST(&ranked_lock)),
     {0},
 };
@@ -180,7 +184,9 @@ static const struct field rollup_fields[] = {
     IN(rollup.summary, verdicts_ns, &numbers),
     IN(rollup.summary, cycles, POINTER(&tally)),
     IN(rollup.summary, alloc_stalls, POINTER(&tally)),
+    IN(rollup.summary, unfinished_pauses, &integer),
     IN(rollup.summary, lock_wait_ns, &integer),
+    IN(rollup.summary, locks_are_estimated, &boolean),
     IN(rollup, worst_pauses, LIST(&worst_pause)),
     IN(rollup, worst_locks, LIST(&worst_lock)),
     {0},
@@ -230,6 +236,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(cycle.gc, phases, LIST(&phase)))},
     [RECORD_ALLOC_STALL] = {"alloc_stall", true, FIELDS(
         REQUIRED_IN(alloc_stall, total_ns, &integer),
+        IN(alloc_stall, unfinished, &boolean),
         IN(alloc_stall, thread, POINTER(&thread)),
         IN(alloc_stall, why, POINTER(&why)))},
     [RECORD_STALL] = {"stall", true, FIELDS(

@@ -73,6 +73,26 @@ static void print_detach(FILE *out, const struct record *record)
     fputs(".\n", out);
 }
 
+static bool deserves_lock_line(const struct text_format *text, const struct record *record)
+{
+    const struct lock *lock = &record->lock;
+    return !text->style.quiet && record_is_contention(record) &&
+           (lock->max_ns.known ? lock->max_ns : lock->total_ns).value >= text->style.min_ns;
+}
+
+static void print_caveats(FILE *out, const struct summary *summary)
+{
+    if (summary->unfinished_pauses.known || summary->in_window_ns.known || summary->locks_are_estimated.value)
+        fputc('\n', out);
+    if (summary->unfinished_pauses.known)
+        fputs("  The last pause was UNFINISHED, and is counted up to the end.\n", out);
+    if (summary->in_window_ns.known)
+        fprintf(out, "  Pauses are counted whole; %s of them fell inside the window.\n",
+                units_duration(summary->in_window_ns).text);
+    if (summary->locks_are_estimated.value)
+        fputs("  Lock figures are estimates, from records that cover a different span of time.\n", out);
+}
+
 static void write_record(struct format *format, FILE *out, const struct record *record)
 {
     struct text_format *text = (struct text_format *)format;
@@ -95,7 +115,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
         text_print_event(out, record, &text->style);
         break;
     case RECORD_LOCK:
-        if (!text->style.quiet && record_is_contention(record))
+        if (deserves_lock_line(text, record))
             text_print_lock_line(out, record);
         break;
     case RECORD_STALL:
@@ -110,6 +130,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
         // fall through
     case RECORD_INTERVAL:
         text_print_summary(out, record, text->starts > 1);
+        print_caveats(out, &record->summary);
         text->columns_named = false;
         break;
     case RECORD_DETACH:

@@ -95,6 +95,7 @@ static void print_pause(FILE *out, const struct pause *pause, int column, const 
     column += print_length(out, pause->total_ns, style);
     column += fprintf(out, " %6s  ", units_duration(pause->ttsp_ns).text);
     struct clauses what = {0};
+    add_clause(&what, pause->unfinished.value ? "UNFINISHED" : NULL);
     add_clause(&what, pause_title(pause));
     if (is_numbered(pause->gc.generation))
         add_clause(&what, arena_printf(&what.arena, "gen %s", pause->gc.generation));
@@ -135,7 +136,10 @@ static void print_alloc_stall(FILE *out, const struct alloc_stall *stall, int co
     column += fprintf(out, "%-*s ", KIND_WIDTH, "alloc");
     column += print_length(out, stall->total_ns, style);
     column += fprintf(out, " %6s  ", "");
-    text_print_wrapped(out, arena_printf(&arena, "%s waited for memory", thread_label(stall->thread, &arena)),
+    text_print_wrapped(out,
+                       arena_printf(&arena, "%s%s waited for memory",
+                                    stall->unfinished.value ? "UNFINISHED, " : "",
+                                    thread_label(stall->thread, &arena)),
                        column, column);
     print_why(out, stall->why, stall->total_ns, style);
 }

@@ -134,6 +134,8 @@ static void add_summary(struct fleet *fleet, struct group *group, const struct r
     optional_add(&sum->total_ns, part->total_ns);
     optional_add(&sum->lost_events, part->lost_events);
     optional_add(&sum->lock_wait_ns, part->lock_wait_ns);
+    optional_add(&sum->unfinished_pauses, part->unfinished_pauses);
+    sum->locks_are_estimated = optional_larger(sum->locks_are_estimated, part->locks_are_estimated);
     sum->max_ns = optional_larger(sum->max_ns, part->max_ns);
     merge_tally(&group->cycles, part->cycles);
     merge_tally(&group->alloc_stalls, part->alloc_stalls);

@@ -21,6 +21,9 @@ struct account {
         int64_t process_ns, gc_ns;
     } cpu, cpu_before_interval;
     bool has_cpu;
+    optional unfinished_pauses; // which can be only in the last interval
+    optional locks_are_estimated;
+    optional in_window_ns;
 };
 
 struct ledger {
@@ -64,6 +67,9 @@ static void send_totals(const struct ledger *ledger, const struct account *accou
         .summary.traced_ns = known(whole ? traced_ns : traced_ns - account->traced_before_interval_ns),
     };
     totals_summarize(whole ? &account->whole : &account->interval, &record.summary, &record.arena);
+    record.summary.unfinished_pauses = account->unfinished_pauses;
+    record.summary.locks_are_estimated = account->locks_are_estimated;
+    record.summary.in_window_ns = account->in_window_ns;
     if (account->has_cpu) {
         struct cpu_times before = whole ? (struct cpu_times){0} : account->cpu_before_interval;
         record.summary.process_cpu_ns = known(account->cpu.process_ns - before.process_ns);
@@ -97,6 +103,10 @@ static void post(struct ledger *ledger, const struct record *record)
     int64_t length_us = record_length_ns(record).value / NS_PER_US;
     account->latest_us = MAX(account->latest_us, record->time_us + length_us);
     account->summarized |= record->type == RECORD_SUMMARY;
+    if (record->type == RECORD_PAUSE && record->pause.unfinished.value)
+        optional_add(&account->unfinished_pauses, known(1));
+    if (record_is_contention(record) && record->lock.is_estimate.value)
+        account->locks_are_estimated = known(true);
     if (record->type == RECORD_DETACH) {
         close_account(ledger, account, record->detach.traced_ns);
     } else if (record->type != RECORD_ATTACH) {
@@ -114,10 +124,12 @@ void ledger_add(struct ledger *ledger, const struct record *record)
     record_send(&ledger->next, record);
 }
 
-void ledger_close(struct ledger *ledger, const struct record *about, int64_t began_us, int64_t traced_ns)
+void ledger_close(struct ledger *ledger, const struct record *about, int64_t began_us, int64_t traced_ns,
+                  optional in_window_ns)
 {
     struct account *account = account_for(ledger, about);
     account->attached_us = began_us;
+    account->in_window_ns = in_window_ns;
     close_account(ledger, account, known(traced_ns));
 }
 

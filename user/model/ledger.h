@@ -14,7 +14,8 @@ void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid,
                            int64_t now_us);
 
 // Summarises the process that a record is about, as traced from `began_us`, though it has no `detach`.
-void ledger_close(struct ledger *ledger, const struct record *about, int64_t began_us, int64_t traced_ns);
+void ledger_close(struct ledger *ledger, const struct record *about, int64_t began_us, int64_t traced_ns,
+                  optional in_window_ns);
 
 // Summarises the processes that never got a `detach`, and frees the ledger.
 void ledger_finish(struct ledger *ledger);

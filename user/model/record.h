@@ -6,6 +6,8 @@
 #include "util/arena.h"
 
 #define RECORD_SCHEMA 1
+// Two records of one moment can differ by this, since each converts it to the wall clock anew.
+#define SAME_TIME_US 1000
 
 typedef struct {
     int64_t value;
@@ -173,6 +175,7 @@ struct cycle {
 
 struct alloc_stall {
     optional total_ns;
+    optional unfinished;
     struct thread *thread;
     struct why *why;
 };
@@ -195,6 +198,10 @@ struct stall {
 // Unlike other losses, these two leave every figure right.
 #define LOST_STACKS "stacks"
 #define LOST_STALLS "stalls"
+#define LOST_EVIDENCE "evidence"
+// Processes that could not be traced when they were found, and searches for them that were incomplete.
+#define LOST_PROCESSES "processes"
+#define LOST_SCANS "scans"
 #define LOST_RECORDING "recording"
 // Pauses that a recording has only in a summary, of which a report cannot take a part.
 #define LOST_UNRECORDED "unrecorded"
@@ -218,7 +225,8 @@ struct lock {
     const char *taken_in; // the method that takes it
     optional idle;
     optional instances;
-    optional span_ns; // from the start of its first wait to the end of its last
+    optional span_ns;     // from the start of its first wait to the end of its last
+    optional is_estimate; // a report has worked it out from other records
     optional logging;
     const char *log;
     const char *cure;
@@ -271,6 +279,9 @@ struct summary {
     struct tally *alloc_stalls;
     lock_list locks;
     optional lock_wait_ns;
+    optional locks_are_estimated;
+    optional unfinished_pauses;
+    optional in_window_ns; // the part of total_ns in a report's window, if that is not all of it
 };
 
 struct whereabouts {

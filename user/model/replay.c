@@ -6,6 +6,10 @@
 
 #include "model/copies.h"
 #include "model/ledger.h"
+#include "model/lock_share.h"
+#include "model/open_hangs.h"
+
+#define MAX_HELD_LOCKS 1024
 
 // The time that one host's records cover, from a `start` to the next.
 struct piece {
@@ -30,6 +34,15 @@ struct history {
     struct piece traced;       // in the pieces before that
     struct piece shown_pauses;
     int64_t pauses;
+    int64_t in_window_ns; // of the pauses
+    bool has_pause_across_edge;
+    struct open_hangs hangs;
+    bool has_summary;
+    bool summary_lacks_hang; // as those of older versions do
+    // Locks with no `span_ns`, until it is known when their period ended.
+    LIST_OF(struct lock) held_locks;
+    int64_t held_locks_us;
+    struct arena held_locks_arena;
     // From its `summary` and `detach`, if those are held back.
     optional recorded_pauses, process_cpu_ns, gc_cpu_ns, traced_ns;
     const char *end_reason;
@@ -60,7 +73,9 @@ static bool is_windowed(const struct replay *replay)
 
 static int64_t end_us(const struct record *record)
 {
-    optional length_ns = record->type == RECORD_STALL ? record->stall.elapsed_ns : record_length_ns(record);
+    optional length_ns = record->type == RECORD_STALL  ? record->stall.elapsed_ns
+                         : record->type == RECORD_LOCK ? record->lock.span_ns
+                                                       : record_length_ns(record);
     return record->time_us + length_ns.value / NS_PER_US;
 }
 
@@ -93,6 +108,77 @@ static struct record record_about(const struct history *history, enum record_typ
     return record;
 }
 
+static void show_lock(struct replay *replay, struct history *history, const struct record *record,
+                      int64_t period_end_us)
+{
+    AUTO_RECORD struct record share;
+    if (!lock_share(record, period_end_us, replay->window, &share))
+        return;
+    show(replay, history);
+    ledger_add(replay->ledger, &share);
+}
+
+static void release_locks(struct replay *replay, struct history *history, int64_t period_end_us)
+{
+    struct record record = record_about(history, RECORD_LOCK, history->held_locks_us);
+    list_for_each (lock, &history->held_locks) {
+        record.lock = *lock;
+        show_lock(replay, history, &record, period_end_us);
+    }
+    history->held_locks = (typeof(history->held_locks)){0};
+    arena_free(&history->held_locks_arena);
+}
+
+static void hold_lock(struct replay *replay, struct history *history, const struct record *record)
+{
+    // The records of one period differ in time by a rounding at most.
+    int64_t later_us = record->time_us - history->held_locks_us;
+    if (llabs(later_us) > SAME_TIME_US || history->held_locks.count == MAX_HELD_LOCKS)
+        release_locks(replay, history, later_us > SAME_TIME_US ? record->time_us : INT64_MAX);
+    history->held_locks_us = record->time_us;
+    *list_append(&history->held_locks_arena, &history->held_locks) =
+        lock_copy(&record->lock, &history->held_locks_arena);
+}
+
+static void note_shown_pause(const struct replay *replay, struct history *history, const struct record *pause)
+{
+    widen(&history->shown_pauses, pause->time_us, end_us(pause));
+    int64_t outside_us =
+        MAX(replay->window.since_us - pause->time_us, 0) + MAX(end_us(pause) - replay->window.until_us, 0);
+    history->has_pause_across_edge |= outside_us > 0;
+    history->in_window_ns =
+        add_saturating(history->in_window_ns, pause->pause.total_ns.value - outside_us * NS_PER_US);
+}
+
+static void show_if_in_window(struct replay *replay, struct history *history, const struct record *record)
+{
+    if (record->type == RECORD_LOCK && is_windowed(replay)) {
+        if (record->lock.span_ns.known)
+            show_lock(replay, history, record, 0);
+        else
+            hold_lock(replay, history, record);
+    } else if (touches_window(replay, record)) {
+        show(replay, history);
+        ledger_add(replay->ledger, record);
+        if (record->type == RECORD_PAUSE && is_windowed(replay))
+            note_shown_pause(replay, history, record);
+    }
+}
+
+// A tracer that was killed wrote only stalls about what was going on.
+static void show_open_hangs(struct replay *replay, struct history *history, int64_t ended_us)
+{
+    for (size_t i = 0; i < history->hangs.count; i++) {
+        AUTO_RECORD struct record record;
+        if (!open_hang_conclude(&history->hangs.stalls[i], ended_us, &record))
+            continue;
+        // Of the others, there is no telling whether a file that was read earlier had the end.
+        if (history->has_summary ? record.type == RECORD_PAUSE && history->summary_lacks_hang
+                                 : record.type == RECORD_PAUSE || !history->is_in_pieces)
+            show_if_in_window(replay, history, &record);
+    }
+}
+
 // `span` is the part of it that was read, and is in the window.
 static void summarize(struct replay *replay, struct history *history, struct piece span, int64_t ended_us)
 {
@@ -110,7 +196,8 @@ static void summarize(struct replay *replay, struct history *history, struct pie
                         history->gc_cpu_ns.value);
     int64_t traced_ns = is_whole ? history->traced_ns.value
                                  : MIN(span.to_us - span.from_us, INT64_MAX / NS_PER_US) * NS_PER_US;
-    ledger_close(replay->ledger, attach, span.from_us, traced_ns);
+    ledger_close(replay->ledger, attach, span.from_us, traced_ns,
+                 (optional){history->in_window_ns, history->has_pause_across_edge});
     if (history->end_reason && ended_us < replay->window.until_us) {
         struct record detach = record_about(history, RECORD_DETACH, ended_us);
         detach.detach = (struct detach){history->end_reason, known(traced_ns)};
@@ -122,6 +209,8 @@ static void forget(struct host *host, struct history *history)
 {
     HASH_DEL(host->histories, history);
     record_free(&history->attach);
+    open_hangs_clear(&history->hangs);
+    arena_free(&history->held_locks_arena);
     free(history);
 }
 
@@ -129,6 +218,8 @@ static void close_history(struct replay *replay, struct host *host, struct histo
 {
     int64_t ended_us =
         history->end_reason ? history->traced.to_us : MAX(history->traced.to_us, history->piece->to_us);
+    release_locks(replay, history, history->has_summary ? ended_us : INT64_MAX);
+    show_open_hangs(replay, history, ended_us);
     struct piece span = {MAX(history->traced.from_us, replay->window.since_us),
                          MIN(ended_us, replay->window.until_us)};
     widen(&span, history->shown_pauses.from_us, history->shown_pauses.to_us);
@@ -180,6 +271,16 @@ static void hold_ending(struct history *history, const struct record *record)
     }
 }
 
+static void note_summary(struct history *history, const struct summary *summary)
+{
+    const struct record *pause = open_hangs_pause(&history->hangs);
+    history->has_summary = true;
+    // Before JDK 13, a pause that began before the attach can end with no record.
+    history->summary_lacks_hang = pause && !pause->stall.elapsed_is_lower_bound.value &&
+                                  !operation_is_exit(pause->stall.op) &&
+                                  summary->max_ns.value < pause->stall.elapsed_ns.value / 2;
+}
+
 static void add_to_history(struct replay *replay, struct host *host, const struct record *record)
 {
     struct history *history;
@@ -195,15 +296,17 @@ static void add_to_history(struct replay *replay, struct host *host, const struc
         show(replay, history);
     bool is_ending = record->type == RECORD_SUMMARY || record->type == RECORD_DETACH;
     history->pauses += record->type == RECORD_PAUSE;
-    if (is_ending && (is_windowed(replay) || history->is_in_pieces)) {
+    open_hangs_note(&history->hangs, record);
+    if (record->type == RECORD_SUMMARY)
+        note_summary(history, &record->summary);
+    if (record->type == RECORD_INTERVAL)
+        release_locks(replay, history, record->time_us + record->summary.traced_ns.value / NS_PER_US);
+    if (is_ending && (is_windowed(replay) || history->is_in_pieces || history->summary_lacks_hang)) {
         hold_ending(history, record);
         if (record->type == RECORD_DETACH && !history->is_in_pieces) // else more may come from an older file
             close_history(replay, host, history);
-    } else if (record->type != RECORD_ATTACH && touches_window(replay, record)) {
-        show(replay, history);
-        ledger_add(replay->ledger, record);
-        if (record->type == RECORD_PAUSE && is_windowed(replay))
-            widen(&history->shown_pauses, record->time_us, end_us(record));
+    } else if (record->type != RECORD_ATTACH) {
+        show_if_in_window(replay, history, record);
         if (record->type == RECORD_DETACH)
             forget(host, history);
     }

@@ -180,7 +180,8 @@ static void write_event(struct trace *trace, const struct record *record)
                     record->stall.elapsed_ns.value, NULL);
         break;
     case RECORD_LOCK:
-        write_instant(trace, record, SORT_LOCKS, name_or(record->lock.lock, "Lock"));
+        if (record_is_contention(record))
+            write_instant(trace, record, SORT_LOCKS, name_or(record->lock.lock, "Lock"));
         break;
     case RECORD_ATTACH:
         write_note(trace, record, "Attached");

@@ -113,7 +113,8 @@ function markLength(mark) {
 
 /** @param {Mark} mark @param {Child} [owner] the process, in a list that mixes them */
 function markRow(mark, owner) {
-    const flags = (mark.detail?.flags ?? []).map(flag => el("span", "flag", flag));
+    const flags = [...mark.detail?.unfinished ? ["unfinished"] : [], ...mark.detail?.flags ?? []]
+        .map(flag => el("span", "flag", flag));
     const manyDays = timestamp(wholeSpan.begin_us).slice(0, 10) !== timestamp(wholeSpan.end_us).slice(0, 10);
     return expandable([
         el("strong", "length", markLength(mark)),

@@ -31,7 +31,8 @@ interface Detail extends Excerpt {
     type: LaneName; process?: number;
     total_ns?: number; elapsed_ns?: number; elapsed_is_lower_bound?: boolean; ttsp_ns?: number;
     op?: string; kind?: string; cause?: string; gc_id?: number; generation?: string; outcome?: string;
-    what?: string; phase?: string; lock?: string; flags?: string[]; phases?: Phase[];
+    what?: string; phase?: string; lock?: string; unfinished?: boolean;
+    flags?: string[]; phases?: Phase[];
     heap_before_bytes?: number; heap_after_bytes?: number; promoted_bytes?: number;
     user_ns?: number; sys_ns?: number; cpu_ns?: number; gc_cpu_cores?: number;
     pauses?: number; pause_total_ns?: number;

@@ -1,0 +1,174 @@
+// The hangs of one process that have had a `stall` and no record of their end.
+#include "model/open_hangs.h"
+
+#include "model/histogram.h"
+#include "model/threads.h"
+#include "model/verdict.h"
+
+// A hang has a stall each time that its age doubles, and no later than this after that.
+#define STALL_DELAY_US INT64_C(1000000)
+
+static enum record_type ending_type(const struct stall *stall)
+{
+    return text_equals(stall->what, "pause")         ? RECORD_PAUSE
+           : text_equals(stall->what, "alloc_stall") ? RECORD_ALLOC_STALL
+           : text_equals(stall->what, "lock")        ? RECORD_LOCK
+                                                     : RECORD_TYPE_COUNT;
+}
+
+static int64_t tid_of(const struct thread *thread)
+{
+    return thread ? thread->tid.value : 0;
+}
+
+static int64_t middle_us(const struct record *stall)
+{
+    return stall->time_us + stall->stall.elapsed_ns.value / NS_PER_US / 2;
+}
+
+static bool ends_or_replaces(const struct record *record, const struct record *open)
+{
+    enum record_type type = ending_type(&open->stall);
+    if (record->type == RECORD_STALL)
+        return ending_type(&record->stall) == type &&
+               tid_of(record->stall.waiter) == tid_of(open->stall.waiter);
+    if (record->type != type)
+        return false;
+    if (type == RECORD_LOCK)
+        return record->lock.total_ns.value >= open->stall.elapsed_ns.value / 2 &&
+               text_equals(record->lock.lock, open->stall.lock);
+    return record->time_us + record_length_ns(record).value / NS_PER_US > middle_us(open) &&
+           (type == RECORD_PAUSE || tid_of(record->alloc_stall.thread) == tid_of(open->stall.waiter));
+}
+
+static struct record stall_copy(const struct record *record)
+{
+    struct record copy = record_of_type(RECORD_STALL);
+    struct arena *arena = &copy.arena;
+    const struct stall *stall = &record->stall;
+    copy.time_us = record->time_us;
+    copy.host = arena_text(arena, record->host);
+    copy.pid = record->pid;
+    copy.name = arena_text(arena, record->name);
+    copy.stall = (struct stall){.what = arena_text(arena, stall->what),
+                                .elapsed_ns = stall->elapsed_ns,
+                                .elapsed_is_lower_bound = stall->elapsed_is_lower_bound,
+                                .op = arena_text(arena, stall->op),
+                                .why = stall->why ? open_hang_why(stall->why, 0, arena) : NULL,
+                                .lock = arena_text(arena, stall->lock),
+                                .waiter = thread_copy(stall->waiter, arena),
+                                .holder = thread_copy(stall->holder, arena)};
+    return copy;
+}
+
+static void forget(struct open_hangs *hangs, size_t index)
+{
+    record_free(&hangs->stalls[index]);
+    hangs->count--;
+    memmove(&hangs->stalls[index], &hangs->stalls[index + 1], (hangs->count - index) * sizeof(struct record));
+}
+
+// Rotated files may be read in any order.
+static bool is_out_of_date(const struct open_hangs *hangs, const struct record *stall)
+{
+    const struct record *pause = open_hangs_pause(hangs);
+    return ending_type(&stall->stall) == RECORD_PAUSE &&
+           (hangs->pauses_ended_us > middle_us(stall) ||
+            (pause && middle_us(pause) > middle_us(stall) + SAME_TIME_US));
+}
+
+void open_hangs_note(struct open_hangs *hangs, const struct record *record)
+{
+    bool is_stall = record->type == RECORD_STALL;
+    if (is_stall && (ending_type(&record->stall) == RECORD_TYPE_COUNT || is_out_of_date(hangs, record)))
+        return;
+    if (record->type == RECORD_PAUSE)
+        hangs->pauses_ended_us =
+            MAX(hangs->pauses_ended_us, record->time_us + record->pause.total_ns.value / NS_PER_US);
+    for (size_t i = hangs->count; i--;)
+        if (ends_or_replaces(record, &hangs->stalls[i]))
+            forget(hangs, i);
+    if (!is_stall)
+        return;
+    if (hangs->count == MAX_OPEN_HANGS)
+        forget(hangs, 0);
+    hangs->stalls = must(reallocarray(hangs->stalls, hangs->count + 1, sizeof(struct record)));
+    hangs->stalls[hangs->count++] = stall_copy(record);
+}
+
+void open_hangs_clear(struct open_hangs *hangs)
+{
+    for (size_t i = 0; i < hangs->count; i++)
+        record_free(&hangs->stalls[i]);
+    free(hangs->stalls);
+    *hangs = (struct open_hangs){0};
+}
+
+const struct record *open_hangs_pause(const struct open_hangs *hangs)
+{
+    for (size_t i = 0; i < hangs->count; i++)
+        if (ending_type(&hangs->stalls[i].stall) == RECORD_PAUSE)
+            return &hangs->stalls[i];
+    return NULL;
+}
+
+struct why *open_hang_why(const struct why *found, int64_t total_ns, struct arena *arena)
+{
+    struct why *why = arena_allocate(arena, sizeof(*why));
+    *why = (struct why){.verdict = verdict_name(VERDICT_UNKNOWN), .text = "It was not examined in time."};
+    if (found)
+        *why = (struct why){.verdict = arena_text(arena, found->verdict),
+                            .text = arena_text(arena, found->text),
+                            .thread = thread_copy(found->thread, arena)};
+    *list_append(arena, &why->parts_ns) = (struct named_number){why->verdict, known(total_ns)};
+    return why;
+}
+
+static struct lock lock_of(const struct stall *stall, int64_t total_ns, struct arena *arena)
+{
+    int64_t counts[HISTOGRAM_POWERS] = {0};
+    counts[histogram_power(total_ns)] = 1;
+    return (struct lock){.lock_id = arena_printf(arena, "stall:%s", stall->lock ? stall->lock : ""),
+                         .lock = stall->lock,
+                         .is_estimate = known(true), // others may have been waiting too
+                         .span_ns = known(total_ns),
+                         .waits = known(1),
+                         .waiters = known(1),
+                         .waiters_is_lower_bound = known(true),
+                         .total_ns = known(total_ns),
+                         .max_ns = known(total_ns),
+                         .histogram = histogram_buckets_of(counts, arena),
+                         .waiter = stall->waiter,
+                         .holder = stall->holder};
+}
+
+bool open_hang_conclude(const struct record *stall, int64_t ended_us, struct record *record)
+{
+    const struct stall *seen = &stall->stall;
+    *record = record_of_type(ending_type(seen));
+    record->time_us = stall->time_us;
+    record->host = stall->host;
+    record->pid = stall->pid;
+    record->name = stall->name;
+    int64_t age_us = MIN(MAX(ended_us - stall->time_us, 0), INT64_MAX / NS_PER_US);
+    bool is_current = age_us <= 2 * (seen->elapsed_ns.value / NS_PER_US) + STALL_DELAY_US;
+    // The end of a wait for a lock is written seconds after it, so its absence shows nothing.
+    int64_t total_ns =
+        MAX(seen->elapsed_ns.value, is_current && record->type != RECORD_LOCK ? age_us * NS_PER_US : 0);
+    struct why *why = open_hang_why(seen->why, total_ns, &record->arena);
+    if (record->type == RECORD_PAUSE) {
+        record->pause = (struct pause){
+            .total_ns = known(total_ns), .unfinished = known(true), .op = seen->op, .why = why};
+        return !operation_is_exit(seen->op);
+    }
+    if (record->type == RECORD_LOCK)
+        record->lock = lock_of(seen, total_ns, &record->arena);
+    else
+        record->alloc_stall = (struct alloc_stall){known(total_ns), known(true), seen->waiter, why};
+    return is_current;
+}
+
+bool operation_is_exit(const char *operation)
+{
+    return text_equals(operation, "Exit") || text_equals(operation, "Halt");
+}
