@@ -10,10 +10,15 @@
 #define MAX_OPEN_MODULES 32
 // Compiled Java code is in no file either, so a miss is no proof that the list is stale.
 #define MIN_NS_BETWEEN_READS (2 * NS_PER_S)
+// A library can be unloaded, and another put in its place. Looking for that gets one part in this many of the
+// time.
+#define CHECKING_SHARE 200
 
 struct mapped_file {
     struct mapping mapping;
-    bool opened;
+    bool opened; // or tried, since the list was read
+    bool stays;  // it is never unloaded
+    uint64_t last_use;
     struct module *module;
     uint64_t bias;
 };
@@ -45,19 +50,72 @@ static bool add_if_new(const struct mapping *mapping, void *context)
     return space->files.count == MAX_FILES;
 }
 
+static struct mapped_file *find_same(const struct address_space *space, const struct mapping *mapping)
+{
+    struct mapped_file *file = find_file(space, mapping->start);
+    return file && file->mapping.inode == mapping->inode && text_equals(file->mapping.path, mapping->path) &&
+                   file->mapping.start - file->mapping.file_offset == mapping->start - mapping->file_offset
+               ? file
+               : NULL;
+}
+
+// Files that are still mapped keep their modules. A process that has gone shows no files, or only some, and
+// then the old list is kept.
+static void read_files(struct address_space *space, const struct process *process)
+{
+    int64_t began_ns = clock_thread_cpu_ns();
+    struct address_space fresh = {.uses = space->uses};
+    maps_find(process, add_if_new, &fresh);
+    bool is_whole = fresh.files.count;
+    list_for_each (old, &space->files)
+        is_whole &= !old->stays || find_same(&fresh, &old->mapping) || fresh.files.count == MAX_FILES;
+    list_for_each (old, &space->files) {
+        struct mapped_file *file = is_whole && old->module ? find_same(&fresh, &old->mapping) : NULL;
+        if (!file || file->module)
+            continue;
+        old->mapping = file->mapping;
+        *file = *old;
+        old->module = NULL;
+        fresh.open_modules++;
+    }
+    address_space_clear(is_whole ? space : &fresh);
+    if (is_whole)
+        *space = fresh;
+    space->read_ns = clock_now_ns();
+    space->read_cost_ns = clock_thread_cpu_ns() - began_ns;
+}
+
+static void close_stalest(struct address_space *space)
+{
+    struct mapped_file *stalest = NULL;
+    list_for_each (file, &space->files)
+        if (file->module && !file->stays && (!stalest || file->last_use < stalest->last_use))
+            stalest = file;
+    if (!stalest)
+        return;
+    module_close(stalest->module);
+    stalest->module = NULL;
+    space->open_modules--;
+}
+
 static struct mapped_file *open_file_at(struct address_space *space, const struct process *process,
                                         uint64_t pc)
 {
-    if (!find_file(space, pc) &&
-        (!space->read_ns || clock_now_ns() - space->read_ns > MIN_NS_BETWEEN_READS)) {
-        maps_find(process, add_if_new, space);
-        space->read_ns = clock_now_ns();
-    }
     struct mapped_file *file = find_file(space, pc);
-    if (file && !file->opened && space->open_modules < MAX_OPEN_MODULES) {
+    int64_t trusted_ns = file ? CHECKING_SHARE * space->read_cost_ns : MIN_NS_BETWEEN_READS;
+    if (!(file && file->stays) && (!space->read_ns || clock_now_ns() - space->read_ns > trusted_ns)) {
+        read_files(space, process);
+        file = find_file(space, pc);
+    }
+    if (!file)
+        return NULL;
+    file->last_use = ++space->uses;
+    if (!file->opened && space->open_modules == MAX_OPEN_MODULES)
+        close_stalest(space);
+    if (!file->opened && space->open_modules < MAX_OPEN_MODULES) {
         file->module = module_open(process, &file->mapping, &file->bias);
         file->opened = true;
-        space->open_modules++;
+        space->open_modules += file->module != NULL;
     }
     return file;
 }
@@ -75,11 +133,15 @@ void address_space_renew(struct address_space *space, const struct process *proc
         if (file->module)
             module_forget_tables(file->module, unused_since_ns);
     address_space_clear(space);
-    open_file_at(space, process, runtime_pc);
-    for (size_t i = 0; i < space->files.count; i++) {
-        struct mapping mapping = space->files.items[i].mapping;
-        if (i == 0 || is_c_library(basename(mapping.path)))
-            open_file_at(space, process, mapping.start);
+    read_files(space, process);
+    list_for_each (file, &space->files) {
+        if (file != space->files.items && file != find_file(space, runtime_pc) &&
+            !is_c_library(basename(file->mapping.path)))
+            continue;
+        if (space->open_modules < MAX_OPEN_MODULES)
+            file->module = module_open(process, &file->mapping, &file->bias);
+        file->opened = file->stays = file->module;
+        space->open_modules += file->stays;
     }
     space->read_ns = 0; // it may be loading libraries still
 }

@@ -8,7 +8,9 @@
 struct address_space {
     LIST_OF(struct mapped_file) files;
     int64_t read_ns;
+    int64_t read_cost_ns;
     int open_modules;
+    uint64_t uses;
     struct arena arena;
 };
 

@@ -6,6 +6,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "util/setback.h"
+
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_CHECKSUMMED_BYTES (INT64_C(2) << 30)
 #define CHUNK_BYTES 65536
@@ -16,10 +18,12 @@ static bool has_checksum(int fd, uint32_t expected)
         return false;
     AUTO_FREE Bytef *chunk = must(malloc(CHUNK_BYTES));
     uLong checksum = 0;
-    ssize_t length;
+    ssize_t length = 0;
     for (off_t at = 0; at < MAX_CHECKSUMMED_BYTES && (length = pread(fd, chunk, CHUNK_BYTES, at)) > 0;
          at += length)
         checksum = crc32(checksum, chunk, length);
+    if (length < 0)
+        setback_check_errno();
     return checksum == expected;
 }
 

@@ -3,11 +3,13 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "arch.h"
+#include "util/setback.h"
 
 #define MAX_HEADERS 1024
 
@@ -29,6 +31,8 @@ static size_t read_by_address(const struct memory *memory, uint64_t address, voi
     uint64_t within = address - segment->p_vaddr;
     ssize_t length =
         pread(image->fd, buffer, MIN(size, segment->p_filesz - within), (off_t)(segment->p_offset + within));
+    if (length < 0)
+        setback_check_errno();
     return MAX(length, 0);
 }
 
@@ -43,11 +47,23 @@ Elf *elf_image_begin(const struct elf_image *image)
     pthread_once(&once, initialise_libelf);
     // libelf allocates by these counts before it checks them.
     Elf64_Ehdr header;
-    if (pread(image->fd, &header, sizeof(header), 0) != sizeof(header) ||
+    if (setback_check((int)pread(image->fd, &header, sizeof(header), 0)) != sizeof(header) ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE ||
         header.e_phnum > MAX_HEADERS || header.e_shnum > MAX_HEADERS || (header.e_shoff && !header.e_shnum))
         return NULL;
-    return elf_begin(image->fd, ELF_C_READ, NULL);
+    errno = 0;
+    Elf *elf = elf_begin(image->fd, ELF_C_READ, NULL);
+    if (!elf)
+        setback_check_errno();
+    return elf;
+}
+
+// libelf reads as it goes, and a read that fails looks like a table that ends. Only errno tells them apart.
+void elf_image_end(Elf *elf)
+{
+    if (elf)
+        setback_check_errno();
+    elf_end(elf);
 }
 
 Elf_Data *elf_section_data(Elf_Scn *section)
@@ -114,7 +130,7 @@ const char *elf_image_open(struct elf_image *image, int fd)
     bool sound = read_segments(image, elf) && read_sections(image, elf) && image->segment_count;
     if (sound)
         read_identity(image, elf);
-    elf_end(elf);
+    elf_image_end(elf);
     return sound ? NULL : "it is truncated or damaged";
 }
 

@@ -39,8 +39,11 @@ struct file_identity {
 struct file_identity elf_image_identity(const struct elf_image *image);
 bool file_identity_equals(const struct file_identity *a, const struct file_identity *b);
 
-// A libelf handle for the caller to elf_end(), or NULL.
+// A libelf handle for the caller to end, or NULL.
 Elf *elf_image_begin(const struct elf_image *image);
+
+// Counts a setback if a read has failed since the handle was made, on this thread.
+void elf_image_end(Elf *elf);
 
 // The section's contents, or NULL if they are damaged or past the size limit.
 Elf_Data *elf_section_data(Elf_Scn *section);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "symbols/turns.h"
+#include "util/setback.h"
 
 #define CACHED_FILES 64
 
@@ -58,9 +59,12 @@ void file_cache_ask(const struct elf_image *file, const void *question,
         entry->being_read = true;
         pthread_mutex_unlock(&cache_mutex);
         int64_t ticket = turn_begin();
+        unsigned setbacks = setback_count();
         answer(file, question, entry->result, size);
         turn_end(ticket);
         pthread_mutex_lock(&cache_mutex);
+        if (setback_count() != setbacks)
+            entry->key = (struct cache_key){0};
         entry->being_read = false;
         pthread_cond_broadcast(&cache_changed);
     }

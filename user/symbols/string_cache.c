@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <uthash.h>
 
+#include "util/setback.h"
+
 #define MAX_STRINGS 2048
 #define MAX_STRING_BYTES 96
 
@@ -36,9 +38,13 @@ const char *string_cache_get(struct string_cache *cache, const struct memory *fi
     // Addresses outside the file cost nothing to refuse again, and could fill the cache.
     if (HASH_COUNT(cache->strings) >= MAX_STRINGS || !memory_u8(file, address))
         return NULL;
+    unsigned setbacks = setback_count();
+    char *text = (char *)memory_text(file, address, MAX_STRING_BYTES, &cache->arena);
+    if (setback_count() != setbacks)
+        return NULL;
     string = arena_allocate(&cache->arena, sizeof(*string));
     string->address = address;
-    string->text = trim_if_printable((char *)memory_text(file, address, MAX_STRING_BYTES, &cache->arena));
+    string->text = trim_if_printable(text);
     HASH_ADD(hh, cache->strings, address, sizeof(address), string);
     return string->text;
 }

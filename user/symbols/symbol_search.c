@@ -35,7 +35,7 @@ uint64_t symbol_for_each(const struct elf_image *file,
                 visit((const char *)names->d_buf + symbol.st_name, &symbol, context);
         break;
     }
-    elf_end(elf);
+    elf_image_end(elf);
     return names_header.sh_offset;
 }
 
