@@ -58,7 +58,7 @@ def test_target_killed_in_mid_pause(stage, host):
         jvm.kill()
         tracer.wait_for("detach", pid=pid)
         wait_until(lambda: scale.kernel_variable(tracer, "reasons_to_follow") == 0, "it passes over again")
-        assert tracer.records("pause", pid=pid, kind="full") == []  # It never ended, so it has no length.
+        assert tracer.only("pause", pid=pid, kind="full")["unfinished"]
     assert_carries_on(stage, host, tracer)
 
 

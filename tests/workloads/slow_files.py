@@ -1,8 +1,10 @@
 """slow_files.py DIRECTORY MOUNT_POINT DELAY_MS: shows a directory's files through FUSE, reading slowly.
 
 It speaks the protocol of <linux/fuse.h> itself, and prints "ready" once it is mounted. Stopping this process
-makes a dead file system. Run it in a mount namespace of its own: it never unmounts.
+makes a dead file system. Run it in a mount namespace of its own: it never unmounts. While
+DIRECTORY has NAME.fails-from, with a number, NAME cannot be read past that byte.
 """
+import contextlib
 import ctypes
 import errno
 import os
@@ -53,6 +55,9 @@ class Files:
 
     def _transfer(self, opcode: int, node: int, body: bytes) -> bytes:
         offset, size = TRANSFER.unpack_from(body)
+        with contextlib.suppress(FileNotFoundError):
+            if offset + size > int(Path(f"{self._paths[node - 1]}.fails-from").read_text()):
+                raise OSError(errno.EIO, "told to fail")
         with self._paths[node - 1].open("rb" if opcode == READ else "r+b") as file:
             file.seek(offset)
             if opcode == WRITE:

@@ -5,6 +5,8 @@
 #include "cli/shared.h"
 #include "runtime/subject.h"
 #include "util/clock.h"
+#include "util/log.h"
+#include "util/setback.h"
 
 static void print(void *context, const struct record *record)
 {
@@ -41,5 +43,7 @@ int command_list(struct options *options)
         subject_close(&subject);
     }
     format->finish(format, stdout);
-    return cli_flush(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (setback_count())
+        log_error("the list may be incomplete: %s", strerror(setback_error()));
+    return cli_flush(stdout) && !setback_count() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

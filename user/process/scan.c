@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "util/setback.h"
 #include "util/thread.h"
 
 struct scan {
@@ -26,12 +27,15 @@ static void *run(void *argument)
 {
     struct scan *scan = argument;
     for (size_t index; (index = scan->next++) < scan->pids.count;) {
+        unsigned setbacks = setback_count();
         struct process process;
-        if (!process_open(&process, scan->pids.items[index]))
-            continue;
-        if (scan->listener.wanted(&process))
-            scan->listener.found(scan->listener.context, process.pid);
-        process_close(&process);
+        if (process_open(&process, scan->pids.items[index])) {
+            if (scan->listener.wanted(&process))
+                scan->listener.found(scan->listener.context, process.pid);
+            process_close(&process);
+        }
+        if (setback_count() != setbacks)
+            scan->listener.failed(scan->listener.context, setback_error());
     }
     scan_release(scan);
     return NULL;
@@ -55,7 +59,10 @@ struct scan *scan_start(struct scan_listener listener)
 {
     struct scan *scan = allocate_zeroed(sizeof(*scan));
     scan->listener = listener;
+    unsigned setbacks = setback_count();
     scan->pids = process_list_all(&scan->arena);
+    if (setback_count() != setbacks)
+        listener.failed(listener.context, setback_error());
     scan->references = 1;
     scan_continue(scan);
     return scan;

@@ -4,9 +4,10 @@
 #include "process/process.h"
 
 struct scan_listener {
-    // Both are called on the scan's threads, possibly after scan_release(), so `context` must last for good.
+    // These are called on the scan's threads, possibly after scan_release(), so `context` must last for good.
     bool (*wanted)(const struct process *process);
     void (*found)(void *context, pid_t pid);
+    void (*failed)(void *context, int error); // some process could not be looked at, for now
     void *context;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/shared.h"
+#include "model/record.h"
 #include "process/maps.h"
 #include "runtime/threads.h"
 
@@ -26,6 +27,8 @@ struct progress {
     bool is_stopping; // the pause is still waiting for threads
     bool pause_is_known;
     bool pause_is_collection;
+    const char *pause_kind; // and what it is collecting, so far as it has said
+    struct collection pause_gc;
     struct activity_under_way cycles[2];
 };
 

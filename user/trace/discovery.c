@@ -4,6 +4,7 @@
 #include "process/mapping_watch.h"
 #include "process/scan.h"
 #include "util/clock.h"
+#include "util/log.h"
 
 // Every program that starts on the host makes news. While it keeps coming it is taken in ever larger batches,
 // but a command of our own is watched closely so that its first pause is seen.
@@ -12,6 +13,7 @@
 #define LONGEST_BATCH_FOR_COMMAND_NS (10 * NS_PER_MS)
 #define SCAN_CHECK_NS (100 * NS_PER_MS)
 #define MIN_NS_BETWEEN_SCANS NS_PER_S
+#define MIN_NS_BETWEEN_COMPLAINTS (60 * NS_PER_S)
 
 struct discovery {
     const struct scope *scope;
@@ -25,20 +27,24 @@ struct discovery {
     bool scan_due;
     int64_t next_scan_ns;
     struct queue found; // pids, from the scan's threads
+    atomic_int scan_error;
     struct event *found_ready;
+    bool has_complained;
+    int64_t complained_ns;
 };
 
-static void offer(const struct discovery *discovery, pid_t pid)
+static void offer(const struct discovery *discovery, pid_t pid, enum sighting sighting)
 {
     // With -p the roster already has all that were asked for, and a new process with such a pid is not one.
     if (!discovery->scope->pids.count || roster_has(discovery->roster, pid))
-        roster_consider(discovery->roster, pid, true);
+        roster_consider(discovery->roster, pid, sighting);
 }
 
 static void on_mapped(void *context, pid_t pid, const char *path)
 {
-    if (runtime_of_library(path))
-        offer(context, pid);
+    const struct runtime *runtime = runtime_of_library(path);
+    if (runtime)
+        offer(context, pid, runtime->owns_library(path) ? SIGHTING_LOADS_RUNTIME : SIGHTING_HAS_RUNTIME);
 }
 
 static void request_scan(void *context)
@@ -71,12 +77,30 @@ static void on_found_by_scan(void *context, pid_t pid)
     event_active(discovery->found_ready, 0, 0);
 }
 
+static void on_scan_failed(void *context, int error)
+{
+    struct discovery *discovery = context;
+    discovery->scan_error = error;
+    event_active(discovery->found_ready, 0, 0);
+}
+
 static void on_found_ready(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct discovery *discovery = context;
     for (const struct message *message; (message = queue_take(&discovery->found));)
-        offer(discovery, *(const pid_t *)message->bytes);
+        offer(discovery, *(const pid_t *)message->bytes, SIGHTING_HAS_RUNTIME);
+    int error = atomic_exchange(&discovery->scan_error, 0);
+    if (!error)
+        return;
+    if (!discovery->has_complained || clock_now_ns() - discovery->complained_ns > MIN_NS_BETWEEN_COMPLAINTS) {
+        log_notice("cannot look at every process: %s; trying again%s", strerror(error),
+                   roster_cure_for(error));
+        roster_count_lost(discovery->roster, LOST_SCANS);
+        discovery->has_complained = true;
+        discovery->complained_ns = clock_now_ns();
+    }
+    request_scan(discovery);
 }
 
 static void on_scan_timer(evutil_socket_t fd, short what, void *context)
@@ -89,7 +113,8 @@ static void on_scan_timer(evutil_socket_t fd, short what, void *context)
     }
     int64_t now_ns = clock_now_ns();
     if (discovery->scan_due && !discovery->scan && now_ns >= discovery->next_scan_ns) {
-        discovery->scan = scan_start((struct scan_listener){runtime_is_mapped, on_found_by_scan, discovery});
+        discovery->scan = scan_start(
+            (struct scan_listener){runtime_is_mapped, on_found_by_scan, on_scan_failed, discovery});
         discovery->scan_due = false;
         discovery->next_scan_ns = now_ns + MIN_NS_BETWEEN_SCANS;
     }
@@ -121,7 +146,7 @@ struct discovery *discovery_new(struct event_base *loop, const struct scope *sco
 void discovery_begin(struct discovery *discovery)
 {
     list_for_each (pid, &discovery->scope->pids)
-        roster_consider(discovery->roster, *pid, false);
+        roster_consider(discovery->roster, *pid, SIGHTING_NONE);
     if (!discovery->scope->pids.count && !discovery->scope->only_descendants)
         request_scan(discovery);
 }

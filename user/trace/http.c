@@ -19,6 +19,7 @@
 #define MAX_UNSENT_BYTES (64 << 20)
 #define MAX_HEADER_BYTES 16384
 // Longer than the usual scrape intervals, so that Prometheus keeps its connection.
+#define ACCEPT_RETRY_US 100000
 #define IDLE_TIMEOUT_S 150
 
 struct client {
@@ -175,6 +176,21 @@ static void *run(void *argument)
     return NULL;
 }
 
+static void resume_accepting(evutil_socket_t fd, short what, void *listener)
+{
+    (void)fd, (void)what;
+    evconnlistener_enable(listener);
+}
+
+// With no descriptor to spare, the connection stays ready, and trying again at once would spin.
+static void on_accept_failed(struct evconnlistener *listener, void *context)
+{
+    (void)context;
+    evconnlistener_disable(listener);
+    event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume_accepting, listener,
+                    &(struct timeval){.tv_usec = ACCEPT_RETRY_US});
+}
+
 bool http_serve(const struct sockaddr_storage *address, const struct http_route *routes, void *context)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -194,6 +210,7 @@ bool http_serve(const struct sockaddr_storage *address, const struct http_route 
     evhttp_set_bevcb(http, on_accepted, &server);
     evhttp_set_gencb(http, on_request, &server);
     must(evhttp_bind_listener(http, listener));
+    evconnlistener_set_error_cb(listener, on_accept_failed);
     struct sockaddr_storage bound = {0};
     getsockname(evconnlistener_get_fd(listener), (struct sockaddr *)&bound, &(socklen_t){sizeof(bound)});
     if (!thread_start(run, &server))

@@ -2,8 +2,10 @@
 #include "trace/roster.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <utlist.h>
 
+#include "trace/backlog.h"
 #include "util/clock.h"
 
 #define BUSY_POLL_NS (100 * NS_PER_MS)
@@ -13,6 +15,9 @@
 // Once so much is waiting in all, each target gets less.
 #define CROWDED_BYTES (64 << 20)
 #define MAX_CROWDED_INBOX_BYTES (128 << 10)
+
+// Most of those that fill the slots for a moment are only being examined.
+#define QUIET_TRIES_FOR_A_SLOT 3
 
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
     [EVENT_PAUSE] = "pauses",         [EVENT_ALLOC_STALL] = "alloc_stalls", [EVENT_BLOCKED] = "evidence",
@@ -29,9 +34,9 @@ struct entry {
     bool has_new_waits;
     uint64_t reported_lost[EVENT_TYPE_COUNT];
     const char *end_reason; // set when it is to end
-    int64_t ended_ns;       // set once its last events have been passed on
     bool retired;           // its `detach` is sent, and its pid is free for another target
     bool look_again;        // at its pid, once it has retired
+    enum sighting sighting; // the strongest since it started
     struct entry *next, *prev;
 };
 
@@ -41,6 +46,7 @@ struct roster {
     struct event *stage_change;
     struct entry *entries; // by pid
     struct entry *by_slot[MAX_TARGETS];
+    struct backlog backlog;
     bool ending;
     bool is_crowded;
     struct event *poll_timer;
@@ -54,7 +60,7 @@ static void pass_on_event(void *context, const struct event_header *event, size_
 {
     const struct roster *roster = context;
     struct entry *entry = roster->by_slot[event->slot];
-    if (!entry || entry->owner != event->owner || entry->ended_ns || event->type == EVENT_WAKE)
+    if (!entry || entry->owner != event->owner || entry->target->ended_ns || event->type == EVENT_WAKE)
         return;
     entry->has_new_events = true;
     entry->has_new_waits |= event->type == EVENT_LOCK_WAITS;
@@ -106,7 +112,7 @@ static bool collect(struct roster *roster, bool ends_interval)
             mark_ending(entry, "exec", true);
         else if (entry->look_again && entry->target->lacks_runtime)
             mark_ending(entry, "runtime loaded", true);
-        harvests |= entry->end_reason && !entry->ended_ns;
+        harvests |= entry->end_reason && !entry->target->ended_ns;
         waiting_bytes += queue_bytes(&entry->target->inbox);
     }
     roster->is_crowded = waiting_bytes > CROWDED_BYTES;
@@ -121,8 +127,8 @@ static bool collect(struct roster *roster, bool ends_interval)
         entry->has_new_waits &= !harvests;
         if (ends_interval && !entry->end_reason)
             tell(entry, EVENT_INTERVAL_ENDED);
-        if (entry->end_reason && !entry->ended_ns) {
-            entry->ended_ns = clock_now_ns();
+        if (entry->end_reason && !entry->target->ended_ns) {
+            entry->target->ended_ns = clock_now_ns();
             queue_close(&entry->target->inbox);
         } else if (entry->has_new_events ||
                    target_needs_watching(entry->target, roster->idle_poll_ns, now_ns)) {
@@ -131,9 +137,13 @@ static bool collect(struct roster *roster, bool ends_interval)
         entry->has_new_events = false;
         if (!entry->retired)
             report_lost(entry);
+        if (!entry->retired && entry->target->attached_ns)
+            backlog_forget(&roster->backlog, entry->pid);
     }
     return had_events;
 }
+
+static void look_at_postponed(void *context, pid_t pid);
 
 // Waking up is most of what the tracer costs. Events that come thick are taken in batches, and rare ones at
 // once.
@@ -151,6 +161,11 @@ static void on_poll(evutil_socket_t fd, short what, void *context)
         kernel_want_doorbell(roster->context.kernel, false);
     struct timeval delay = clock_timeval(busy ? BUSY_POLL_NS : roster->idle_poll_ns);
     evtimer_add(roster->poll_timer, &delay);
+    if (!roster->ending && roster->backlog.processes) {
+        backlog_run(&roster->backlog, now_ns, look_at_postponed, roster);
+        if (roster_is_empty(roster))
+            roster->listener.emptied(roster->listener.context);
+    }
     roster->listener.polled(roster->listener.context);
 }
 
@@ -162,15 +177,39 @@ static void on_process_exit(evutil_socket_t fd, short what, void *context)
     collect(entry->roster, false);
 }
 
-static void report_failure(const struct roster *roster, pid_t pid, const char *cause)
+void roster_count_lost(const struct roster *roster, const char *what)
 {
+    struct record record = record_of_type(RECORD_LOST);
+    record.host = roster->context.host;
+    record.time_us = clock_wall_us(clock_now_ns());
+    record.lost = (struct lost){known(1), what};
+    struct record_sink sink = pipeline_sink(roster->context.pipeline);
+    record_send(&sink, &record);
+}
+
+const char *roster_cure_for(int error)
+{
+    return error == EMFILE || error == ENFILE ? "; raise the open-file limit, or choose fewer processes" : "";
+}
+
+static void report_failure(struct roster *roster, pid_t pid, const char *cause, const char *cure)
+{
+    if (!backlog_should_tell(&roster->backlog, pid))
+        return;
     AUTO_RECORD struct record record = record_of_type(RECORD_SKIP);
     record.host = roster->context.host;
     record.time_us = clock_wall_us(clock_now_ns());
     record.pid = known(pid);
-    record.skip.reason = arena_printf(&record.arena, "%s; choose fewer processes with -p", cause);
+    record.skip.reason = arena_printf(&record.arena, "%s; it will be tried again%s", cause, cure);
     struct record_sink sink = pipeline_sink(roster->context.pipeline);
     record_send(&sink, &record);
+    roster_count_lost(roster, LOST_PROCESSES);
+}
+
+static void try_again_later(struct roster *roster, pid_t pid, int error)
+{
+    backlog_note_failure(&roster->backlog, pid, clock_now_ns());
+    report_failure(roster, pid, strerror(error), roster_cure_for(error));
 }
 
 static int by_pid(const struct entry *left, const struct entry *right)
@@ -184,13 +223,17 @@ static void start(struct roster *roster, pid_t pid)
     while (index < MAX_TARGETS && roster->by_slot[index])
         index++;
     if (index == MAX_TARGETS) {
-        report_failure(roster, pid, "the limit of 1024 processes has been reached");
+        if (backlog_note_failure(&roster->backlog, pid, clock_now_ns()) > QUIET_TRIES_FOR_A_SLOT)
+            report_failure(roster, pid, "the limit of 1024 processes has been reached",
+                           "; choose fewer processes with -p, -c or -n");
         return;
     }
     struct target *target = target_start(&roster->context, pid, index);
     if (!target) {
-        if (errno != ESRCH && errno != ENOENT)
-            report_failure(roster, pid, strerror(errno));
+        if (errno == ESRCH || errno == ENOENT)
+            backlog_forget(&roster->backlog, pid);
+        else
+            try_again_later(roster, pid, errno);
         return;
     }
     struct entry *entry = roster->by_slot[index] = allocate_zeroed(sizeof(*entry));
@@ -212,17 +255,28 @@ static struct entry *entry_of(const struct roster *roster, pid_t pid)
 
 bool roster_has(const struct roster *roster, pid_t pid)
 {
-    return entry_of(roster, pid);
+    return entry_of(roster, pid) || backlog_has_failed(&roster->backlog, pid);
 }
 
-void roster_consider(struct roster *roster, pid_t pid, bool maps_runtime)
+static void look_at_postponed(void *context, pid_t pid)
+{
+    struct roster *roster = context;
+    if (kill(pid, 0) != 0 && errno == ESRCH)
+        backlog_forget(&roster->backlog, pid);
+    else if (!entry_of(roster, pid))
+        start(roster, pid);
+}
+
+void roster_consider(struct roster *roster, pid_t pid, enum sighting sighting)
 {
     struct entry *entry = entry_of(roster, pid);
     // This may be the target's own library, or that of a successor whose turn has not come yet.
-    if (entry && maps_runtime) {
+    if (entry && sighting) {
         entry->look_again = true;
+        entry->sighting = MAX(entry->sighting, sighting);
         event_active(roster->stage_change, 0, 0);
-    } else if (!entry && !roster->ending) {
+    } else if (!entry && !roster->ending &&
+               (sighting != SIGHTING_HAS_RUNTIME || !backlog_defers(&roster->backlog, pid))) {
         start(roster, pid);
     }
 }
@@ -236,9 +290,26 @@ static void retire(struct entry *entry)
         exporter_forget(target->context->exporter, entry->pid, target->slot);
     if (!target->attached_ns)
         return;
-    struct record record = subject_record(&target->subject, RECORD_DETACH, entry->ended_ns);
-    record.detach = (struct detach){entry->end_reason, known(MAX(entry->ended_ns - target->attached_ns, 0))};
+    struct record record = subject_record(&target->subject, RECORD_DETACH, entry->target->ended_ns);
+    record.detach =
+        (struct detach){entry->end_reason, known(MAX(entry->target->ended_ns - target->attached_ns, 0))};
     record_send(&target->subject.sink, &record);
+}
+
+static void plan_next_look(struct roster *roster, const struct entry *entry)
+{
+    const struct target *target = entry->target;
+    bool has_exited = process_has_exited(&target->subject.process);
+    if (target->setback && !has_exited) {
+        try_again_later(roster, entry->pid, target->setback);
+        return;
+    }
+    backlog_forget(&roster->backlog, entry->pid);
+    if (target->is_unwanted && !target->lacks_runtime && !entry->end_reason && !has_exited)
+        backlog_note_unwanted(&roster->backlog, entry->pid, clock_now_ns());
+    // With -p, whoever gets the pid next was not asked for.
+    if (entry->look_again && (!roster->context.settings->scope.pids.count || !has_exited))
+        roster_consider(roster, entry->pid, entry->sighting);
 }
 
 static void remove_entry(struct roster *roster, struct entry *entry)
@@ -263,16 +334,12 @@ static void on_stage_change(evutil_socket_t fd, short what, void *context)
             return;
         if (stage != TARGET_WORKING && !entry->retired) {
             retire(entry);
-            // With -p, whoever gets the pid next was not asked for.
-            bool pid_still_wanted = !roster->context.settings->scope.pids.count ||
-                                    !process_has_exited(&entry->target->subject.process);
-            if (entry->look_again && pid_still_wanted)
-                roster_consider(roster, entry->pid, false);
+            plan_next_look(roster, entry);
         }
         if (stage == TARGET_FINISHED)
             remove_entry(roster, entry);
     }
-    if (!roster->entries)
+    if (roster_is_empty(roster))
         roster->listener.emptied(roster->listener.context);
 }
 
@@ -308,7 +375,7 @@ struct roster *roster_new(struct event_base *loop, const char *host, const struc
 
 bool roster_is_empty(const struct roster *roster)
 {
-    return !roster->entries;
+    return !roster->entries && (roster->ending || !backlog_has_failures(&roster->backlog));
 }
 
 void roster_close_interval(struct roster *roster)
@@ -330,7 +397,11 @@ void roster_end_all(struct roster *roster)
 void roster_abandon(struct roster *roster)
 {
     struct entry *entry;
-    DL_FOREACH (roster->entries, entry)
-        if (!entry->retired)
-            retire(entry);
+    DL_FOREACH (roster->entries, entry) {
+        if (entry->retired)
+            continue;
+        if (entry->target->attached_ns && entry->target->ended_ns)
+            unfinished_report(&entry->target->unfinished, entry->target->ended_ns);
+        retire(entry);
+    }
 }

@@ -17,8 +17,22 @@ struct roster_listener {
 struct roster *roster_new(struct event_base *loop, const char *host, const struct trace_settings *settings,
                           struct pipeline *pipeline, struct roster_listener listener);
 
-// Starts a target for a process, unless it has one. `maps_runtime` says that it has just been seen to.
-void roster_consider(struct roster *roster, pid_t pid, bool maps_runtime);
+enum sighting {
+    SIGHTING_NONE,
+    SIGHTING_HAS_RUNTIME,   // which may be no news
+    SIGHTING_LOADS_RUNTIME, // just now
+};
+
+// Starts a target for a process, unless it has one. If that fails, it says so and tries again.
+void roster_consider(struct roster *roster, pid_t pid, enum sighting sighting);
+
+// Sends a `lost` record that is no one process's.
+void roster_count_lost(const struct roster *roster, const char *what);
+
+// A clause that starts with a semicolon, or nothing.
+const char *roster_cure_for(int error);
+
+// Both include the processes that are to be tried again.
 bool roster_has(const struct roster *roster, pid_t pid);
 bool roster_is_empty(const struct roster *roster);
 

@@ -4,8 +4,11 @@
 #include "locks/lock_watch.h"
 #include "trace/vitals.h"
 #include "util/clock.h"
+#include "util/setback.h"
 #include "why/evidence.h"
 #include "why/stall_watch.h"
+
+#define MIN_NS_BETWEEN_SETBACK_REPORTS (10 * NS_PER_S)
 
 struct session {
     struct target *target;
@@ -15,6 +18,8 @@ struct session {
     struct evidence *evidence;
     struct stall_watch *stalls;
     struct vitals_watch vitals;
+    unsigned reported_setbacks;
+    int64_t next_setback_report_ns;
 };
 
 static void begin(struct session *session)
@@ -59,24 +64,43 @@ static void decode(const struct session *session, const struct event_header *eve
         subject->runtime->decode(subject, event);
 }
 
+// Each is a file or a list of threads that could not be read, so some stack or name is missing.
+static void report_setbacks(struct session *session, int64_t now_ns)
+{
+    const struct subject *subject = &session->target->subject;
+    if (setback_count() == session->reported_setbacks)
+        return;
+    struct record record = subject_record(subject, RECORD_LOST, now_ns);
+    record.lost = (struct lost){known(setback_count() - session->reported_setbacks), LOST_EVIDENCE};
+    record_send(&subject->sink, &record);
+    session->reported_setbacks = setback_count();
+    session->next_setback_report_ns = now_ns + MIN_NS_BETWEEN_SETBACK_REPORTS;
+}
+
 // Returns when to call it again.
 static int64_t poll_all(struct session *session)
 {
+    int64_t unfinished_ns = unfinished_poll(&session->target->unfinished, clock_now_ns());
     int64_t vitals_ns = vitals_poll(&session->vitals, clock_now_ns());
     int64_t looks_ns = evidence_poll(session->evidence, clock_now_ns());
     int64_t stalls_ns = stall_watch_poll(session->stalls, clock_now_ns());
     int64_t locks_ns = lock_watch_poll(session->locks, clock_now_ns());
+    if (clock_now_ns() >= session->next_setback_report_ns)
+        report_setbacks(session, clock_now_ns());
     return inspector_tidy(session->inspector, clock_now_ns(),
-                          MIN(MIN(looks_ns, stalls_ns), MIN(locks_ns, vitals_ns)));
+                          MIN(MIN(looks_ns, stalls_ns), MIN(locks_ns, MIN(vitals_ns, unfinished_ns))));
 }
 
 static void end(struct session *session)
 {
     struct subject *subject = &session->target->subject;
+    unfinished_poll(&session->target->unfinished, session->target->ended_ns);
+    unfinished_report(&session->target->unfinished, session->target->ended_ns);
     if (subject->runtime && subject->runtime->flush)
         subject->runtime->flush(subject);
     vitals_note_cpu(&session->vitals);
     lock_watch_finish(session->locks, clock_now_ns());
+    report_setbacks(session, clock_now_ns());
     stall_watch_free(session->stalls);
     evidence_free(session->evidence);
     lock_watch_free(session->locks);

@@ -8,6 +8,7 @@
 #include "trace/slot.h"
 #include "trace/uprobes.h"
 #include "util/clock.h"
+#include "util/setback.h"
 #include "util/thread.h"
 #include "why/stall_watch.h"
 
@@ -31,16 +32,21 @@ static void announce_skip(struct target *target)
     // One that is exiting loses its memory first.
     bool is_gone = process_has_exited(&subject->process) ||
                    (subject->runtime && process_status_number(&subject->process, "VmSize") < 0);
-    if (!is_gone && target->slot->owner && is_wanted(target))
+    if (!is_gone && !setback_count() && target->slot->owner && is_wanted(target))
         subject_announce(subject, RECORD_SKIP, clock_now_ns());
 }
 
+// False if it is not to be attached.
 static bool examine(struct target *target)
 {
+    const struct scope *scope = &target->context->settings->scope;
     int64_t began_ns = clock_now_ns();
     bool announced = false;
     enum readiness readiness;
     while ((readiness = subject_examine(&target->subject)) == NOT_YET) {
+        target->is_unwanted = !scope_admits_runtime(scope, target->subject.facts.runtime);
+        if (target->is_unwanted || setback_count())
+            return false;
         int64_t now_ns = clock_now_ns();
         if (!announced && now_ns - began_ns > SILENT_FOR_NS) {
             announce_skip(target);
@@ -53,11 +59,12 @@ static bool examine(struct target *target)
     target->lacks_runtime = !target->subject.runtime;
     if (target->lacks_runtime) // it may have loaded one since
         target->context->stage_changed(target->context->listener);
-    if (target->lacks_runtime && !target->context->settings->scope.pids.count)
+    target->is_unwanted = !is_wanted(target) || (target->lacks_runtime && !scope->pids.count);
+    if (target->is_unwanted || setback_count())
         return false;
     if (readiness == UNTRACEABLE)
         announce_skip(target);
-    return readiness == READY && is_wanted(target);
+    return readiness == READY;
 }
 
 static bool attach(struct target *target, struct uprobes *uprobes)
@@ -67,17 +74,19 @@ static bool attach(struct target *target, struct uprobes *uprobes)
     subject->slot = target->slot;
     if (!uprobes_attach(uprobes, kernel_uprobe_program(target->context->kernel), subject,
                         target->slot->index)) {
+        setback_check_errno();
         subject_skip(subject, "cannot attach uprobes: %s; %s", strerror(errno),
                      errno == EACCES || errno == EPERM
                          ? "a kernel without uprobe_multi needs CAP_SYS_ADMIN for them"
-                         : "check the open-file limit and that the kernel has CONFIG_UPROBE_EVENTS");
+                         : "check that the kernel has CONFIG_UPROBE_EVENTS");
     } else if (!subject_has_breakpoints(subject)) {
         subject_skip(subject,
                      "probes on %s do not reach the process, as when an overlay has copied the file up "
                      "since it was loaded; restart the process",
                      subject->mapping.path);
     } else if (!kernel_prepare_threads(target->context->kernel)) {
-        subject_skip(subject, "cannot list its threads: %s; check the open-file limit", strerror(errno));
+        setback_check_errno();
+        subject_skip(subject, "cannot list its threads: %s", strerror(errno));
     } else {
         int64_t now_ns = clock_now_ns();
         __atomic_store_n(&target->slot->armed, 1, __ATOMIC_SEQ_CST);
@@ -89,7 +98,8 @@ static bool attach(struct target *target, struct uprobes *uprobes)
     return false;
 }
 
-// One that is not traced still waits, so that it is examined again only after an exec.
+// One that is skipped still waits, so that it is examined again only after an exec. So does any that was
+// named by -p, since tracing lasts as long as they do.
 static void idle_until_closed(struct target *target)
 {
     while (queue_wait(&target->inbox, QUEUE_FOREVER))
@@ -107,13 +117,16 @@ static void *run(void *argument)
 {
     struct target *target = argument;
     struct uprobes uprobes = {0};
-    if (scope_admits_process(&target->context->settings->scope, &target->subject.process) &&
-        examine(target) && attach(target, &uprobes)) {
+    const struct scope *scope = &target->context->settings->scope;
+    target->is_unwanted = !scope_admits_process(scope, &target->subject.process);
+    if (!target->is_unwanted && examine(target) && attach(target, &uprobes)) {
         session_run(target);
     } else {
         uprobes_detach(&uprobes);
         subject_release_runtime(&target->subject);
-        idle_until_closed(target);
+        target->setback = setback_count() ? setback_error() : 0;
+        if (!target->setback && (!target->is_unwanted || scope->pids.count))
+            idle_until_closed(target);
     }
     enter_stage(target, TARGET_FLUSHED);
     uprobes_detach(&uprobes);
@@ -128,8 +141,9 @@ struct target *target_start(const struct target_context *context, pid_t pid, uns
     target->context = context;
     queue_init(&target->inbox);
     // Enrolling comes before the first look at its memory, so that no exec can go unnoticed.
-    if (subject_open(&target->subject, pid, context->host, pipeline_sink(context->pipeline)) &&
-        (target->slot = kernel_enrol(context->kernel, target->subject.process.pidfd, slot_index)) &&
+    bool opened = subject_open(&target->subject, pid, context->host, pipeline_sink(context->pipeline));
+    unfinished_init(&target->unfinished, &target->subject, context->settings->stall_ns);
+    if (opened && (target->slot = kernel_enrol(context->kernel, target->subject.process.pidfd, slot_index)) &&
         thread_start(run, target))
         return target;
     int error = errno;
@@ -159,6 +173,7 @@ void target_free(struct target *target)
 {
     if (target->slot)
         kernel_dismiss(target->context->kernel, target->slot);
+    unfinished_free(&target->unfinished);
     subject_close(&target->subject);
     queue_clear(&target->inbox);
     free(target);

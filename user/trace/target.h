@@ -7,6 +7,7 @@
 #include "runtime/subject.h"
 #include "trace/pipeline.h"
 #include "trace/tracer.h"
+#include "trace/unfinished.h"
 #include "util/queue.h"
 
 enum target_stage {
@@ -33,7 +34,12 @@ struct target {
     struct queue inbox; // of events; closing it ends the thread
     _Atomic(enum target_stage) stage;
     _Atomic int64_t attached_ns; // 0 until its `attach` has been sent
+    _Atomic int64_t ended_ns;    // 0 until its last events have been passed on
     atomic_bool lacks_runtime;
+    struct unfinished unfinished;
+    // Why it ended before its process did. They are fixed once it is TARGET_FLUSHED.
+    bool is_unwanted;
+    int setback; // an errno
 };
 
 // On failure errno says why.

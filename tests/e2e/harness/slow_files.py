@@ -1,7 +1,8 @@
 """A file system that is slow, or dead, in a namespace of its own."""
+import contextlib
 import sys
 from pathlib import Path
-from typing import ContextManager
+from typing import ContextManager, Iterator
 
 from . import disturb
 from .paths import WORKLOADS
@@ -19,6 +20,7 @@ class SlowFiles:
 
     def __init__(self, stage: Stage, files: dict[str, bytes], delay_ms: int = 0) -> None:
         backing, self.path = stage.new_path("backing"), stage.new_path("slow")
+        self._backing = backing
         backing.mkdir()
         self.path.mkdir()
         for name, content in files.items():
@@ -31,3 +33,13 @@ class SlowFiles:
     def dead(self) -> ContextManager[None]:
         """Meanwhile no request is answered."""
         return disturb.stopped(self._server)
+
+    @contextlib.contextmanager
+    def failing(self, name: str, from_byte: int) -> Iterator[None]:
+        """Meanwhile, reading that file from there on is an I/O error, unless the page is cached."""
+        marker = self._backing / f"{name}.fails-from"
+        marker.write_text(str(from_byte))
+        try:
+            yield
+        finally:
+            marker.unlink()

@@ -9,10 +9,13 @@
 //   retain THOUSANDS keeps so many objects alive, in a chain that is slow to mark
 //   background       asks for a background GC; answers 1 once it is under way, or 0 if it ran blocking
 //   settle           waits until that GC is over
+//   hang             collects while another thread will not stop, and never answers
+//   rivals COUNT     four threads each suspend the others so many times
 //   time COUNT GAP   collects generation 0, GAP ms apart; answers with the median time in ns
 using System;
 using System.Diagnostics;
 using System.Runtime;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 static class Puppet
@@ -49,6 +52,8 @@ static class Puppet
         "retain" => Retain(numbers[0] * 1000),
         "background" => BeginBackground(),
         "settle" => Settle(),
+        "hang" => Hang(),
+        "rivals" => Rivals(numbers[0]),
         "time" => Time(numbers[0], numbers[1]),
         _ => throw new ArgumentException($"no such command: {command}"),
     };
@@ -131,6 +136,40 @@ static class Puppet
         while (LastIndex(GCKind.Background) == lastBackgroundIndex)
             Thread.Sleep(2);
         return 0;
+    }
+
+    // Without the transition, the runtime takes the thread to be in managed code, and waits for it.
+    [DllImport("libc", EntryPoint = "pthread_spin_lock"), SuppressGCTransition]
+    static extern int SpinLock(IntPtr word);
+
+    static long Hang()
+    {
+        IntPtr word = Marshal.AllocHGlobal(sizeof(int));
+        Marshal.WriteInt32(word, 1); // Free, in glibc's terms.
+        new Thread(() =>
+        {
+            while (true)
+                SpinLock(word);
+        }) { IsBackground = true }.Start();
+        while (Marshal.ReadInt32(word) >= 0)
+            Thread.Yield();
+        return Collect(0);
+    }
+
+    static long Rivals(int count)
+    {
+        var threads = new Thread[4];
+        for (int i = 0; i < threads.Length; i++)
+        {
+            threads[i] = new Thread(() =>
+            {
+                for (int done = 0; done < count; done++)
+                    GC.GetTotalAllocatedBytes(precise: true);
+            });
+            threads[i].Start();
+        }
+        Array.ForEach(threads, thread => thread.Join());
+        return count * threads.Length;
     }
 
     static long Time(int count, int gapMs)

@@ -31,6 +31,7 @@ struct background_gc {
 
 struct collections {
     struct coreclr_gc_event heaviest; // of the blocking collections since the last pause, if it has a time
+    struct coreclr_gc_event latest_start;
     struct background_gc background;
 };
 
@@ -70,6 +71,7 @@ static void on_collection(struct subject *subject, const struct coreclr_gc_event
     struct background_gc *background = &state->background;
     const struct coreclr_gc_settings *settings = &event->settings;
     if (!event->is_end) {
+        state->latest_start = *event;
         if (settings->concurrent)
             *background = (struct background_gc){.began_ns = (int64_t)event->header.time_ns, .start = *event};
         return;
@@ -84,6 +86,11 @@ static void on_collection(struct subject *subject, const struct coreclr_gc_event
         state->heaviest = *event;
 }
 
+static const char *kind_of_blocking(const struct coreclr_gc_settings *settings)
+{
+    return settings->generation >= OLDEST_GENERATION ? KIND_FULL : KIND_YOUNG;
+}
+
 static void describe(struct collections *state, const struct pause_event *event, struct pause *pause)
 {
     struct background_gc *background = &state->background;
@@ -91,7 +98,7 @@ static void describe(struct collections *state, const struct pause_event *event,
         background->began_ns >= (int64_t)event->header.time_ns && !background->began_before_attach;
     bool is_step = starts_cycle || event->operation == CORECLR_SUSPEND_FOR_GC_PREP;
     if (state->heaviest.header.time_ns >= event->header.time_ns) {
-        pause->kind = state->heaviest.settings.generation >= OLDEST_GENERATION ? KIND_FULL : KIND_YOUNG;
+        pause->kind = kind_of_blocking(&state->heaviest.settings);
         pause->gc = collection_of(&state->heaviest.settings);
     } else if (is_step) {
         pause->kind = KIND_CYCLE;
@@ -161,7 +168,8 @@ void collections_note_start(struct subject *subject, const struct thread_snapsho
 struct progress collections_progress(struct subject *subject, struct arena *arena)
 {
     (void)arena;
-    const struct background_gc *background = &((struct collections *)subject->runtime_state)->background;
+    const struct collections *state = subject->runtime_state;
+    const struct background_gc *background = &state->background;
     const struct pause_state *pause = &subject->slot->pause;
     uint64_t reason = pause->event.operation;
     struct progress progress = {
@@ -171,6 +179,13 @@ struct progress collections_progress(struct subject *subject, struct arena *aren
         .pause_is_collection = CORECLR_SUSPENDS_FOR_GC(reason),
     };
     progress.is_stopping = progress.pause.began_ns && !pause->synchronized_ns;
+    const struct coreclr_gc_event *start = &state->latest_start;
+    if (reason != CORECLR_SUSPEND_FOR_GC) {
+        progress.pause_kind = progress.pause_is_collection ? KIND_CYCLE : KIND_VM;
+    } else if (progress.pause.began_ns && (int64_t)start->header.time_ns >= progress.pause.began_ns) {
+        progress.pause_gc = collection_of(&start->settings);
+        progress.pause_kind = start->settings.concurrent ? NULL : kind_of_blocking(&start->settings);
+    }
     // Until its first pause is over, it may yet run blocking.
     if (background->began_ns && (background->pauses || background->began_before_attach))
         progress.cycles[0] = (struct activity_under_way){background->began_ns,

@@ -6,6 +6,7 @@
 
 #include "runtime/coreclr/collections.h"
 #include "runtime/coreclr/landmarks.h"
+#include "util/setback.h"
 
 #define MAX_THREADS_LISTED 4096
 #define SHARED_FRAMEWORK "/Microsoft.NETCore.App/"
@@ -28,7 +29,8 @@ static bool betrays_embedding(const char *path)
 static bool has_thread(const struct process *process, const char *name)
 {
     AUTO_ARENA struct arena arena = {0};
-    DIR *tasks = fdopendir(openat(process->directory_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    DIR *tasks =
+        fdopendir(setback_check(openat(process->directory_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
     bool found = false;
     const struct dirent *task;
     for (int i = 0; tasks && !found && i < MAX_THREADS_LISTED && (task = readdir(tasks)); i++)

@@ -103,6 +103,16 @@ static void describe_pause(struct jvm *jvm, struct progress *progress)
         operation && (strstr(operation, "Collect") || strstr(operation, "GC")) && !strstr(operation, "Heap");
     progress->pause_is_collection = is_step || gc->pause.runs.count || named_for_gc;
     progress->pause_is_known = operation;
+    const struct gc_run *run = gc->pause.runs.count ? &gc->pause.runs.items[gc->pause.runs.count - 1] : NULL;
+    if (run) {
+        progress->pause_kind = run->kind;
+        progress->pause_gc = (struct collection){.gc_id = run->gc_id, .cause = run->cause};
+    } else if (is_step) {
+        // Shenandoah's full and degenerated collections are among these.
+        progress->pause_kind = text_ends_with(operation, "GC") ? KIND_FULL : KIND_CYCLE;
+    } else if (operation && !progress->pause_is_collection && !strstr(operation, "Alloc")) {
+        progress->pause_kind = KIND_VM;
+    }
 }
 
 static struct activity_under_way cycle_under_way(struct jvm *jvm, int place, bool in_detail)
