@@ -4,6 +4,7 @@ import mmap
 import os
 import resource
 import struct
+import sys
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def test_rejected_process_is_looked_at_after_an_exec(stage, host):
     runtime = dotnets.NEWEST
     if runtime.why_missing:
         pytest.skip(runtime.why_missing)
-    process = stage.process(["/usr/bin/python3", "-c", script, runtime.libcoreclr,
+    process = stage.process([sys.executable, "-c", script, runtime.libcoreclr,
                              jdks.SYSTEM.home / "bin/java", "-jar", stage.jar("wanted.jar")], inside=host)
     witness.wait_for("skip", pid=host.pid_of(process))
     process.send("")
@@ -161,3 +162,16 @@ def test_libjvm_that_could_not_be_read_once(stage):
     tracer.wait_for("attach")
     jvm.do("gc 1")
     tracer.wait_for("pause", kind="full")
+
+
+def test_more_rejected_processes_than_slots(stage, host):
+    script = ("import mmap, os, sys; file = open(sys.argv[1]); "
+              "code = mmap.mmap(file.fileno(), 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC); "
+              "all(os.fork() for _ in range(1100)) and print('ready', flush=True); os.read(0, 1)")
+    decoy = stage.directory / "libjvm.so"
+    decoy.write_bytes(bytes(4096))
+    stage.process([sys.executable, "-S", "-c", script, decoy], inside=host).expect(bool, "decoys")
+    jvm = stage.jvm(inside=host)
+    tracer = stage.trace_all(host, "-n", "Puppet")
+    assert tracer.wait_for("attach")["pid"] == host.pid_of(jvm)
+    wait_until(lambda: scale.holdings(tracer).threads < 10, "it has let go of the rest", every_s=0.05)

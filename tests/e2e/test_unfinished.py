@@ -84,10 +84,13 @@ def test_pause_that_has_not_passed_the_limit_is_left_out(stage):
 
 
 @pytest.mark.parametrize("jdk", why.JDKS)
-def test_exit_is_no_hang(stage, jdk):
+@pytest.mark.parametrize("calls_exit", [True, False])
+def test_exit_is_no_hang(stage, jdk, calls_exit):
     jvm = stage.jvm(jdk)
     tracer = stage.trace(jvm, "--stall", "1ms")
-    jvm.begin("exit 0")
+    if calls_exit:
+        jvm.begin("exit 0")
+    jvm.finish()
     tracer.finish()
     assert tracer.records("pause", unfinished=True) == []
 

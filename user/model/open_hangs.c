@@ -7,6 +7,8 @@
 
 // A hang has a stall each time that its age doubles, and no later than this after that.
 #define STALL_DELAY_US INT64_C(1000000)
+// A JVM that exits waits 300 ms for threads in native code.
+#define LONGEST_USUAL_EXIT_NS (500 * NS_PER_MS)
 
 static enum record_type ending_type(const struct stall *stall)
 {
@@ -170,5 +172,11 @@ bool open_hang_conclude(const struct record *stall, int64_t ended_us, struct rec
 
 bool operation_is_exit(const char *operation)
 {
-    return text_equals(operation, "Exit") || text_equals(operation, "Halt");
+    return text_equals(operation, "Exit") || text_equals(operation, "Halt") || text_equals(operation, "None");
+}
+
+bool pause_may_be_exit(const char *operation, int64_t length_ns)
+{
+    return operation_is_exit(operation) ||
+           ((!operation || text_equals(operation, "Cleanup")) && length_ns < LONGEST_USUAL_EXIT_NS);
 }

@@ -28,3 +28,7 @@ struct why *open_hang_why(const struct why *found, int64_t total_ns, struct aren
 
 // The safepoint at which a JVM exits never ends, and is no hang.
 bool operation_is_exit(const char *operation);
+
+// The same for one that had lasted so long when its process ended. In some JVMs the exit has no name of its
+// own.
+bool pause_may_be_exit(const char *operation, int64_t length_ns);

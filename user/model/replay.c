@@ -277,7 +277,7 @@ static void note_summary(struct history *history, const struct summary *summary)
     history->has_summary = true;
     // Before JDK 13, a pause that began before the attach can end with no record.
     history->summary_lacks_hang = pause && !pause->stall.elapsed_is_lower_bound.value &&
-                                  !operation_is_exit(pause->stall.op) &&
+                                  !pause_may_be_exit(pause->stall.op, pause->stall.elapsed_ns.value) &&
                                   summary->max_ns.value < pause->stall.elapsed_ns.value / 2;
 }
 

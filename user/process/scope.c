@@ -49,3 +49,9 @@ bool scope_admits_runtime(const struct scope *scope, const char *runtime)
             return true;
     return !scope->runtimes.count;
 }
+
+bool scope_may_reject(const struct scope *scope)
+{
+    return !scope->pids.count &&
+           (scope->name || scope->cgroups.count || scope->runtimes.count || scope->only_descendants);
+}

@@ -19,3 +19,6 @@ bool scope_admits_pid(const struct scope *scope, pid_t pid);
 bool scope_admits_process(const struct scope *scope, const struct process *process);
 bool scope_admits_name(const struct scope *scope, const char *name);
 bool scope_admits_runtime(const struct scope *scope, const char *runtime);
+
+// Whether a process that was not asked for can be found, and then turned away.
+bool scope_may_reject(const struct scope *scope);

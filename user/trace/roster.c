@@ -16,7 +16,7 @@
 #define CROWDED_BYTES (64 << 20)
 #define MAX_CROWDED_INBOX_BYTES (128 << 10)
 
-// Most of those that fill the slots for a moment are only being examined.
+// With a filter, those that fill the slots may be about to be rejected.
 #define QUIET_TRIES_FOR_A_SLOT 3
 
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
@@ -223,7 +223,8 @@ static void start(struct roster *roster, pid_t pid)
     while (index < MAX_TARGETS && roster->by_slot[index])
         index++;
     if (index == MAX_TARGETS) {
-        if (backlog_note_failure(&roster->backlog, pid, clock_now_ns()) > QUIET_TRIES_FOR_A_SLOT)
+        int failures = backlog_note_failure(&roster->backlog, pid, clock_now_ns());
+        if (failures > QUIET_TRIES_FOR_A_SLOT || !scope_may_reject(&roster->context.settings->scope))
             report_failure(roster, pid, "the limit of 1024 processes has been reached",
                            "; choose fewer processes with -p, -c or -n");
         return;

@@ -66,7 +66,8 @@ static int64_t open_pause_began_ns(const struct unfinished *unfinished, int64_t 
         return 0;
     if (!process_has_exited(&subject->process))
         return began_ns;
-    return began_ns == seen->began_ns && !operation_is_exit(seen->operation) ? began_ns : 0;
+    return began_ns == seen->began_ns && !pause_may_be_exit(seen->operation, ended_ns - began_ns) ? began_ns
+                                                                                                  : 0;
 }
 
 static void report_pause(const struct unfinished *unfinished, int64_t began_ns, int64_t ended_ns)
