@@ -91,6 +91,8 @@ static __always_inline void take_snapshot(const struct thread *thread, struct ta
         return;
     snapshot->waits_on = thread->wait.key;
     snapshot->waiting_since_ns = thread->wait.since_ns;
+    snapshot->woken = thread->woken;
+    snapshot->woken.ordinal = thread->ordinal;
     snapshot->in_runtime_io_since_ns = thread->blocked.is_runtime_io ? thread->off_since_ns : 0;
     snapshot->wants_memory_since_ns = thread->allocation.began_ns;
     snapshot->inode = snapshot->activity == ACTIVITY_FAULT ? thread->blocked.inode : 0;

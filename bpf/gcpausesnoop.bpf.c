@@ -102,7 +102,7 @@ int on_futex_enter(__attribute__((unused)) void *context)
     if (!thread)
         return 0;
     lock_wait_read(slot, thread, task, regs, &wait);
-    lock_wait_begin(slot, thread, regs, &wait, bpf_ktime_get_ns());
+    lock_wait_begin(slot, thread, task, regs, &wait, bpf_ktime_get_ns());
     return 0;
 }
 
@@ -113,7 +113,19 @@ int on_futex_exit(__attribute__((unused)) void *context)
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &slot) : NULL;
     if (thread)
-        lock_wait_end(slot, thread, bpf_ktime_get_ns(), SYSCALL_RESULT(user_registers(task)) != -EAGAIN);
+        lock_sleep_end(slot, thread, task, bpf_ktime_get_ns(),
+                       SYSCALL_RESULT(user_registers(task)) != -EAGAIN ||
+                           thread->wait.since_ns == thread->woken.since_ns);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_thread_exit(__attribute__((unused)) __u64 *arguments)
+{
+    struct slot *slot;
+    struct thread *thread = traced_thread(bpf_get_current_task_btf(), &slot);
+    if (thread)
+        finish_woken_wait(slot->index, thread);
     return 0;
 }
 
@@ -131,6 +143,8 @@ int on_profile_sample(__attribute__((unused)) void *context)
 // Which threads the iterator is to describe: a slot's, and if `snapshot_tid` is set, only that one.
 __u32 snapshot_owner;
 __u32 snapshot_tid;
+// If it has a key, that thread's wait, for as long as the thread has not run.
+struct adoption adoption;
 
 SEC("iter/task")
 int snapshot_threads(struct bpf_iter__task *context)
@@ -139,15 +153,25 @@ int snapshot_threads(struct bpf_iter__task *context)
     struct slot *slot = task && may_be_traced(task) ? slot_of(task) : NULL;
     if (!slot || slot->owner != snapshot_owner)
         return 0;
-    const struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
-    struct thread_snapshot snapshot;
-    const struct thread *followed = thread && thread->owner == slot->owner ? thread : NULL;
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread *followed = thread && thread->owner == slot->owner ? thread : NULL;
     asm volatile(""
                  : "+r"(followed)); // or the compiler tests the owners again, where the verifier needs this
+    // Once the slot is disarmed, the sums are no longer collected.
+    if (followed && slot->armed)
+        finish_wait_if_over(slot, followed, task,
+                            task->__state != TASK_STATE_RUNNABLE &&
+                                !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) && !is_paused(slot));
+    struct thread_snapshot snapshot;
     take_snapshot(followed, task, &snapshot);
+    snapshot.waits_on.across_pause |= followed && waited_across_pause(slot, followed);
     snapshot.uncounted_cpu_ns = thread ? task->se.sum_exec_runtime - thread->counted_cpu_ns : 0;
-    if (!snapshot_tid || snapshot.identity.tid == snapshot_tid)
-        bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
+    if (snapshot_tid && snapshot.identity.tid != snapshot_tid)
+        return 0;
+    bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
+    if (adoption.key.type && !followed && snapshot.activity == ACTIVITY_IDLE &&
+        snapshot.switches == adoption.switches && (thread = thread_of(slot, task)))
+        adopt_wait(slot, thread, &adoption.key, adoption.since_ns);
     return 0;
 }
 

@@ -78,14 +78,29 @@ static __always_inline enum site_verdict monitor_key(const struct hotspot_config
     return SITE_LOCK;
 }
 
+// Unless the collector is concurrent, only a pause moves a thread's object, and that saves a read at each
+// park.
+static __always_inline __u64 parked_thread_object(const struct slot *slot, struct thread *thread)
+{
+    const struct hotspot_config *jvm = &slot->config.hotspot;
+    if (thread->object && thread->object_epoch == slot->epoch)
+        return thread->object;
+    thread->object_epoch = slot->epoch;
+    // A pause that began before the attach is not counted, but the first that is shows that to be over.
+    bool stays = !jvm->moves_between_pauses && slot->epoch && !is_paused(slot);
+    __u64 object = java_thread_object(jvm, thread);
+    thread->object = stays ? object : 0;
+    return object;
+}
+
 // The class of a parked thread's blocker tells a lock from a condition, a queue or a future.
 static __always_inline enum site_verdict blocker_key(struct slot *slot, struct thread *thread,
-                                                     struct lock_key *key, bool *is_new_class)
+                                                     struct lock_key *key)
 {
     const struct hotspot_config *jvm = &slot->config.hotspot;
     if (!slot->park_blocker_offset)
         slot->park_blocker_offset = user_u32(jvm->park_blocker_offset_variable);
-    __u64 object = slot->park_blocker_offset ? java_thread_object(jvm, thread) : 0;
+    __u64 object = slot->park_blocker_offset ? parked_thread_object(slot, thread) : 0;
     __u64 blocker = object ? java_field(&jvm->references, object + slot->park_blocker_offset) : 0;
     if (!blocker)
         return SITE_IDLE;
@@ -94,11 +109,27 @@ static __always_inline enum site_verdict blocker_key(struct slot *slot, struct t
     if (waits_again(slot, thread, key))
         return SITE_LOCK;
     key->detail = java_class_bits(&jvm->references, blocker);
-    struct site_key class = {site_path(SITE_ROOT_CLASS, key->detail), slot->owner};
-    const struct site_node *node = bpf_map_lookup_elem(&sites, &class);
-    if (node)
-        return node->verdict;
-    struct site_node undecided = {.verdict = SITE_UNDECIDED};
-    *is_new_class = !bpf_map_update_elem(&sites, &class, &undecided, BPF_NOEXIST);
-    return SITE_UNDECIDED;
+    const struct site_node *node = site_at(slot, site_path(SITE_ROOT_CLASS, key->detail));
+    return node ? node->verdict : SITE_UNDECIDED;
+}
+
+#define MARK_NOTHING 1
+
+// A word that is the same at each sleep of one wait, and differs at the next wait. It is MARK_NOTHING if
+// there was none to read, and 0 for a wait that ends when its thread wakes.
+static __always_inline __u64 wait_mark(const struct hotspot_config *jvm, struct thread *thread,
+                                       const struct pt_regs *regs, enum lock_type type)
+{
+    // A mutex retries in a loop that touches few registers. A semaphore's waiter that wakes has its turn.
+    if (type == LOCK_NATIVE)
+        return (SYSCALL_ARG1(regs) & FUTEX_COMMAND_MASK) == FUTEX_WAIT ? CALLER_REGISTERS_HASH(regs) | 1 : 0;
+    // Each wait for one of these locks allocates a node for its queue.
+    if (type == LOCK_PARK_BLOCKER)
+        return jvm->allocation_mark_offset
+                   ? user_u64(thread->runtime_thread + jvm->allocation_mark_offset) | 1
+                   : 0;
+    // The JVM counts each thread's waits for monitors.
+    if (!thread->statistics && jvm->statistics_offset)
+        thread->statistics = user_u64(thread->runtime_thread + jvm->statistics_offset);
+    return thread->statistics ? user_u64(thread->statistics) << 1 | 1 : MARK_NOTHING;
 }

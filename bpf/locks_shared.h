@@ -25,7 +25,14 @@ struct woken_wait {
     struct lock_key key;
     __u64 since_ns;
     __u64 woke_ns; // 0 if there is no such wait
-    __u32 depth;
+    __u32 ordinal; // the thread's, in a snapshot
+};
+
+// A wait that began before the attach.
+struct adoption {
+    struct lock_key key;
+    __u64 since_ns;
+    __u64 switches; // the thread's, when user space examined it
 };
 
 #define WAIT_POWERS 40
@@ -35,6 +42,9 @@ struct woken_wait {
 struct lock_waits {
     __u64 total_ns;
     __u64 max_ns;
+    __u64 from_ns;                   // when the first began
+    __u64 until_ns;                  // when the last ended
+    __u32 depth;                     // of the latest waiter's stack, which hints at where the lock is taken
     __u32 counts[WAIT_POWERS];       // by power of two
     __u64 waiters[WAITER_BITS / 64]; // a bit for each thread
 };

@@ -21,7 +21,7 @@ static __always_inline void resume(struct slot *slot, struct thread *thread, str
     if (thread->off_activity != ACTIVITY_QUEUED)
         end_block(slot, thread, task, now_ns);
     if (locks_from_scheduler)
-        lock_wait_end(slot, thread, now_ns, true);
+        lock_sleep_end(slot, thread, task, now_ns, true);
     if (thread->role == ROLE_APPLICATION && !is_paused(slot))
         return;
     start_running(thread, task, now_ns);
@@ -94,6 +94,8 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     thread->in_java_wait = false;
     if (locks_from_scheduler && waits)
         lock_wait_read(slot, thread, task, regs, &wait);
+    if (wait.verdict == SITE_IDLE)
+        finish_wait_if_over(slot, thread, task, sleeps && !may_be_a_detour(thread));
     if (thread->in_java_wait && wait.verdict == SITE_IDLE && can_leave_as_running(thread))
         return 0;
 
@@ -101,7 +103,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     resume_if_missed(slot, thread, task, task->nvcsw - sleeps, now_ns);
     thread->sleeps = task->nvcsw;
     alloc_stall_check(slot, thread, task);
-    lock_wait_begin(slot, thread, regs, &wait, now_ns);
+    lock_wait_begin(slot, thread, task, regs, &wait, now_ns);
 
     bool unsafe = is_unsafe(slot, thread);
     if (thread->role == ROLE_VM || thread->role == ROLE_GC)

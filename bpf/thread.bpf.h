@@ -16,6 +16,9 @@ struct thread {
     __u64 runtime_thread;
     __u64 os_thread;
     __u64 object_handle;
+    __u64 object; // where that led, or 0
+    __u64 statistics;
+    __u32 object_epoch;
     __u8 was_born_in_runtime; // and so cannot attach to it again as another thread
     __u8 is_on_cpu;
     __u8 is_counted_running; // in its slot's gc_running
@@ -38,14 +41,19 @@ struct thread {
     struct coreclr_suspension suspension;
     struct {
         struct lock_key key; // of no type when it is not waiting
-        __u64 began_ns;
-        __u64 since_ns;       // earlier than that if it only woke to sleep again
-        __u64 deadline_ns;    // of a timed wait for a monitor
+        __u64 since_ns;
         __u64 next_sample_ns; // no sooner, while the key stays the same
+        __u64 mark;           // see wait_mark()
+        __u32 depth;
         __u32 epoch;
         __u8 is_undecided;
-        __u8 timed_out;
     } wait;
+    struct woken_wait woken;
+    struct {
+        __u64 mark;
+        __u64 cpu_ns;
+        __u64 switches;
+    } at_waking;
     // Its latest native wait whose site was known.
     struct site_memo {
         __u64 futex;
@@ -174,7 +182,7 @@ static __always_inline void learn_role(const struct slot *slot, struct thread *t
     __u64 vtable = runtime_thread ? user_u64(runtime_thread) : 0;
     thread->runtime_thread = vtable ? runtime_thread : 0;
     thread->role = ROLE_OTHER;
-    thread->os_thread = thread->object_handle = 0;
+    thread->os_thread = thread->object_handle = thread->object = thread->statistics = 0;
     thread->was_born_in_runtime =
         vtable && jvm->start_argument_offset &&
         user_u64(THREAD_POINTER(task) + jvm->start_argument_offset) == runtime_thread;

@@ -1,4 +1,4 @@
-"""One lock is one row, wherever collections move it, and different locks are different rows."""
+"""One lock has one id, wherever collections move it, and different locks have different ids."""
 import pytest
 
 from harness import jdks, locks
@@ -44,9 +44,11 @@ def assert_one_lock_each(tracer, jvm, guards):
     """`guards` has each crew's kind of lock, and a crew has three threads. Returns each crew's lock."""
     waited_ns = {crew: jvm.do(f"stop {crew}", f"waited {crew}") for crew in guards}
     ranked = [lock for lock in locks.ranking(tracer, jvm) if is_a_crews(lock)]
-    assert sorted(locks.crew_of(lock, "waiter") for lock in ranked) == sorted(guards)
-    assert len({lock["lock_id"] for lock in ranked}) == len(guards)
-    by_crew = {locks.crew_of(lock, "waiter"): lock for lock in ranked}
+    assert sum(lock.get("instances", 1) for lock in ranked) == len(guards)
+    assert sorted(lock["lock"] for lock in ranked) == sorted({CLASSES[guard] for guard in guards.values()})
+    each = [lock for lock in locks.sums_by_id(tracer) if is_a_crews(lock)]
+    assert sorted(locks.crew_of(lock, "waiter") for lock in each) == sorted(guards)
+    by_crew = {locks.crew_of(lock, "waiter"): lock for lock in each}
     for crew, lock in by_crew.items():
         assert lock["lock"] == CLASSES[guards[crew]]
         assert lock["kind"] == ("monitor" if guards[crew] == "monitor" else "juc")

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import gc_run, jdks, locks
+from harness import gc_run, jdks, locks, why
 from harness.process import wait_until
 
 GC_WORKERS = ["-XX:ParallelGCThreads=4", "-XX:ConcGCThreads=2"]
@@ -82,3 +82,22 @@ def test_allocation_stalls_are_not_reported(stage, jdk):
                    if locks.name_of(lock, "waiter").startswith("flooding-")]
     assert locks.total(of_flooders, "total_ns") < stalled_ns() / 2
     assert [lock for lock in of_flooders if lock["kind"] == "semaphore"] == []
+
+
+@pytest.mark.parametrize("jdk", [jdks.CONDA[8], jdks.SYSTEM, jdks.CONDA[25]])
+def test_spare_listeners_are_idle_and_those_behind_a_query_are_not(stage, jdk):
+    jvm = stage.contender(jdk)
+    jvm.do("listen channel")
+    tracer = stage.trace(jvm, *why.STALL)
+    jvm.do("listen socket", "listen selector", "listen database")
+    why.wait_for_stall(tracer, "lock", 8 * why.STALL_NS)
+    tracer.interrupt()
+
+    assert {locks.crew_of(stall, "waiter") for stall in tracer.records("stall")} == {"database"}
+    long = [lock for lock in tracer.records("lock") if lock["max_ns"] > 4 * why.STALL_NS]
+    assert {locks.crew_of(lock, "waiter"): lock.get("idle") for lock in long} == {
+        "channel": True, "socket": True, "selector": True, "database": None}
+    summary = tracer.only("summary")
+    assert [locks.crew_of(lock, "waiter") for lock in summary["locks"]
+            if lock["max_ns"] > 4 * why.STALL_NS] == ["database"]
+    assert summary["lock_wait_ns"] == locks.total(tracer.records("lock", idle=None), "total_ns")

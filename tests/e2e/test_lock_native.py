@@ -89,8 +89,8 @@ def test_many_locks_at_a_high_rate_keep_their_totals_with_fewer_stacks(stage, so
 
     records = tracer.records("lock")
     assert locks.total(records, "waits") == waits
-    assert max(len(interval.get("locks", [])) for interval in tracer.records("interval")) == 10
-    assert (len(ranked), ranked[0]["lock"]) == (10, "(others)")
+    assert (ranked[0]["lock"], ranked[0]["waits"]) == ("wait_for_mutex", waits)
+    assert NAMED_LOCKS <= ranked[0]["instances"]
     assert any(locks.stack_of(lock, "waiter") for lock in records)
     assert locks.total(tracer.records("lost", what="stacks"), "count") >= count - allowed_stacks > 0
     assert NAMED_LOCKS <= len({lock["lock_id"] for lock in records if lock["lock"] != "(others)"}) <= count

@@ -5,6 +5,7 @@
 
 #include "format/text_parts.h"
 #include "model/labels.h"
+#include "model/lock_ranking.h"
 
 #define NEWSWORTHY_NS (100 * NS_PER_MS)
 #define MAX_FRAMES_SHOWN 16
@@ -15,9 +16,15 @@
 static const char *describe_lock(const struct lock *lock, struct arena *arena)
 {
     const char *name = lock->lock ? lock->lock : "a lock";
-    if (lock->log)
-        return arena_printf(arena, "the logging lock of %s (%s)", lock->log, name);
-    return lock->kind ? arena_printf(arena, "%s (%s)", name, lock->kind) : name;
+    if (text_equals(lock->kind, LOCK_KIND_CLASS_INIT))
+        name = "a class's initialization lock";
+    else if (lock->log)
+        name = arena_printf(arena, "the logging lock of %s (%s)", lock->log, name);
+    else if (lock->kind)
+        name = arena_printf(arena, "%s (%s)", name, lock->kind);
+    if (lock->instances.value > 1)
+        name = arena_printf(arena, "%" PRId64 " locks: %s", lock->instances.value, name);
+    return lock->taken_in && !lock->log ? arena_printf(arena, "%s in %s", name, lock->taken_in) : name;
 }
 
 static const char *describe_waits(const struct lock *lock, struct arena *arena)

@@ -65,9 +65,9 @@ static bool capture_logging_thread(struct inspector *inspector, const struct wai
     return false;
 }
 
-bool holder_capture(struct inspector *inspector, const struct wait_class *class,
-                    const struct thread_snapshot *waiter, const snapshot_list *threads,
-                    struct capture *capture)
+static bool capture_holder(struct inspector *inspector, const struct wait_class *class,
+                           const struct thread_snapshot *waiter, const snapshot_list *threads,
+                           struct capture *capture)
 {
     struct subject *subject = inspector->subject;
     if (class->form == FORM_SEMAPHORE || class->form == FORM_EVENT_MUTEX)
@@ -83,5 +83,30 @@ bool holder_capture(struct inspector *inspector, const struct wait_class *class,
         if (found && inspector_capture(inspector, ownership.owner->identity.tid, &ownership.proof, capture))
             return true;
     }
+    return false;
+}
+
+struct thread *holder_describe(struct inspector *inspector, const struct wait_class *class,
+                               const struct thread_snapshot *waiter, const snapshot_list *threads,
+                               struct stack *stack, struct arena *arena)
+{
+    AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
+    if (!capture_holder(inspector, class, waiter, threads, capture))
+        return NULL;
+    struct stack unwound = inspector_unwind(inspector, capture, arena);
+    if (stack)
+        *stack = unwound;
+    return inspector_describe(inspector, capture, &unwound, arena);
+}
+
+// A thread that has moved on is no longer in the same call. One that woke only to look again is soon back in
+// it.
+bool waiter_capture(struct inspector *inspector, const struct thread_snapshot *waiter,
+                    struct capture *capture)
+{
+    for (int tries = 0; tries < TRIES; tries++)
+        if (inspector_capture(inspector, waiter->identity.tid, NULL, capture) &&
+            capture->registers.syscall >= 0)
+            return capture->registers.syscall == SYS_futex && capture->registers.sp == waiter->registers.sp;
     return false;
 }

@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+#include "locks/idle.h"
+#include "model/lock_ranking.h"
+
 // A thread that was stopped between naming its lock and sleeping still names the old address after a move. So
 // this few waits at a lock's old address do not show that it has stayed there.
 #define STRAGGLING_WAITS 2
@@ -118,11 +121,11 @@ static int likeness(const struct lock_table *table, const struct tracked_lock *l
                     const struct classified_waits *entry, const struct sighting *sighting)
 {
     const struct lock_key *key = &entry->key;
-    if (!lock->class || lock->class->form != entry->class->form)
+    if (lock->class.form != entry->class->form)
         return 0;
     if (key->type == LOCK_NATIVE)
         return lock->address == key->address ? SAME_ADDRESS : 0;
-    if (lock->class != entry->class)
+    if (!wait_class_equals(&lock->class, entry->class))
         return key->class_may_be_stale && lock->address == key->address && table->batch - lock->batch <= 2
                    ? SAME_ADDRESS
                    : 0;
@@ -181,6 +184,7 @@ static void free_lock(struct tracked_lock *lock)
 {
     thread_vote_clear(&lock->waiter);
     thread_vote_clear(&lock->holder);
+    free((char *)lock->class.name);
     free(lock);
 }
 
@@ -197,6 +201,27 @@ static size_t free_place(const struct lock_table *table)
     return place;
 }
 
+// Another lock of the class whose waiter's stack was as deep, and so is most likely taken at the same place.
+// Of those whose waiter is known, it is the least busy.
+static struct tracked_lock *find_twin(const struct lock_table *table, const struct wait_class *class,
+                                      uint32_t depth)
+{
+    struct tracked_lock *twin = NULL;
+    for (size_t i = 0; depth && i < table->lock_count; i++) {
+        struct tracked_lock *lock = table->locks[i];
+        if (lock->depth == depth && lock->waiter.leader && wait_class_equals(&lock->class, class) &&
+            (!twin || lock->total_ns < twin->total_ns))
+            twin = lock;
+    }
+    return twin;
+}
+
+static void set_class(struct tracked_lock *lock, const struct wait_class *class)
+{
+    lock->class = *class;
+    lock->class.name = class->name ? must(strdup(class->name)) : NULL;
+}
+
 static struct tracked_lock *new_lock(struct lock_table *table, const struct classified_waits *entry)
 {
     size_t place = free_place(table);
@@ -207,10 +232,11 @@ static struct tracked_lock *new_lock(struct lock_table *table, const struct clas
     else
         table->lock_count++;
     struct tracked_lock *lock = table->locks[place] = allocate_zeroed(sizeof(*lock));
-    lock->class = place < MAX_LOCKS ? entry->class : NULL;
+    if (place < MAX_LOCKS)
+        set_class(lock, entry->class);
     // A native lock that lost its place comes back with the same id. The top bit keeps it apart from the
     // numbered.
-    lock->id = lock->class && entry->key.type == LOCK_NATIVE
+    lock->id = lock->class.form && entry->key.type == LOCK_NATIVE
                    ? site_path(entry->class->form, entry->key.address) | UINT64_C(1) << 63
                    : ++table->last_id;
     return lock;
@@ -221,6 +247,8 @@ static void add_figures(struct tracked_lock *lock, const struct lock_waits *wait
     lock->waits += (int64_t)lock_waits_count(waits);
     lock->total_ns += (int64_t)waits->total_ns;
     lock->max_ns = MAX(lock->max_ns, (int64_t)waits->max_ns);
+    lock->from_ns = lock->from_ns ? MIN(lock->from_ns, (int64_t)waits->from_ns) : (int64_t)waits->from_ns;
+    lock->until_ns = MAX(lock->until_ns, (int64_t)waits->until_ns);
     for (int power = 0; power < WAIT_POWERS; power++)
         lock->counts[power] += waits->counts[power];
     add_threads(lock->waiters.bits, waits);
@@ -242,6 +270,8 @@ static void take_sighting(struct tracked_lock *lock, struct sighting *sighting, 
         lock->sites[lock->site_count++ % SITES_PER_LOCK] = sighting->site;
     if (sighting->logger)
         lock->logger = sighting->logger;
+    if (sighting->site)
+        lock->is_class_init = sighting->is_class_init;
     move_votes(&lock->waiter, &sighting->waiter);
     move_votes(&lock->holder, &sighting->holder);
 }
@@ -255,11 +285,15 @@ static void add_entry(struct lock_table *table, const struct classified_waits *e
         struct classified_waits widened = with_later_companions(entry, later_count);
         lock = likeliest(table, &widened, &score);
     }
+    // With no room for a flood of short-lived locks, their waits still go to the place that takes them.
+    struct tracked_lock *twin =
+        !lock && free_place(table) == MAX_LOCKS ? find_twin(table, entry->class, entry->waits.depth) : NULL;
     if (!lock)
-        lock = new_lock(table, entry);
+        lock = twin ? twin : new_lock(table, entry);
     add_figures(lock, &entry->waits);
-    if (!lock->class)
+    if (twin || !lock->class.form)
         return;
+    lock->depth = entry->waits.depth ? entry->waits.depth : lock->depth;
     bool few = lock_waits_count(&entry->waits) <= STRAGGLING_WAITS, stayed = lock->address == key->address;
     if (key->epoch > lock->epoch ||
         (key->epoch == lock->epoch && (stayed || !few || !(score & SAME_SIGHTING)))) {
@@ -268,8 +302,8 @@ static void add_entry(struct lock_table *table, const struct classified_waits *e
         lock->epoch = key->epoch;
     }
     lock->batch = table->batch;
-    if (!lock->class->name)
-        lock->class = entry->class;
+    if (!lock->class.name)
+        set_class(lock, entry->class);
     if (entry->class->logger)
         lock->logger = entry->class->logger;
     struct sighting *sighting = current_sighting(table, key);
@@ -315,21 +349,33 @@ void lock_table_gather_stacks(struct lock_table *table)
     }
 }
 
-struct lock lock_table_take_record(struct tracked_lock *lock, struct arena *arena)
+// `seen` is the lock itself, or the twin that speaks for one with no stacks.
+static void describe(const struct tracked_lock *seen, struct lock *record)
+{
+    const struct thread *waiter = seen->waiter.leader;
+    bool is_managed = seen->class.form == FORM_MONITOR || seen->class.form == FORM_JUC;
+    record->lock = seen->class.name;
+    record->kind = seen->is_class_init ? LOCK_KIND_CLASS_INIT : lock_form_kind(seen->class.form);
+    if (is_managed && waiter && waiter->stack.count)
+        record->taken_in = waiter->stack.items[wait_site_depth(&waiter->stack)];
+    if (lock_is_idle(&seen->class, waiter, seen->holder.leader))
+        record->idle = known(true);
+    // Without a stack, there is no telling whose lock it is.
+    record->logging = (optional){seen->logger != NULL, seen->site_count || seen->logger || !is_managed};
+    record->log = seen->logger ? seen->logger->log : NULL;
+    record->cure = seen->logger ? seen->logger->cure : NULL;
+}
+
+struct lock lock_table_take_record(const struct lock_table *table, struct tracked_lock *lock,
+                                   struct arena *arena)
 {
     int64_t waiters = 0;
     for (size_t i = 0; i < COUNT_OF(lock->waiters.bits); i++)
         waiters += __builtin_popcountll(lock->waiters.bits[i]);
-    // Without a stack, there is no telling whose lock it is.
-    bool was_seen = lock->class && (lock->site_count || lock->logger ||
-                                    (lock->class->form != FORM_MONITOR && lock->class->form != FORM_JUC));
     struct lock record = {
         .lock_id = arena_printf(arena, "%" PRIx64, lock->id),
-        .lock = lock->class ? lock->class->name : "(others)",
-        .kind = lock->class ? lock_form_kind(lock->class->form) : NULL,
-        .logging = {lock->logger != NULL, was_seen},
-        .log = lock->logger ? lock->logger->log : NULL,
-        .cure = lock->logger ? lock->logger->cure : NULL,
+        .lock = "(others)",
+        .span_ns = known(MAX(lock->until_ns - lock->from_ns, 0)),
         .waits = known(lock->waits),
         .waiters = known(waiters),
         .total_ns = known(lock->total_ns),
@@ -338,6 +384,9 @@ struct lock lock_table_take_record(struct tracked_lock *lock, struct arena *aren
         .waiter = lock->waiter.leader,
         .holder = lock->holder.leader,
     };
+    const struct tracked_lock *twin = record.waiter ? NULL : find_twin(table, &lock->class, lock->depth);
+    if (lock->class.form)
+        describe(twin ? twin : lock, &record);
     lock->recent_waiters = lock->waiters;
     memset(&lock->waits, 0, sizeof(*lock) - offsetof(struct tracked_lock, waits));
     return record;

@@ -24,6 +24,7 @@ struct sighting {
     uint32_t last_epoch;
     uint64_t site; // a hash of the frame that takes it; 0 if unknown
     const struct logger *logger;
+    bool is_class_init;
     struct thread_vote waiter;
     struct thread_vote holder;
     bool wants_holder;
@@ -34,8 +35,10 @@ struct sighting {
 
 struct tracked_lock {
     uint64_t id;
-    const struct wait_class *class; // NULL for the one that stands for those past the limit
+    struct wait_class class; // its own copy; zeroed for the one that stands for those past the limit
     const struct logger *logger;
+    bool is_class_init;
+    uint32_t depth; // of a waiter's stack
     // Where it was last seen.
     uint64_t address;
     uint32_t epoch;
@@ -50,6 +53,8 @@ struct tracked_lock {
     int64_t waits;
     int64_t total_ns;
     int64_t max_ns;
+    int64_t from_ns;
+    int64_t until_ns;
     int64_t counts[HISTOGRAM_POWERS];
     struct waiter_set waiters;
 };
@@ -87,6 +92,7 @@ void lock_table_add_batch(struct lock_table *table, struct classified_waits *bat
 void lock_table_gather_stacks(struct lock_table *table);
 
 // Describes a lock's waits since the last time. The texts and threads still belong to the table.
-struct lock lock_table_take_record(struct tracked_lock *lock, struct arena *arena);
+struct lock lock_table_take_record(const struct lock_table *table, struct tracked_lock *lock,
+                                   struct arena *arena);
 
 void lock_table_free(struct lock_table *table);

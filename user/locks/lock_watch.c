@@ -24,6 +24,7 @@ struct lock_watch {
     struct arena batch_arena;
     LIST_OF(struct classified_waits) batch;
     int64_t reported_ns;
+    int64_t next_recheck_ns;
     bool has_waits;
     uint64_t reported_skips;
     int hunts_left;
@@ -60,17 +61,45 @@ static bool is_contention(const struct wait_class *class, const struct lock_key 
     return class && class->form != FORM_IDLE && !(class->yields_to_pauses && key->across_pause);
 }
 
-static void note_waiter(struct lock_watch *watch, struct sighting *sighting, const struct capture *capture,
-                        const struct stack *stack, struct arena *arena)
+static void vote(struct thread_vote *votes, const struct thread *thread, bool waited_long)
 {
-    struct thread *waiter = inspector_describe(watch->inspector, capture, stack, arena);
+    // What keeps someone waiting for long outvotes what did not.
+    for (int left = waited_long ? THREAD_VOTE_MAX_LEAD : 1; left; left--)
+        thread_vote_add(votes, thread);
+}
+
+// The JVM takes a loader's lock and a class's on behalf of whatever code first uses the class. Only the
+// native frames show that.
+static bool is_taken_by_runtime(struct inspector *inspector, const struct capture *capture,
+                                struct arena *arena)
+{
+    struct capture *native = memcpy(arena_allocate(arena, sizeof(*native)), capture, sizeof(*native));
+    native->os_thread_state = OS_THREAD_RUNNABLE;
+    struct stack stack = inspector_unwind(inspector, native, arena);
+    list_for_each (frame, &stack.frames)
+        if (frame->is_native && (text_starts_with(frame->name, "InstanceKlass::") ||
+                                 text_starts_with(frame->name, "SystemDictionary::")))
+            return true;
+    return false;
+}
+
+static void note_waiter(struct lock_watch *watch, struct sighting *sighting, const struct wait_class *class,
+                        const struct capture *capture, const struct stack *stack, bool waited_long)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct thread *waiter = inspector_describe(watch->inspector, capture, stack, &arena);
     waiter->blocked_in = NULL; // it is always futex
-    thread_vote_add(&sighting->waiter, waiter);
-    if (sighting->key.type != LOCK_NATIVE) {
-        struct wait_site site = wait_site_managed(stack, sighting->key.type);
-        sighting->site = lock_name_hash(site.name);
-        sighting->logger = site.logger ? site.logger : sighting->logger;
-    }
+    vote(&sighting->waiter, waiter, waited_long);
+    if (sighting->key.type == LOCK_NATIVE)
+        return;
+    struct wait_site site = wait_site_managed(stack, sighting->key.type);
+    sighting->site = lock_name_hash(site.name);
+    bool may_be_class_init = text_equals(class->name, "[I");
+    bool by_runtime = class->form == FORM_MONITOR && (may_be_class_init || site.logger) &&
+                      is_taken_by_runtime(watch->inspector, capture, &arena);
+    sighting->is_class_init = by_runtime && may_be_class_init;
+    if (site.logger && !by_runtime)
+        sighting->logger = site.logger;
 }
 
 static void on_sample(struct lock_watch *watch, const struct lock_sample_event *sample)
@@ -82,7 +111,7 @@ static void on_sample(struct lock_watch *watch, const struct lock_sample_event *
     if (!watch->reports_locks || !is_contention(class, &sample->key))
         return;
     struct sighting *sighting = lock_table_sight(&watch->table, &sample->key, class, sample->is_new);
-    note_waiter(watch, sighting, &sample->capture, &stack, &arena);
+    note_waiter(watch, sighting, class, &sample->capture, &stack, false);
     sighting->wants_holder = true;
     watch->hunts_left = HUNT_TRIES;
 }
@@ -124,28 +153,23 @@ static void hunt_one(struct lock_watch *watch, struct sighting *sighting, const 
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
-    if (!holder_capture(watch->inspector, class, waiter, threads, capture))
-        return;
-    struct stack stack = inspector_unwind(watch->inspector, capture, &arena);
-    struct thread *holder = inspector_describe(watch->inspector, capture, &stack, &arena);
-    // A holder that keeps someone waiting for long outvotes those that did not.
-    for (int votes = clock_now_ns() - (int64_t)waiter->waiting_since_ns > LONG_WAIT_NS ? THREAD_VOTE_MAX_LEAD
-                                                                                       : 1;
-         votes; votes--)
-        thread_vote_add(&sighting->holder, holder);
-    sighting->wants_holder = false;
+    bool waited_long = clock_now_ns() - (int64_t)waiter->waiting_since_ns > LONG_WAIT_NS;
+    if (waited_long && waiter_capture(watch->inspector, waiter, capture)) {
+        struct stack stack = inspector_unwind(watch->inspector, capture, &arena);
+        note_waiter(watch, sighting, class, capture, &stack, true);
+    }
+    const struct thread *holder = holder_describe(watch->inspector, class, waiter, threads, NULL, &arena);
+    vote(&sighting->holder, holder, waited_long);
+    sighting->wants_holder &= !holder;
 }
 
 // Through the threads that are waiting right now: they know where the lock is, and prove that it is
 // contended.
-static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
+static void hunt_among(struct lock_watch *watch, const snapshot_list *threads, bool for_long_waits,
+                       int64_t now_ns)
 {
-    AUTO_ARENA struct arena arena = {0};
-    snapshot_list threads = slot_may_have_wait_older_than(watch->inspector->slot, 0, clock_now_ns())
-                                ? inspector_threads(watch->inspector, &arena)
-                                : (snapshot_list){0};
     int hunts = 0;
-    list_for_each (thread, &threads) {
+    list_for_each (thread, threads) {
         const struct lock_key *key = &thread->waits_on;
         const struct wait_class *class =
             key->type ? wait_class_of(watch->classes, watch->inspector, key) : NULL;
@@ -155,10 +179,19 @@ static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
         bool is_long = for_long_waits && now_ns - (int64_t)thread->waiting_since_ns >= 1 << WAIT_AGE_SHIFT;
         if ((sighting->wants_holder || is_long) && sighting->hunted_ns != now_ns) {
             sighting->hunted_ns = now_ns;
-            hunt_one(watch, sighting, class, thread, &threads);
+            hunt_one(watch, sighting, class, thread, threads);
             hunts++;
         }
     }
+}
+
+static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
+{
+    AUTO_ARENA struct arena arena = {0};
+    snapshot_list threads = slot_may_have_wait_older_than(watch->inspector->slot, 0, clock_now_ns())
+                                ? inspector_threads(watch->inspector, &arena)
+                                : (snapshot_list){0};
+    hunt_among(watch, &threads, for_long_waits, now_ns);
     bool still_wanted = false;
     for (size_t i = 0; i < watch->table.sighting_count; i++)
         still_wanted |= watch->table.sightings[i]->wants_holder &= watch->hunts_left > 1;
@@ -210,8 +243,8 @@ void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
     for (size_t i = 0; i < watch->table.lock_count; i++) {
         if (!locks[i]->waits)
             continue;
-        AUTO_RECORD struct record record = subject_record(subject, RECORD_LOCK, watch->reported_ns);
-        record.lock = lock_table_take_record(locks[i], &record.arena);
+        AUTO_RECORD struct record record = subject_record(subject, RECORD_LOCK, locks[i]->from_ns);
+        record.lock = lock_table_take_record(&watch->table, locks[i], &record.arena);
         // Threads share the bits by which they are counted.
         if (watch->inspector->slot->thread_count > WAITER_BITS)
             record.lock.waiters_is_lower_bound = known(true);
@@ -223,13 +256,42 @@ void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
     watch->reported_ns = now_ns;
 }
 
+static void add_last_wait(struct lock_watch *watch, const struct woken_wait *wait)
+{
+    uint64_t ns = wait->woke_ns - wait->since_ns;
+    struct lock_waits_event event = {.key = wait->key, .waits = {ns, ns, wait->since_ns, wait->woke_ns}};
+    event.waits.counts[MIN(histogram_power((int64_t)ns), WAIT_POWERS - 1)] = 1;
+    event.waits.waiters[wait->ordinal % WAITER_BITS / 64] = UINT64_C(1) << wait->ordinal % 64;
+    if (wait->woke_ns > wait->since_ns)
+        on_waits(watch, &event);
+}
+
 void lock_watch_finish(struct lock_watch *watch, int64_t now_ns)
 {
+    AUTO_ARENA struct arena arena = {0};
+    snapshot_list threads =
+        watch->reports_locks ? inspector_threads(watch->inspector, &arena) : (snapshot_list){0};
+    hunt_among(watch, &threads, true, now_ns);
+    list_for_each (thread, &threads) {
+        // One that has not been classified is far likelier to be idle than not.
+        if (thread->waits_on.type && wait_class_of(watch->classes, watch->inspector, &thread->waits_on))
+            add_last_wait(watch, &(struct woken_wait){thread->waits_on, thread->waiting_since_ns, now_ns,
+                                                      thread->woken.ordinal});
+        else if (thread->woken.woke_ns)
+            add_last_wait(watch, &thread->woken);
+    }
+    add_batch(watch);
     lock_watch_report(watch, now_ns);
 }
 
 int64_t lock_watch_poll(struct lock_watch *watch, int64_t now_ns)
 {
+    if (!watch->batch.count)
+        wait_classes_trim(watch->classes, watch->inspector);
+    if (now_ns >= watch->next_recheck_ns) {
+        wait_classes_recheck(watch->classes, watch->inspector);
+        watch->next_recheck_ns = now_ns + REPORT_NS;
+    }
     hunt_if_due(watch, now_ns);
     if (now_ns - watch->reported_ns >= REPORT_NS)
         lock_watch_report(watch, now_ns);

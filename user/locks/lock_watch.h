@@ -16,7 +16,7 @@ int64_t lock_watch_poll(struct lock_watch *watch, int64_t now_ns);
 // Sends a record for each lock that has been waited for since its last.
 void lock_watch_report(struct lock_watch *watch, int64_t now_ns);
 
-// The same when tracing ends.
+// The same when tracing ends. A wait that is still going counts until now.
 void lock_watch_finish(struct lock_watch *watch, int64_t now_ns);
 
 // Whether a wait has been going for a few tenths of a second. Any thread may ask, and it costs next to

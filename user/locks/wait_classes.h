@@ -14,11 +14,13 @@ struct wait_class {
 
 struct wait_classes {
     struct known_class *known;
-    struct arena arena;
+    size_t count;
 };
 
-// A runtime's class is read if it is new. NULL for a call site that has not been learned, or if the table is
-// full.
+bool wait_class_equals(const struct wait_class *a, const struct wait_class *b);
+
+// A runtime's class is read if it is new, or may have been unloaded. NULL for a call site that has not been
+// learned. The result lasts until wait_classes_trim().
 const struct wait_class *wait_class_of(struct wait_classes *classes, struct inspector *inspector,
                                        const struct lock_key *key);
 
@@ -26,5 +28,12 @@ const struct wait_class *wait_class_of(struct wait_classes *classes, struct insp
 const struct wait_class *wait_class_learn(struct wait_classes *classes, struct inspector *inspector,
                                           const struct lock_key *key, const struct capture *capture,
                                           const struct stack *stack);
+
+// The kernel side passes over waits on a class that is no lock, so it would not notice a lock's class in its
+// place. Call this now and then.
+void wait_classes_recheck(struct wait_classes *classes, struct inspector *inspector);
+
+// Makes room, if the table is nearly full.
+void wait_classes_trim(struct wait_classes *classes, struct inspector *inspector);
 
 void wait_classes_free(struct wait_classes *classes);

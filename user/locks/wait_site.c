@@ -22,6 +22,12 @@ static const struct primitive c_primitives[] = {
     {"std::unique_lock<", PRIMITIVE_PASSES_ON}, {NULL, PRIMITIVE_PASSES_ON},
 };
 
+#define MALLOC_ARENA "malloc's arena"
+
+// By the end of the name.
+static const char *const allocator_functions[] = {"malloc",   "calloc",        "realloc", "free",
+                                                  "memalign", "aligned_alloc", "valloc"};
+
 static const char *const managed_primitives[] = {"java.util.concurrent.", "jdk.internal.misc.",
                                                  "sun.misc.Unsafe.", "java.lang.System$"};
 
@@ -81,6 +87,15 @@ static void name_site(struct wait_site *site, const struct stack *stack)
     site->logger = logger_of(stack->frames.items + site->depth, stack->frames.count - site->depth);
 }
 
+static bool is_in_allocator(const struct stack *stack, size_t depth)
+{
+    for (const struct frame *frame = stack->frames.items; frame < stack->frames.items + depth; frame++)
+        for (size_t i = 0; i < COUNT_OF(allocator_functions); i++)
+            if (text_ends_with(frame->name, allocator_functions[i]))
+                return true;
+    return false;
+}
+
 struct wait_site wait_site_native(const struct stack *stack, const struct thread_registers *registers,
                                   const struct primitive *runtime_primitives)
 {
@@ -98,25 +113,39 @@ struct wait_site wait_site_native(const struct stack *stack, const struct thread
             apply(&site, primitive->meaning);
         is_signal |= primitive && primitive->meaning == PRIMITIVE_SIGNAL;
     }
-    name_site(&site, stack);
+    // Every caller shares that lock, so it is none of theirs.
+    if (site.form == FORM_C_LIBRARY_LOCK && is_in_allocator(stack, site.depth))
+        site.name = MALLOC_ARENA;
+    else
+        name_site(&site, stack);
     if (is_signal && !site.logger)
         site.form = FORM_IDLE;
     site.yields_to_pauses &= !site.logger;
     return site;
 }
 
-static bool is_managed_primitive(const struct frame *frame)
+static bool is_managed_primitive(const char *method)
 {
     for (size_t i = 0; i < COUNT_OF(managed_primitives); i++)
-        if (text_starts_with(frame->name, managed_primitives[i]))
+        if (text_starts_with(method, managed_primitives[i]))
             return true;
-    return frame->is_native;
+    return false;
+}
+
+size_t wait_site_depth(const text_list *stack)
+{
+    size_t depth = 0;
+    while (depth + 1 < stack->count && is_managed_primitive(stack->items[depth]))
+        depth++;
+    return depth;
 }
 
 struct wait_site wait_site_managed(const struct stack *stack, enum lock_type type)
 {
     struct wait_site site = {.form = type == LOCK_MONITOR ? FORM_MONITOR : FORM_JUC};
-    while (site.depth + 1 < stack->frames.count && is_managed_primitive(&stack->frames.items[site.depth]))
+    while (site.depth + 1 < stack->frames.count &&
+           (stack->frames.items[site.depth].is_native ||
+            is_managed_primitive(stack->frames.items[site.depth].name)))
         site.depth++;
     name_site(&site, stack);
     return site;

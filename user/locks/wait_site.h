@@ -2,6 +2,7 @@
 #pragma once
 
 #include "locks/logging.h"
+#include "model/record.h"
 
 enum lock_form {
     FORM_IDLE, // not a lock, or not known to be one
@@ -27,6 +28,9 @@ struct wait_site {
 struct wait_site wait_site_native(const struct stack *stack, const struct thread_registers *registers,
                                   const struct primitive *runtime_primitives);
 struct wait_site wait_site_managed(const struct stack *stack, enum lock_type type);
+
+// Of the frame that asked for a runtime's lock, in a waiter's stack as a record has it.
+size_t wait_site_depth(const text_list *stack);
 
 // For a lock record.
 const char *lock_form_kind(enum lock_form form);

@@ -1,39 +1,94 @@
 // Adds up a process's `lock` records by lock.
 #include "model/lock_ranking.h"
 
+#include <uthash.h>
+
 #include "model/histogram.h"
 #include "model/threads.h"
+
+#define REMEMBERED_IDS 512
 
 struct ranked_lock {
     struct lock sum; // with the words and stacks of its worst record
     int64_t worst_record_ns;
     int64_t counts[HISTOGRAM_POWERS];
+    uint64_t last_record;
+    // Hashes of its locks' ids. Past the limit each new one takes the place of another, which may then be
+    // counted again.
+    LIST_OF(uint32_t) ids;
+    struct arena ids_arena;
     struct arena arena;
 };
 
 static void free_lock(struct ranked_lock *ranked)
 {
+    arena_free(&ranked->ids_arena);
     arena_free(&ranked->arena);
     free(ranked);
 }
 
-// NULL if it would be the least of a full ranking.
-static struct ranked_lock *place_of(struct lock_ranking *ranking, const struct lock *lock)
+static bool has_id(const struct ranked_lock *ranked, uint32_t id)
 {
-    size_t least = 0;
-    for (size_t i = 0; i < ranking->count; i++) {
-        if (text_equals(ranking->locks[i]->sum.lock_id, lock->lock_id))
-            return ranking->locks[i];
-        if (ranking->locks[i]->sum.total_ns.value < ranking->locks[least]->sum.total_ns.value)
-            least = i;
+    list_for_each (other, &ranked->ids)
+        if (*other == id)
+            return true;
+    return false;
+}
+
+static void add_instance(struct ranked_lock *ranked, uint32_t id)
+{
+    int64_t count = ranked->sum.instances.value;
+    if (has_id(ranked, id))
+        return;
+    *(count < REMEMBERED_IDS ? list_append(&ranked->ids_arena, &ranked->ids)
+                             : &ranked->ids.items[count % REMEMBERED_IDS]) = id;
+    ranked->sum.instances = known(count + 1);
+}
+
+// A native lock is named for its place. Before `taken_in` was recorded, only the waiter's stack gave that.
+static bool are_taken_at_one_place(const struct lock *a, const struct lock *b)
+{
+    if (!a->lock || !text_equals(a->lock, b->lock) || !text_equals(a->kind, b->kind))
+        return false;
+    if (a->taken_in || b->taken_in)
+        return text_equals(a->taken_in, b->taken_in);
+    return text_equals(a->kind, "mutex") || text_equals(a->kind, "semaphore") ||
+           (a->waiter && b->waiter && a->waiter->stack.count && thread_has_same_stack(a->waiter, b->waiter));
+}
+
+static int worst_ranked_first(const void *left, const void *right)
+{
+    int64_t a = (*(struct ranked_lock *const *)left)->sum.total_ns.value,
+            b = (*(struct ranked_lock *const *)right)->sum.total_ns.value;
+    return (a < b) - (a > b);
+}
+
+// A newcomer always gets a place, or after a long trace none could ever build up a total.
+static struct ranked_lock *new_entry(struct lock_ranking *ranking)
+{
+    size_t place = ranking->count;
+    if (place < RANKING_MAX_LOCKS) {
+        ranking->count++;
+    } else {
+        qsort(ranking->locks, ranking->count, sizeof(struct ranked_lock *), worst_ranked_first);
+        for (size_t i = place = RANKING_MAX_LOCKS / 2; i < RANKING_MAX_LOCKS; i++)
+            place = ranking->locks[i]->last_record < ranking->locks[place]->last_record ? i : place;
+        free_lock(ranking->locks[place]);
     }
-    if (ranking->count < RANKING_MAX_LOCKS)
-        least = ranking->count++;
-    else if (ranking->locks[least]->sum.total_ns.value < lock->total_ns.value)
-        free_lock(ranking->locks[least]);
-    else
-        return NULL;
-    return ranking->locks[least] = allocate_zeroed(sizeof(struct ranked_lock));
+    return ranking->locks[place] = allocate_zeroed(sizeof(struct ranked_lock));
+}
+
+// One lock stays in its entry, though it may be taken at several places.
+static struct ranked_lock *place_of(struct lock_ranking *ranking, const struct lock *lock, uint32_t id)
+{
+    struct ranked_lock *same_place = NULL;
+    for (size_t i = 0; i < ranking->count; i++) {
+        if (has_id(ranking->locks[i], id))
+            return ranking->locks[i];
+        if (!same_place && are_taken_at_one_place(&ranking->locks[i]->sum, lock))
+            same_place = ranking->locks[i];
+    }
+    return same_place ? same_place : new_entry(ranking);
 }
 
 static void take_description(struct ranked_lock *ranked, const struct lock *lock, bool is_worst)
@@ -43,7 +98,8 @@ static void take_description(struct ranked_lock *ranked, const struct lock *lock
     const struct lock *words = is_worst ? lock : sum, *other = is_worst ? sum : lock;
     const struct lock *logger = words->logging.value || !other->logging.value ? words : other;
     struct lock described = *sum;
-    described.lock_id = arena_text(&arena, lock->lock_id);
+    described.lock_id = arena_text(&arena, words->lock_id);
+    described.taken_in = arena_text(&arena, words->taken_in ? words->taken_in : other->taken_in);
     described.lock = arena_text(&arena, words->lock);
     described.kind = arena_text(&arena, words->kind);
     described.logging = logger->logging;
@@ -58,9 +114,11 @@ static void take_description(struct ranked_lock *ranked, const struct lock *lock
 
 void lock_ranking_add(struct lock_ranking *ranking, const struct lock *lock)
 {
-    struct ranked_lock *ranked = place_of(ranking, lock);
-    if (!ranked)
-        return;
+    uint32_t id;
+    HASH_VALUE(lock->lock_id, strlen(lock->lock_id), id);
+    struct ranked_lock *ranked = place_of(ranking, lock, id);
+    ranked->last_record = ++ranking->records;
+    add_instance(ranked, id);
     take_description(ranked, lock, lock->total_ns.value >= ranked->worst_record_ns);
     ranked->worst_record_ns = MAX(ranked->worst_record_ns, lock->total_ns.value);
     struct lock *sum = &ranked->sum;
@@ -84,6 +142,11 @@ lock_list lock_ranking_worst(const struct lock_ranking *ranking, struct arena *a
     for (size_t i = 0; i < ranking->count; i++) {
         struct lock *lock = list_append(arena, &locks);
         *lock = ranking->locks[i]->sum;
+        // Each of its locks may have had waiters of its own.
+        if (lock->instances.value > 1)
+            lock->waiters_is_lower_bound = known(true);
+        else
+            lock->instances = (optional){0};
         lock->histogram = histogram_buckets_of(ranking->locks[i]->counts, arena);
     }
     list_sort(&locks, worst_first);

@@ -234,8 +234,8 @@ static int open_task_iterator(const struct gcpausesnoop_bpf *skeleton, pid_t pid
     return bpf_iter_create(link_fd >= 0 ? link_fd : bpf_link__fd(skeleton->links.snapshot_threads));
 }
 
-snapshot_list kernel_snapshot(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
-                              struct arena *arena)
+static snapshot_list iterate(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
+                             struct adoption adoption, struct arena *arena)
 {
     snapshot_list threads = {0};
     int fd = open_task_iterator(kernel->skeleton, pid, tid);
@@ -245,9 +245,25 @@ snapshot_list kernel_snapshot(struct kernel *kernel, const struct slot *slot, pi
     pthread_mutex_lock(&kernel->snapshot_mutex);
     kernel->skeleton->bss->snapshot_owner = slot->owner;
     kernel->skeleton->bss->snapshot_tid = tid;
+    kernel->skeleton->bss->adoption = adoption;
     for (struct thread_snapshot thread;
          threads.count < MAX_SNAPSHOT_THREADS && fread(&thread, sizeof(thread), 1, iterator);)
         *list_append(arena, &threads) = thread;
     pthread_mutex_unlock(&kernel->snapshot_mutex);
     return threads;
+}
+
+snapshot_list kernel_snapshot(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
+                              struct arena *arena)
+{
+    return iterate(kernel, slot, pid, tid, (struct adoption){0}, arena);
+}
+
+void kernel_adopt_wait(struct kernel *kernel, const struct slot *slot, const struct thread_snapshot *thread)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct adoption adoption = {thread->waits_on, thread->waiting_since_ns, thread->switches};
+    adoption.key.owner = slot->owner;
+    adoption.key.slot = slot->index;
+    iterate(kernel, slot, 0, (pid_t)thread->identity.tid, adoption, &arena);
 }

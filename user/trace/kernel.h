@@ -54,3 +54,7 @@ typedef LIST_OF(struct thread_snapshot) snapshot_list;
 // The process's threads, or with a `tid` only that one.
 snapshot_list kernel_snapshot(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
                               struct arena *arena);
+
+// Has the kernel side follow a wait that began before the attach, if its thread has not run since the
+// snapshot.
+void kernel_adopt_wait(struct kernel *kernel, const struct slot *slot, const struct thread_snapshot *thread);

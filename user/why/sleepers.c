@@ -32,10 +32,14 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
         key.detail = site_path(SITE_ROOT_NATIVE, thread->identity.tid);
         wait_class_learn(classes, inspector, &key, capture, &stack);
     }
+    key.epoch = key.type == LOCK_NATIVE ? 0 : inspector->slot->epoch;
     const struct wait_class *class = wait_class_of(classes, inspector, &key);
+    if (!class || class->form == FORM_IDLE)
+        return false;
     thread->waits_on = key;
     thread->waiting_since_ns = attached_ns;
-    return class && class->form != FORM_IDLE;
+    kernel_adopt_wait(inspector->kernel, inspector->slot, thread);
+    return true;
 }
 
 void sleepers_complete(struct sleepers *sleepers, struct inspector *inspector, struct wait_classes *classes,

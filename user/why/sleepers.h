@@ -11,6 +11,7 @@ struct sleepers {
     struct arena arena;
 };
 
-// Fills in what such threads wait for, as if they had begun at the attach.
+// Fills in what such threads wait for, as if they had begun at the attach. The kernel side takes their waits
+// for locks on from there.
 void sleepers_complete(struct sleepers *sleepers, struct inspector *inspector, struct wait_classes *classes,
                        const snapshot_list *threads, int64_t attached_ns);

@@ -25,12 +25,12 @@ static struct findings explain_lock(struct inspector *inspector, struct observat
     struct findings findings = {.verdict = VERDICT_LOCK_WAIT, .lock = waiter->lock->name};
     stall->lock = waiter->lock->name;
     stall->waiter = waiter->description;
-    AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
-    if (!holder_capture(inspector, waiter->lock, &waiter->snapshot, &observation->snapshots, capture))
+    struct stack stack;
+    findings.thread = stall->holder =
+        holder_describe(inspector, waiter->lock, &waiter->snapshot, &observation->snapshots, &stack, arena);
+    if (!stall->holder)
         return findings;
-    struct stack stack = inspector_unwind(inspector, capture, arena);
-    findings.thread = stall->holder = inspector_describe(inspector, capture, &stack, arena);
-    const struct observed_thread *holder = thread_of(observation, capture->thread.tid);
+    const struct observed_thread *holder = thread_of(observation, stall->holder->tid.value);
     if (!holder || holder->activity == ACTIVITY_IDLE || holder->activity == ACTIVITY_RUNNING)
         return findings;
     findings.verdict = verdict_of_activity(holder->activity);
@@ -88,8 +88,8 @@ void stall_report(struct inspector *inspector, struct observation *observation, 
     if (!explain(inspector, observation, hang, stall, &findings, &record.arena))
         return;
     stall->what = kind_names[hang->kind];
-    // A wait was last seen going when the observation began.
-    stall->elapsed_ns = known((hang->tid ? observation->began_ns : clock_now_ns()) - hang->began_ns);
+    // A wait was last seen going in the snapshot.
+    stall->elapsed_ns = known((hang->tid ? observation->snapshots_ns : clock_now_ns()) - hang->began_ns);
     stall->elapsed_is_lower_bound = known(hang->is_lower_bound);
     stall->gc_cpu_cores = observation->gc_cpu_cores;
     if (stall->holder)

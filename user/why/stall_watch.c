@@ -1,6 +1,9 @@
 // Finds what is still going after too long, and decides when to report it.
 #include "why/stall_watch.h"
 
+#include "locks/holder.h"
+#include "locks/idle.h"
+#include "locks/lock_table.h"
 #include "util/clock.h"
 #include "util/queue.h"
 #include "why/sleepers.h"
@@ -8,6 +11,8 @@
 
 #define MAX_HANGS 64
 #define MAX_REPORTS_AT_ONCE 8
+#define MAX_IDLE_WAITS 1024
+#define LATEST_SURVEY_NS NS_PER_S
 // The kernel side's ages wrap round after twice this.
 #define LONGEST_TRIGGER_NS (4 * NS_PER_S)
 #define SNAPSHOT_HORIZON_NS (600 * NS_PER_MS)
@@ -19,6 +24,13 @@ typedef struct {
     int64_t left_out; // for lack of room, of those that are due
 } hang_list;
 
+struct reported_hang {
+    struct hang hang;
+    int64_t next_ns;
+};
+
+typedef LIST_OF(struct reported_hang) reported_list;
+
 struct stall_watch {
     struct inspector *inspector;
     struct wait_classes *classes;
@@ -28,11 +40,17 @@ struct stall_watch {
     int64_t left_out; // at the latest snapshot
     int64_t snapshot_ns;
     int64_t waits_due_ns; // when the first of the waits in that snapshot falls due
-    struct reported_hang {
-        struct hang hang;
-        int64_t next_ns;
-    } reported[MAX_HANGS];
+    struct reported_hang reported[MAX_HANGS];
+    // Long waits that keep nobody from work, and when to make sure of that again.
+    reported_list idle;
+    struct arena idle_arena;
 };
+
+// Surveying the threads that were asleep at the attach is dear, and one that wakes soon never needs it.
+static int64_t survey_ns(const struct stall_watch *watch)
+{
+    return watch->attached_ns + MIN(watch->limits.stall_ns, LATEST_SURVEY_NS);
+}
 
 struct stall_watch *stall_watch_new(struct inspector *inspector, struct wait_classes *classes,
                                     struct stall_limits limits, int64_t attached_ns)
@@ -40,13 +58,14 @@ struct stall_watch *stall_watch_new(struct inspector *inspector, struct wait_cla
     struct stall_watch *watch = allocate_zeroed(sizeof(*watch));
     *watch = (struct stall_watch){
         .inspector = inspector, .classes = classes, .limits = limits, .attached_ns = attached_ns};
-    watch->waits_due_ns = attached_ns + limits.stall_ns;
+    watch->waits_due_ns = survey_ns(watch);
     return watch;
 }
 
 void stall_watch_free(struct stall_watch *watch)
 {
     arena_free(&watch->sleepers.arena);
+    arena_free(&watch->idle_arena);
     free(watch);
 }
 
@@ -60,6 +79,61 @@ bool stall_watch_is_needed(const struct slot *slot, int64_t stall_ns, int64_t ho
     int64_t begin_ns = slot_pause_began_ns(slot);
     return (begin_ns && (slot->pause.is_slow || now_ns + horizon_ns - begin_ns >= stall_ns)) ||
            waits_are_near(slot, stall_ns, horizon_ns, now_ns);
+}
+
+// A lock's id is its address, which changes.
+static bool is_same_hang(const struct hang *a, const struct hang *b)
+{
+    return a->kind == b->kind && a->began_ns == b->began_ns && (a->tid ? a->tid == b->tid : a->id == b->id);
+}
+
+// Its place among those already reported, or else the place that has been out of use for longest.
+static struct reported_hang *place_of(struct stall_watch *watch, const struct hang *hang)
+{
+    struct reported_hang *stalest = watch->reported;
+    for (struct reported_hang *place = watch->reported; place < watch->reported + MAX_HANGS; place++) {
+        if (is_same_hang(&place->hang, hang))
+            return place;
+        stalest = place->next_ns < stalest->next_ns ? place : stalest;
+    }
+    return stalest;
+}
+
+static int64_t due_ns(struct stall_watch *watch, const struct hang *hang)
+{
+    const struct reported_hang *place = place_of(watch, hang);
+    if (is_same_hang(&place->hang, hang))
+        return place->next_ns;
+    return hang->began_ns + (hang->kind == HANG_CYCLE ? watch->limits.cycle_ns : watch->limits.stall_ns);
+}
+
+static const struct reported_hang *find_idle(const reported_list *idle, uint32_t tid, int64_t began_ns)
+{
+    list_for_each (wait, idle)
+        if (wait->hang.tid == tid && wait->hang.began_ns == began_ns)
+            return wait;
+    return NULL;
+}
+
+static bool looks_idle(struct inspector *inspector, const struct wait_class *class,
+                       const struct thread_snapshot *thread, const snapshot_list *threads)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
+    if (!waiter_capture(inspector, thread, capture))
+        return false;
+    struct stack stack = inspector_unwind(inspector, capture, &arena);
+    const struct thread *waiter = inspector_describe(inspector, capture, &stack, &arena);
+    return lock_is_idle(class, waiter, NULL) ||
+           lock_is_idle(class, waiter, holder_describe(inspector, class, thread, threads, NULL, &arena));
+}
+
+static bool has_hang(const hang_list *hangs, const struct hang *wait)
+{
+    list_for_each (hang, hangs)
+        if (hang->kind == wait->kind && hang->id == wait->id)
+            return true;
+    return false;
 }
 
 // Of several threads that wait for one thing, the one that has for longest stands for all.
@@ -98,20 +172,51 @@ static void add_waits(struct stall_watch *watch, const snapshot_list *threads, b
             wait.began_ns = (int64_t)thread->in_runtime_io_since_ns;
             add_wait(watch, hangs, wait, arena);
         }
-        const struct lock_key *key = &thread->waits_on;
-        const struct wait_class *class = key->type && watch->limits.reports_locks
-                                             ? wait_class_of(watch->classes, watch->inspector, key)
-                                             : NULL;
-        if (class && class->form != FORM_IDLE &&
-            !(class->yields_to_pauses && (is_paused || key->across_pause))) {
-            wait.kind = HANG_LOCK;
-            // Half way through a move, one lock has two addresses. So in a pause the oldest stands for all.
-            bool may_be_moving = is_paused && key->type == LOCK_PARK_BLOCKER;
-            wait.id = may_be_moving ? 0 : lock_form_address(class->form, key->address, (uintptr_t) class);
-            wait.began_ns = (int64_t)thread->waiting_since_ns;
-            add_wait(watch, hangs, wait, arena);
-        }
     }
+}
+
+static int longest_waiting_first(const void *left, const void *right)
+{
+    uint64_t a = ((const struct thread_snapshot *)left)->waiting_since_ns,
+             b = ((const struct thread_snapshot *)right)->waiting_since_ns;
+    return (a > b) - (a < b);
+}
+
+// A wait is examined only when it would be reported. If it is idle, the next for that lock takes its place.
+static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bool is_paused,
+                           hang_list *hangs, struct arena *arena)
+{
+    AUTO_ARENA struct arena old_arena = watch->idle_arena;
+    reported_list old = watch->idle;
+    watch->idle_arena = (struct arena){0};
+    watch->idle = (reported_list){0};
+    list_sort(threads, longest_waiting_first);
+    list_for_each (thread, threads) {
+        const struct lock_key *key = &thread->waits_on;
+        const struct wait_class *class =
+            key->type ? wait_class_of(watch->classes, watch->inspector, key) : NULL;
+        if (!class || class->form == FORM_IDLE ||
+            (class->yields_to_pauses && (is_paused || key->across_pause)))
+            continue;
+        // Half way through a move, one lock has two addresses. So in a pause the oldest stands for all.
+        bool may_be_moving = is_paused && key->type == LOCK_PARK_BLOCKER;
+        int64_t began_ns = (int64_t)thread->waiting_since_ns, now_ns = watch->snapshot_ns;
+        struct hang wait = {
+            HANG_LOCK,
+            may_be_moving ? 0 : lock_form_address(class->form, key->address, lock_name_hash(class->name)),
+            began_ns, began_ns == watch->attached_ns, thread->identity.tid};
+        const struct reported_hang *idle = find_idle(&old, wait.tid, began_ns);
+        if (idle && idle->next_ns > now_ns)
+            *list_append(&watch->idle_arena, &watch->idle) = *idle;
+        else if (!has_hang(hangs, &wait) && due_ns(watch, &wait) <= now_ns &&
+                 watch->idle.count < MAX_IDLE_WAITS && looks_idle(watch->inspector, class, thread, threads))
+            *list_append(&watch->idle_arena, &watch->idle) =
+                (struct reported_hang){wait, began_ns + 2 * (now_ns - began_ns)};
+        else
+            add_wait(watch, hangs, wait, arena);
+    }
+    list_for_each (idle, &watch->idle)
+        watch->waits_due_ns = MIN(watch->waits_due_ns, idle->next_ns);
 }
 
 static void add_collections(const struct progress *progress, hang_list *hangs, struct arena *arena)
@@ -128,32 +233,6 @@ static void add_collections(const struct progress *progress, hang_list *hangs, s
                                                        .is_lower_bound = progress->cycles[i].is_lower_bound};
 }
 
-// A lock's id is its address, which changes.
-static bool is_same_hang(const struct hang *a, const struct hang *b)
-{
-    return a->kind == b->kind && a->began_ns == b->began_ns && (a->tid ? a->tid == b->tid : a->id == b->id);
-}
-
-// Its place among those already reported, or else the place that has been out of use for longest.
-static struct reported_hang *place_of(struct stall_watch *watch, const struct hang *hang)
-{
-    struct reported_hang *stalest = watch->reported;
-    for (struct reported_hang *place = watch->reported; place < watch->reported + MAX_HANGS; place++) {
-        if (is_same_hang(&place->hang, hang))
-            return place;
-        stalest = place->next_ns < stalest->next_ns ? place : stalest;
-    }
-    return stalest;
-}
-
-static int64_t due_ns(struct stall_watch *watch, const struct hang *hang)
-{
-    const struct reported_hang *place = place_of(watch, hang);
-    if (is_same_hang(&place->hang, hang))
-        return place->next_ns;
-    return hang->began_ns + (hang->kind == HANG_CYCLE ? watch->limits.cycle_ns : watch->limits.stall_ns);
-}
-
 static bool may_be_contending(struct stall_watch *watch, const struct thread_snapshot *thread, int64_t now_ns)
 {
     if (!thread->waits_on.type)
@@ -162,19 +241,21 @@ static bool may_be_contending(struct stall_watch *watch, const struct thread_sna
     return class ? class->form != FORM_IDLE : now_ns - (int64_t)thread->waiting_since_ns < NS_PER_S;
 }
 
-// A wait that the kernel side could not classify may turn out to be idle, and last for ever. It must not ask
-// for a snapshot again and again.
+// A wait that turns out to be idle can last for ever. It must not ask for a snapshot again and again.
 static void dismiss_idle_waits(struct stall_watch *watch, const uint64_t *waits_before,
                                const snapshot_list *threads, int64_t now_ns)
 {
     bool is_live[WAIT_AGE_BUCKETS] = {0};
     list_for_each (thread, threads) {
+        bool contends = may_be_contending(watch, thread, now_ns) &&
+                        !find_idle(&watch->idle, thread->identity.tid, (int64_t)thread->waiting_since_ns);
         const uint64_t since_ns[] = {thread->wants_memory_since_ns, thread->in_runtime_io_since_ns,
-                                     may_be_contending(watch, thread, now_ns) ? thread->waiting_since_ns : 0};
+                                     contends ? thread->waiting_since_ns : 0,
+                                     thread->woken.woke_ns ? thread->woken.since_ns : 0};
         for (size_t i = 0; i < COUNT_OF(since_ns); i++)
             is_live[(since_ns[i] >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS] |= since_ns[i] != 0;
     }
-    for (int i = 0; i < WAIT_AGE_BUCKETS && threads->count; i++)
+    for (int i = 0; i < WAIT_AGE_BUCKETS; i++)
         if (!is_live[i])
             watch->inspector->slot->waits_dismissed[i] = waits_before[i] >> 32;
 }
@@ -193,21 +274,26 @@ static void follow_moved_locks(struct stall_watch *watch, const snapshot_list *t
     }
 }
 
-static void take_snapshot(struct stall_watch *watch, struct observation *observation, int64_t now_ns)
+// Returns how many threads are past the limit.
+static int64_t take_snapshot(struct stall_watch *watch, struct observation *observation, int64_t now_ns)
 {
     uint64_t waits_before[WAIT_AGE_BUCKETS];
     memcpy(waits_before, watch->inspector->slot->waits_by_age, sizeof(waits_before));
     observation->snapshots_ns = clock_now_ns();
     observation->snapshots = inspector_threads(watch->inspector, &observation->arena);
-    dismiss_idle_waits(watch, waits_before, &observation->snapshots, now_ns);
-    // The survey is dear, and a thread that wakes before the limit never needs it.
-    if (now_ns >= watch->attached_ns + watch->limits.stall_ns)
+    // The kernel ends the list early if the thread that it has reached exits. What is left out may be
+    // hanging.
+    int64_t thread_count = process_status_number(&watch->inspector->subject->process, "Threads");
+    bool is_whole = thread_count > 0 && (int64_t)observation->snapshots.count >= thread_count;
+    if (is_whole)
+        dismiss_idle_waits(watch, waits_before, &observation->snapshots, now_ns);
+    if (now_ns >= survey_ns(watch))
         sleepers_complete(&watch->sleepers, watch->inspector, watch->classes, &observation->snapshots,
                           watch->attached_ns);
     follow_moved_locks(watch, &observation->snapshots, now_ns);
     watch->snapshot_ns = now_ns;
-    watch->waits_due_ns =
-        watch->sleepers.surveyed ? QUEUE_FOREVER : watch->attached_ns + watch->limits.stall_ns;
+    watch->waits_due_ns = watch->sleepers.surveyed ? QUEUE_FOREVER : survey_ns(watch);
+    return MAX(thread_count - MAX_SNAPSHOT_THREADS, 0);
 }
 
 static bool wants_snapshot(struct stall_watch *watch, const hang_list *collections, int64_t now_ns)
@@ -218,14 +304,6 @@ static bool wants_snapshot(struct stall_watch *watch, const hang_list *collectio
     return now_ns >= watch->waits_due_ns ||
            (now_ns - watch->snapshot_ns >= MIN_NS_BETWEEN_SNAPSHOTS &&
             waits_are_near(watch->inspector->slot, watch->limits.stall_ns, SNAPSHOT_HORIZON_NS, now_ns));
-}
-
-static int64_t threads_past_the_limit(const struct stall_watch *watch, const snapshot_list *threads)
-{
-    if (threads->count < MAX_SNAPSHOT_THREADS)
-        return 0;
-    return MAX(process_status_number(&watch->inspector->subject->process, "Threads") - MAX_SNAPSHOT_THREADS,
-               0);
 }
 
 // Each is counted once, as far as the numbers can tell.
@@ -247,10 +325,12 @@ int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
     hang_list hangs = {0};
     add_collections(&progress, &hangs, &observation.arena);
     if (wants_snapshot(watch, &hangs, now_ns)) {
-        take_snapshot(watch, &observation, now_ns);
+        int64_t past_the_limit = take_snapshot(watch, &observation, now_ns);
         add_waits(watch, &observation.snapshots, progress.pause.began_ns, &hangs, &observation.arena);
-        report_left_out(watch, hangs.left_out + watch->sleepers.unexamined +
-                                   threads_past_the_limit(watch, &observation.snapshots));
+        if (watch->limits.reports_locks)
+            add_lock_waits(watch, &observation.snapshots, progress.pause.began_ns, &hangs,
+                           &observation.arena);
+        report_left_out(watch, hangs.left_out + watch->sleepers.unexamined + past_the_limit);
     }
     int64_t deadline_ns = QUEUE_FOREVER;
     int reports = 0;

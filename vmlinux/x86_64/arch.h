@@ -2,8 +2,14 @@
 #pragma once
 
 struct pt_regs {
+    unsigned long r15;
+    unsigned long r14;
+    unsigned long r13;
+    unsigned long r12;
     unsigned long bp;
-    unsigned long r10;
+    unsigned long bx;
+    unsigned long r9;
+    unsigned long r8;
     unsigned long ax;
     unsigned long cx;
     unsigned long dx;
@@ -26,12 +32,17 @@ struct thread_struct {
 #define FRAME_POINTER(regs) ((regs)->bp)
 #define PROGRAM_COUNTER(regs) ((regs)->ip)
 
+// Of the registers that a loop around a system call leaves alone.
+#define CALLER_REGISTERS_HASH(regs)                                                                          \
+    (((regs)->sp + 3 * (regs)->bp + 5 * (regs)->bx + 7 * (regs)->r8 + 11 * (regs)->r9 + 13 * (regs)->r12 +   \
+      17 * (regs)->r13 + 19 * (regs)->r14 + 23 * (regs)->r15)                                                \
+     << 1)
+
 // In the registers saved on entering the kernel. The number is negative after an interrupt or a fault.
 #define SYSCALL_NUMBER(regs) ((long)(regs)->orig_ax)
 #define SYSCALL_ARG0(regs) ((regs)->di)
 #define SYSCALL_ARG1(regs) ((regs)->si)
 #define SYSCALL_ARG2(regs) ((regs)->dx)
-#define SYSCALL_ARG3(regs) ((regs)->r10)
 #define SYSCALL_RESULT(regs) ((long)(regs)->ax)
 #define SYSCALL_FUTEX 202
 

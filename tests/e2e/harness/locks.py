@@ -43,6 +43,16 @@ def ranking(tracer: Tracer, workload: Process) -> list[Record]:
     return locks
 
 
+def sums_by_id(tracer: Tracer) -> list[Record]:
+    """Each lock's latest words and stacks, with its total and its most waiters."""
+    sums: dict[str, Record] = {}
+    for lock in tracer.records("lock"):
+        before = sums.get(lock["lock_id"], {"total_ns": 0, "waiters": 0})
+        sums[lock["lock_id"]] = {**before, **lock, "total_ns": before["total_ns"] + lock["total_ns"],
+                                 "waiters": max(before["waiters"], lock["waiters"])}
+    return list(sums.values())
+
+
 def stack_of(lock: Record, role: str) -> list[str]:
     """`role` is "waiter" or "holder"."""
     stack: list[str] = lock.get(role, {}).get("stack", [])

@@ -66,6 +66,9 @@ bool arch_calls_between(const struct memory *file, uint64_t from_site, uint64_t 
 // Whether some code adds to a 64-bit word through a pointer, before it returns.
 bool arch_adds_to_memory(const uint8_t *code, size_t size);
 
+// The offset of the pointer that a short function loads from its first argument, or 0.
+uint32_t arch_first_field_loaded(const uint8_t *code, size_t size);
+
 #define ARCH_MAX_TERMS 3
 
 // A name that some code logs, with the sum of an object's double fields at these offsets.

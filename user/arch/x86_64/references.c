@@ -57,3 +57,12 @@ bool arch_calls_between(const struct memory *file, uint64_t from_site, uint64_t 
             return true;
     return false;
 }
+
+uint32_t arch_first_field_loaded(const uint8_t *code, size_t size)
+{
+    const uint8_t *load = memmem(code, size, "\x48\x8b\x87", 3); // mov offset(%rdi), %rax
+    uint32_t offset = 0;
+    if (load && load + 7 <= code + size)
+        memcpy(&offset, load + 3, sizeof(offset));
+    return offset;
+}

@@ -1,6 +1,7 @@
 // A JVM's locks.
 #include "runtime/hotspot/java_locks.h"
 
+#include "arch.h"
 #include "runtime/hotspot/threads.h"
 
 #define LOCKS_PACKAGE "java.util.concurrent.locks."
@@ -42,6 +43,28 @@ static uint64_t identity_mask(const struct jvm *jvm)
     return mask ? mask : JDK_11_Z_OFFSET_MASK;
 }
 
+// What tells a thread that sleeps again for the same lock from one that had it, and wants it again.
+static void find_wait_marks(struct jvm *jvm)
+{
+    const struct layout *layout = &jvm->layout;
+    struct hotspot_config *config = jvm_config(jvm);
+    // No table has a thread's statistics, but this function does little more than load them.
+    struct symbol function = jvm->symbols.found[SYM_RESET_WAIT_COUNTS];
+    const struct memory *file = &jvm->subject->library.memory;
+    uint8_t code[32];
+    uint32_t statistics = arch_first_field_loaded(
+        code, file->read(file, function.address, code, MIN(function.size, sizeof(code))));
+    config->statistics_offset = statistics <= UINT16_MAX ? statistics : 0;
+    uint64_t mark = memory_u8(jvm->memory, jvm_address(jvm, SYM_USE_TLAB))
+                        ? layout->thread_tlab + layout->tlab_top
+                        : layout->thread_allocated_bytes;
+    config->allocation_mark_offset = mark <= UINT16_MAX ? mark : 0;
+    if (!config->statistics_offset || !config->allocation_mark_offset)
+        subject_lacks(
+            jvm->subject, "whole_waits",
+            "this build's counters for a thread were not found, so one wait can be counted as several");
+}
+
 void java_locks_prepare(struct jvm *jvm)
 {
     const struct layout *layout = &jvm->layout;
@@ -66,6 +89,9 @@ void java_locks_prepare(struct jvm *jvm)
     config->park_blocker_offset_variable = jvm_address(jvm, SYM_PARK_BLOCKER_OFFSET);
     config->references = jvm->objects.references;
     config->references.identity_mask = identity_mask(jvm);
+    config->moves_between_pauses =
+        !jvm->collector || jvm->collector == COLLECTOR_ZGC || jvm->collector == COLLECTOR_SHENANDOAH;
+    find_wait_marks(jvm);
 }
 
 static uint64_t park_blocker(const struct jvm *jvm, uint64_t thread)

@@ -1,10 +1,13 @@
 package workloads.locks;
 
+import static java.util.stream.Collectors.toList;
+
 import java.io.BufferedReader;
 import java.io.FileOutputStream;
 import java.io.InputStreamReader;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * Contends for locks when it is told to. Prints "ready", then obeys one command a line until its
@@ -20,6 +23,14 @@ import java.util.Map;
  * inline DEPTH                    contend from inlined methods, DEPTH calls down
  * stack METHOD                    print the stack of one of those threads, when METHOD is on top
  * idle                            start threads that wait in every way but for a lock
+ * listen WHAT                     see Listeners: channel, socket, selector or database
+ * disturbed GUARD N MILLIS        see Rivals
+ * greedy GUARD N MICROS           see Rivals
+ * once GUARD N MILLIS             one wait for each of N new locks
+ * deploy CLASS MILLIS             see Classes
+ * flood N                         see Classes
+ * burst N CREW                    see Classes; then that crew contends for a ReentrantLock
+ * link MILLIS IN_PARALLEL         see Classes
  * await CREW N                    wait until the crew has held its lock N more times
  * stop CREW                       end the crew's threads
  * waited CREW                     nanoseconds that it spent in calls, less those holding the lock
@@ -63,6 +74,25 @@ public final class Contention {
             return Inlined.printStack(words[1]);
         case "idle":
             return Idlers.start();
+        case "listen":
+            return Listeners.start(words[1]);
+        case "disturbed":
+            return Rivals.disturbed(Guard.of(words[1]), Integer.parseInt(words[2]), Long.parseLong(words[3]));
+        case "greedy":
+            return Rivals.greedy(Guard.of(words[1]), Integer.parseInt(words[2]), Long.parseLong(words[3]));
+        case "once":
+            return Rivals.once(
+                    Stream.generate(() -> Guard.of(words[1])).limit(Long.parseLong(words[2])).collect(toList()),
+                    Long.parseLong(words[3]));
+        case "deploy":
+            return Classes.deploy(words[1], Long.parseLong(words[2]));
+        case "flood":
+            return Classes.flood(Integer.parseInt(words[1]));
+        case "burst":
+            return Classes.burst(
+                    Integer.parseInt(words[1]), () -> obey(("sleep " + words[2] + " 3 reentrant 5000").split(" ")));
+        case "link":
+            return Classes.link(Long.parseLong(words[1]), Boolean.parseBoolean(words[2]));
         case "await":
             return crews.get(words[1]).await(Integer.parseInt(words[2]));
         case "stop":

@@ -1,0 +1,7 @@
+// Tells a lock that keeps nobody from work, by what its waiter and its holder are doing.
+#pragma once
+
+#include "locks/wait_classes.h"
+
+// `holder` may be NULL, and then only the waiter decides. Without a waiter, a lock is not idle.
+bool lock_is_idle(const struct wait_class *class, const struct thread *waiter, const struct thread *holder);
