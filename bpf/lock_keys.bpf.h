@@ -125,9 +125,10 @@ static __always_inline __u64 wait_mark(const struct hotspot_config *jvm, struct 
         return (SYSCALL_ARG1(regs) & FUTEX_COMMAND_MASK) == FUTEX_WAIT ? CALLER_REGISTERS_HASH(regs) | 1 : 0;
     // Each wait for one of these locks allocates a node for its queue.
     if (type == LOCK_PARK_BLOCKER)
-        return jvm->allocation_mark_offset
-                   ? user_u64(thread->runtime_thread + jvm->allocation_mark_offset) | 1
-                   : 0;
+        return jvm->allocation_mark_offset ? (user_u64(thread->runtime_thread + jvm->allocation_mark_offset) &
+                                              jvm->references.identity_mask) |
+                                                 1
+                                           : 0;
     // The JVM counts each thread's waits for monitors.
     if (!thread->statistics && jvm->statistics_offset)
         thread->statistics = user_u64(thread->runtime_thread + jvm->statistics_offset);

@@ -16,8 +16,8 @@ const volatile bool sums_lock_waits;
 
 // A thread that has run for longer since it woke has its lock. A JVM's thread spins first; a C library's does
 // not.
-#define LONGEST_RETRY_NS (2 * NS_PER_MS)
-#define LONGEST_NATIVE_RETRY_NS 30000
+#define LONGEST_RETRY_NS (10 * NS_PER_MS)
+#define LONGEST_NATIVE_RETRY_NS 10000
 
 struct sampling {
     __u64 next_ns;
@@ -152,11 +152,10 @@ static __always_inline bool may_be_a_detour(const struct thread *thread)
 }
 
 static __always_inline bool resumes_wait(const struct thread *thread, const struct task_struct *task,
-                                         const struct lock_key *key, __u64 mark)
+                                         const struct lock_key *key, __u64 mark, __u64 now_ns)
 {
     const struct lock_key *before = &thread->woken.key;
-    __u64 cpu_ns = cpu_since_waking_ns(thread, task);
-    if (before->type != key->type || cpu_ns > LONGEST_RETRY_NS)
+    if (before->type != key->type || cpu_since_waking_ns(thread, task) > LONGEST_RETRY_NS)
         return false;
     // A collection moves the object, and takes the thread's allocation buffer away.
     if (key->type == LOCK_PARK_BLOCKER)
@@ -164,7 +163,8 @@ static __always_inline bool resumes_wait(const struct thread *thread, const stru
     if (before->address != key->address || mark != thread->at_waking.mark)
         return false;
     return (key->type == LOCK_MONITOR && mark != MARK_NOTHING) ||
-           (cpu_ns < LONGEST_NATIVE_RETRY_NS && task->nvcsw + task->nivcsw <= thread->at_waking.switches + 1);
+           (now_ns - thread->woken.woke_ns < LONGEST_NATIVE_RETRY_NS &&
+            task->nvcsw + task->nivcsw <= thread->at_waking.switches + 1);
 }
 
 static __always_inline void lock_wait_begin(struct slot *slot, struct thread *thread,
@@ -181,7 +181,7 @@ static __always_inline void lock_wait_begin(struct slot *slot, struct thread *th
     bool is_detour = may_be_a_detour(thread);
     __u64 mark =
         sums_lock_waits && !is_detour ? wait_mark(&slot->config.hotspot, thread, regs, key->type) : 0;
-    if (thread->woken.woke_ns && resumes_wait(thread, task, key, mark) &&
+    if (thread->woken.woke_ns && resumes_wait(thread, task, key, mark, now_ns) &&
         __sync_lock_test_and_set(&thread->woken.woke_ns, 0)) {
         thread->wait.since_ns = thread->woken.since_ns;
     } else {

@@ -94,3 +94,12 @@ def test_many_locks_at_a_high_rate_keep_their_totals_with_fewer_stacks(stage, so
     assert any(locks.stack_of(lock, "waiter") for lock in records)
     assert locks.total(tracer.records("lost", what="stacks"), "count") >= count - allowed_stacks > 0
     assert NAMED_LOCKS <= len({lock["lock_id"] for lock in records if lock["lock"] != "(others)"}) <= count
+
+
+def test_mallocs_lock_is_named_for_itself(stage):
+    jvm = stage.contender(wrapper=["env", "MALLOC_ARENA_MAX=1"])
+    tracer = locks.watch(stage, jvm)
+    jvm.do("malloc codec 4")
+    lock = locks.wait_for_lock(tracer, lambda lock: lock["waits"] > 20 and lock["kind"] == "mutex" and
+                               "java.util.zip.Deflater" in " ".join(locks.stack_of(lock, "waiter")), "malloc")
+    assert lock["lock"] == "malloc's arena"

@@ -3,7 +3,9 @@
 
 #include <linux/futex.h>
 
+#include "locks/idle.h"
 #include "locks/lock_table.h"
+#include "model/lock_ranking.h"
 #include "runtime/hotspot/java_locks.h"
 
 // A name that starts with '+' is in the C library.
@@ -127,4 +129,49 @@ TEST(a_lock_that_moves_before_its_threads_are_known_stays_one)
     assert_int_equal(table.lock_count, 2);
     assert_int_equal(table.locks[0]->waits, 6);
     lock_table_free(&table);
+}
+
+TEST(mallocs_lock_is_not_named_for_its_caller)
+{
+    assert_string_equal(
+        SITE(FUTEX_WAIT, 2, "+__lll_lock_wait_private", "+_int_free", "+free", "release").name,
+        "malloc's arena");
+    assert_string_equal(SITE(FUTEX_WAIT, 2, "+__lll_lock_wait_private", "+freopen", "rotate").name, "rotate");
+}
+
+static bool is_idle(const char **frames)
+{
+    struct thread waiter = {.stack.items = frames};
+    while (frames[waiter.stack.count])
+        waiter.stack.count++;
+    return lock_is_idle(&reentrant, &waiter, NULL);
+}
+
+#define IS_IDLE(...)                                                                                         \
+    is_idle((const char *[]){"java.util.concurrent.locks.ReentrantLock.lock", __VA_ARGS__,                   \
+                             "java.lang.Thread.run", NULL})
+#define EXECUTOR "java.util.concurrent.ThreadPoolExecutor"
+#define TAKE "java.util.concurrent.LinkedBlockingQueue.take"
+
+TEST(taking_from_a_queue_is_idle_only_between_tasks)
+{
+    assert_true(IS_IDLE(TAKE, EXECUTOR ".getTask", EXECUTOR ".runWorker", EXECUTOR "$Worker.run"));
+    assert_true(IS_IDLE(TAKE, "a.TaskQueue.take", "a.TaskQueue.take", "a.Pool.getTask", "a.Pool.runWorker"));
+    assert_true(IS_IDLE("b.RingQueue.poll", "b.Pool.nextJob", "b.Pool$Runner.run"));
+    assert_false(IS_IDLE(TAKE, "c.Request.run", EXECUTOR ".runWorker", EXECUTOR "$Worker.run"));
+    assert_false(IS_IDLE(TAKE, "c.Connections.borrow", "c.Orders.list", "c.Server.run"));
+    assert_false(IS_IDLE("java.util.concurrent.LinkedBlockingQueue.offer", "c.Poller.run"));
+}
+
+TEST(a_new_lock_can_enter_a_ranking_that_is_full_of_old_ones)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct lock_ranking ranking = {0};
+    for (int i = 0; i < 2 * RANKING_MAX_LOCKS; i++)
+        lock_ranking_add(&ranking,
+                         &(struct lock){.lock_id = arena_printf(&arena, "%d", i), .total_ns = known(100)});
+    for (int i = 0; i < 30; i++)
+        lock_ranking_add(&ranking, &(struct lock){.lock_id = i % 2 ? "a" : "b", .total_ns = known(10)});
+    assert_int_equal(lock_ranking_worst(&ranking, &arena).items[1].total_ns.value, 150);
+    lock_ranking_clear(&ranking);
 }

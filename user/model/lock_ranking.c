@@ -52,6 +52,9 @@ static bool are_taken_at_one_place(const struct lock *a, const struct lock *b)
         return false;
     if (a->taken_in || b->taken_in)
         return text_equals(a->taken_in, b->taken_in);
+    // Those that were not sampled, which only a flood of locks brings, are one entry too.
+    if (a->span_ns.known && !a->waiter && !b->waiter)
+        return true;
     return text_equals(a->kind, "mutex") || text_equals(a->kind, "semaphore") ||
            (a->waiter && b->waiter && a->waiter->stack.count && thread_has_same_stack(a->waiter, b->waiter));
 }

@@ -5,16 +5,17 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, TypeVar
 
 from .namespace import Namespace
 from .process import Process, run
 from .stage import AS_NOBODY, Stage
 
 _PAGE_BYTES = 4096
+T = TypeVar("T")
 
 
-def size(quick: int, full: int) -> int:
+def size(quick: T, full: T) -> T:
     """`make stress` asks for the full one."""
     return full if os.environ.get("GCPAUSESNOOP_STRESS") else quick
 

@@ -10,10 +10,12 @@ from .process import run
 
 PUPPET = "workloads.Puppet"
 CONTENTION = "workloads.locks.Contention"
+WEB_SERVER = "workloads.servers.WebServer"
 
 _TARGETS = BUILD / "workloads"
-_LOGGING_JARS = [Path("/usr/share/java") / f"{name}.jar" for name in (
-    "slf4j-api", "logback-core", "logback-classic", "log4j-1.2", "log4j-api", "log4j-core")]
+_LOGGING_JARS = ("slf4j-api", "logback-core", "logback-classic", "log4j-1.2", "log4j-api", "log4j-core")
+_SERVER_JARS = ("jetty9-server", "jetty9-http", "jetty9-io", "jetty9-util", "servlet-api",
+                "tomcat10-embed-core", "tomcat10-annotations-api")
 
 
 @functools.cache
@@ -25,11 +27,13 @@ def jar() -> Path:
 @functools.cache
 def locks_class_path() -> str:
     """The Java workloads that contend, and the logging libraries that they use."""
-    for library in _LOGGING_JARS:
-        assert library.exists(), f"{library} is not installed: tools/install-deps.sh adds it"
-    libraries = ":".join(map(str, _LOGGING_JARS))
-    own = _build_jar("locks.jar", WORKLOADS / "jvm" / "locks", CONTENTION, "-proc:none", "-cp", libraries)
-    return f"{own}:{libraries}"
+    return _build_with_libraries("locks", CONTENTION, _LOGGING_JARS)
+
+
+@functools.cache
+def servers_class_path() -> str:
+    """Debian's Jetty and Tomcat, and what starts them."""
+    return _build_with_libraries("servers", WEB_SERVER, _SERVER_JARS)
 
 
 @functools.cache
@@ -59,6 +63,15 @@ def assembly() -> Path:
         "-nologo", "-noconfig", "-nostdlib", "-optimize", "-warnaserror", f"-out:{target}", *references,
         *sources)
     return target
+
+
+def _build_with_libraries(name: str, main_class: str, jars: tuple[str, ...]) -> str:
+    paths = [Path("/usr/share/java") / f"{jar}.jar" for jar in jars]
+    for path in paths:
+        assert path.exists(), f"{path} is not installed: tools/install-deps.sh adds it"
+    libraries = ":".join(map(str, paths))
+    own = _build_jar(f"{name}.jar", WORKLOADS / "jvm" / name, main_class, "-proc:none", "-cp", libraries)
+    return f"{own}:{libraries}"
 
 
 def _build_jar(name: str, directory: Path, main_class: str, *javac_options: str) -> Path:

@@ -20,6 +20,7 @@ import java.util.stream.Stream;
  * sleep CREW N GUARD MICROS       N threads take a new lock, and sleep while they hold it
  * compute CREW N GUARD MICROS     the same, but they never block while they hold it
  * write CREW N GUARD PATH         the same, but they write to a file
+ * malloc CREW N                   N threads allocate and free native memory
  * inline DEPTH                    contend from inlined methods, DEPTH calls down
  * stack METHOD                    print the stack of one of those threads, when METHOD is on top
  * idle                            start threads that wait in every way but for a lock
@@ -68,6 +69,8 @@ public final class Contention {
             return startGuarded(words, Work.computing(Long.parseLong(words[4])));
         case "write":
             return startGuarded(words, Work.writing(new FileOutputStream(words[4])));
+        case "malloc":
+            return start(words, Work.allocatingNatively());
         case "inline":
             return Inlined.contend(Integer.parseInt(words[1]));
         case "stack":

@@ -3,6 +3,7 @@ package workloads.locks;
 import java.io.OutputStream;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.zip.Deflater;
 
 /** What a thread does while it holds a lock. */
 final class Work {
@@ -18,6 +19,15 @@ final class Work {
 
     static Crew.Task writing(OutputStream file) {
         return () -> file.write(new byte[] {'\n'});
+    }
+
+    /** Each call takes glibc's lock, as the blocks are too large for its cache. */
+    static Crew.Task allocatingNatively() {
+        return () -> {
+            for (int i = 0; i < 10_000; i++) {
+                new Deflater().end();
+            }
+        };
     }
 
     /** One park is not enough: the lock may have left this thread a permit. */
