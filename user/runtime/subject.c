@@ -6,6 +6,7 @@
 
 #include "arch.h"
 #include "process/cgroup.h"
+#include "runtime/c_library.h"
 #include "util/clock.h"
 
 bool subject_open(struct subject *subject, pid_t pid, const char *host, struct record_sink sink)
@@ -63,7 +64,7 @@ static enum readiness open_library(struct subject *subject)
                    : READY;
 }
 
-enum readiness subject_examine(struct subject *subject)
+static enum readiness examine(struct subject *subject)
 {
     if (subject->facts.runtime)
         return subject->runtime->examine(subject);
@@ -77,6 +78,14 @@ enum readiness subject_examine(struct subject *subject)
         return READY;
     }
     return open_library(subject) == READY ? subject->runtime->examine(subject) : UNTRACEABLE;
+}
+
+enum readiness subject_examine(struct subject *subject)
+{
+    enum readiness readiness = examine(subject);
+    if (readiness == READY)
+        c_library_limit(subject);
+    return readiness;
 }
 
 bool subject_add_probe(struct subject *subject, enum probe_kind kind, uint64_t address)
