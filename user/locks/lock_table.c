@@ -202,18 +202,27 @@ static size_t free_place(const struct lock_table *table)
 }
 
 // Another lock of the class whose waiter's stack was as deep, and so is most likely taken at the same place.
-// Of those whose waiter is known, it is the least busy.
+// One whose waiter is known is preferred, and then the least busy.
 static struct tracked_lock *find_twin(const struct lock_table *table, const struct wait_class *class,
                                       uint32_t depth)
 {
     struct tracked_lock *twin = NULL;
     for (size_t i = 0; depth && i < table->lock_count; i++) {
         struct tracked_lock *lock = table->locks[i];
-        if (lock->depth == depth && lock->waiter.leader && wait_class_equals(&lock->class, class) &&
-            (!twin || lock->total_ns < twin->total_ns))
+        if (lock->depth == depth && wait_class_equals(&lock->class, class) &&
+            (!twin || (!lock->waiter.leader == !twin->waiter.leader ? lock->total_ns < twin->total_ns
+                                                                    : lock->waiter.leader != NULL)))
             twin = lock;
     }
     return twin;
+}
+
+static bool is_crowded(const struct lock_table *table)
+{
+    size_t busy = 0;
+    for (size_t i = 0; i < table->lock_count; i++)
+        busy += table->locks[i]->waits > 0;
+    return busy >= MANY_LOCKS;
 }
 
 static void set_class(struct tracked_lock *lock, const struct wait_class *class)
@@ -285,9 +294,8 @@ static void add_entry(struct lock_table *table, const struct classified_waits *e
         struct classified_waits widened = with_later_companions(entry, later_count);
         lock = likeliest(table, &widened, &score);
     }
-    // With no room for a flood of short-lived locks, their waits still go to the place that takes them.
     struct tracked_lock *twin =
-        !lock && free_place(table) == MAX_LOCKS ? find_twin(table, entry->class, entry->waits.depth) : NULL;
+        !lock && is_crowded(table) ? find_twin(table, entry->class, entry->waits.depth) : NULL;
     if (!lock)
         lock = twin ? twin : new_lock(table, entry);
     add_figures(lock, &entry->waits);

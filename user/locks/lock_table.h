@@ -10,7 +10,9 @@
 #include "model/histogram.h"
 #include "model/threads.h"
 
-#define MAX_LOCKS 256
+// Past the first, a new lock is added to one like it, so that the last places are left for other sorts.
+#define MANY_LOCKS 256
+#define MAX_LOCKS 320
 #define MAX_SIGHTINGS 256
 #define SITES_PER_LOCK 8
 
