@@ -117,7 +117,7 @@ const struct record *open_hangs_pause(const struct open_hangs *hangs)
 struct why *open_hang_why(const struct why *found, int64_t total_ns, struct arena *arena)
 {
     struct why *why = arena_allocate(arena, sizeof(*why));
-    *why = (struct why){.verdict = verdict_name(VERDICT_UNKNOWN), .text = "It was not examined in time."};
+    *why = (struct why){.verdict = verdict_name(VERDICT_UNKNOWN), .text = "Its cause was not seen."};
     if (found)
         *why = (struct why){.verdict = arena_text(arena, found->verdict),
                             .text = arena_text(arena, found->text),

@@ -17,7 +17,7 @@ struct postponed {
     UT_hash_handle hh;
 };
 
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): misreads uthash
+// NOLINTBEGIN(clang-analyzer-unix.Malloc,clang-analyzer-core.NullDereference): misreads uthash
 
 static struct postponed *find(const struct backlog *backlog, pid_t pid)
 {
@@ -104,4 +104,4 @@ void backlog_run(struct backlog *backlog, int64_t now_ns, void (*look)(void *con
     }
 }
 
-// NOLINTEND(clang-analyzer-unix.Malloc)
+// NOLINTEND(clang-analyzer-unix.Malloc,clang-analyzer-core.NullDereference)

@@ -108,7 +108,7 @@ function markBody(mark) {
 
 /** @param {Mark} mark */
 function markLength(mark) {
-    return `${mark.lane === "stall" ? "≥ " : ""}${duration(mark.ns)}`;
+    return `${mark.lane === "stall" || mark.detail?.unfinished ? "≥ " : ""}${duration(mark.ns)}`;
 }
 
 /** @param {Mark} mark @param {Child} [owner] the process, in a list that mixes them */

@@ -112,17 +112,16 @@ function overlaps(a, b) {
 }
 
 /**
- * The longest pause that was reported as going on, and never as over.
+ * The pause that was still going at the end.
  * @param {Process} process
  */
 function unfinishedPause(process) {
-    const marks = process.counts.stall ? marksOf(process) : [];
-    // With --min, the record of its end may only have been left out.
-    const thinned = (process.counts.pause ?? 0) < (process.summary.pauses ?? 0);
-    const least_ns = thinned ? process.summary.max_ns ?? 0 : 0;
-    const resumed_us = marks.reduce((us, mark) => mark.lane === "pause" ? Math.max(us, mark.end_us) : us, 0);
-    return marks.find(stall => stall.lane === "stall" && stall.kind === "pause" && stall.ns > least_ns &&
-        stall.end_us > resumed_us + 1000);
+    if (!process.summary.unfinished_pauses) return undefined;
+    const marks = marksOf(process);
+    // Its last stall stands in for it, if the page has no room for its details or --min left it out.
+    return marks.find(mark => mark.lane === "pause" && mark.detail?.unfinished) ??
+        marks.filter(mark => mark.lane === "stall" && mark.kind === "pause")
+            .sort((a, b) => b.end_us - a.end_us)[0];
 }
 
 /** @param {Numbers[]} maps @returns {[string, number][]} largest first */

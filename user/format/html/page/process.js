@@ -17,7 +17,7 @@ function processNotices(process) {
     const unfinished = unfinishedPause(process), lost_events = process.summary.lost_events;
     return [
         unfinished && el("p", "notice alarm", el("strong", "", "A pause was not seen to end. "),
-            `It had lasted ${duration(unfinished.ns)} when last reported, and is not in these figures.`),
+            `It had lasted ${duration(unfinished.ns)} when last seen, and is counted up to then.`),
         ...lossNotices(process.lost ?? (lost_events ? {events: lost_events} : {})),
         ...(process.attach?.missing ?? []).map(({feature, reason}) =>
             el("p", "notice", el("strong", "", `Cannot see ${feature}: `), reason)),

@@ -48,7 +48,7 @@ interface ContendedLock extends Excerpt {
 }
 
 interface Summary extends Excerpt {
-    traced_ns?: number; pauses?: number; total_ns?: number;
+    traced_ns?: number; pauses?: number; unfinished_pauses?: number; total_ns?: number;
     p50_ns?: number; p99_ns?: number; p999_ns?: number; max_ns?: number;
     histogram: Bucket[]; verdicts_ns?: Numbers; by_flag?: Tally[]; lost_events?: number;
     allocated_bytes?: number; promoted_bytes?: number; lock_wait_ns?: number;
