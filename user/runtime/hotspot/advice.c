@@ -44,9 +44,13 @@ static const struct chore {
 
 void advice_prepare(struct jvm *jvm)
 {
-    jvm->could_poll_in_loops = flags_read(jvm, "UseCountedLoopSafepoints") == FLAG_OFF;
-    jvm->shares_perf_data =
-        flags_read(jvm, "PerfDisableSharedMem") == FLAG_OFF && flags_read(jvm, "UsePerfData") == FLAG_ON;
+    AUTO_ARENA struct arena arena = {0};
+    flag_list flags = flags_list(jvm, &arena);
+    if (flags_read(jvm, &flags, "UsePerfData") == FLAG_ABSENT)
+        subject_lacks(jvm->subject, "flags", "its flags could not be read, so none is advised");
+    jvm->could_poll_in_loops = flags_read(jvm, &flags, "UseCountedLoopSafepoints") == FLAG_OFF;
+    jvm->shares_perf_data = flags_read(jvm, &flags, "PerfDisableSharedMem") == FLAG_OFF &&
+                            flags_read(jvm, &flags, "UsePerfData") == FLAG_ON;
     // This one is a part of -Xlog, and has no flag.
     jvm->could_log_asynchronously =
         jvm_has(jvm, SYM_ASYNC_LOGGING) && !memory_u8(jvm->memory, jvm_address(jvm, SYM_ASYNC_LOGGING));

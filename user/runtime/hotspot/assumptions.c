@@ -2,7 +2,6 @@
 #include "runtime/hotspot/assumptions.h"
 
 #include "runtime/hotspot/code_cache.h"
-#include "runtime/hotspot/flags.h"
 #include "runtime/hotspot/threads.h"
 
 #define CHANGED(what) "this version does not understand how this JVM " what
@@ -124,8 +123,6 @@ bool assumptions_check(struct jvm *jvm)
         {fields && layout_has(jvm->layout.monitor_owner), "lock_holders", CHANGED("records a lock's owner")},
         {reads_code(jvm), "java_stacks", CHANGED("keeps its code")},
         {knows_thread_classes(jvm), "thread_roles", CHANGED("tells its threads apart")},
-        {flags_read(jvm, "UsePerfData") != FLAG_ABSENT, "flags",
-         CHANGED("lists its flags, so it advises none")},
     };
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         if (!checks[i].holds)

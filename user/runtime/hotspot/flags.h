@@ -9,5 +9,14 @@ enum flag_state {
     FLAG_ON,
 };
 
-// For a boolean flag, such as "UseG1GC". Each call walks the table.
-enum flag_state flags_read(const struct jvm *jvm, const char *name);
+struct flag {
+    const char *name;
+    uint64_t address; // of its value
+};
+
+typedef LIST_OF(struct flag) flag_list;
+
+flag_list flags_list(const struct jvm *jvm, struct arena *arena);
+
+// For a boolean flag, such as "UseG1GC".
+enum flag_state flags_read(const struct jvm *jvm, const flag_list *flags, const char *name);

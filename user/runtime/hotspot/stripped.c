@@ -83,8 +83,10 @@ enum collector stripped_find_collector(const struct jvm *jvm)
         [COLLECTOR_SHENANDOAH] = "UseShenandoahGC", [COLLECTOR_ZGC] = "UseZGC",
         [COLLECTOR_EPSILON] = "UseEpsilonGC",
     };
+    AUTO_ARENA struct arena arena = {0};
+    flag_list flags = flags_list(jvm, &arena);
     for (enum collector collector = COLLECTOR_SERIAL; collector < COUNT_OF(choosers); collector++)
-        if (flags_read(jvm, choosers[collector]) == FLAG_ON)
+        if (flags_read(jvm, &flags, choosers[collector]) == FLAG_ON)
             return collector;
     return COLLECTOR_UNKNOWN;
 }
