@@ -86,8 +86,7 @@ static __always_inline __u64 parked_thread_object(const struct slot *slot, struc
     if (thread->object && thread->object_epoch == slot->epoch)
         return thread->object;
     thread->object_epoch = slot->epoch;
-    // A pause that began before the attach is not counted, but the first that is shows that to be over.
-    bool stays = !jvm->moves_between_pauses && slot->epoch && !is_paused(slot);
+    bool stays = !jvm->moves_between_pauses && !is_paused(slot);
     __u64 object = java_thread_object(jvm, thread);
     thread->object = stays ? object : 0;
     return object;

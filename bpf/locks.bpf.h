@@ -151,6 +151,12 @@ static __always_inline bool may_be_a_detour(const struct thread *thread)
     return thread->woken.woke_ns && thread->woken.key.type != LOCK_NATIVE && !thread->in_java_wait;
 }
 
+// A thread that has read or written since it woke had its lock, however briefly.
+static __always_inline __u64 io_calls(const struct task_struct *task)
+{
+    return bpf_core_field_exists(task->ioac.syscw) ? task->ioac.syscr + task->ioac.syscw : 0;
+}
+
 static __always_inline bool resumes_wait(const struct thread *thread, const struct task_struct *task,
                                          const struct lock_key *key, __u64 mark, __u64 now_ns)
 {
@@ -164,6 +170,7 @@ static __always_inline bool resumes_wait(const struct thread *thread, const stru
         return false;
     return (key->type == LOCK_MONITOR && mark != MARK_NOTHING) ||
            (now_ns - thread->woken.woke_ns < LONGEST_NATIVE_RETRY_NS &&
+            io_calls(task) == thread->at_waking.io_calls &&
             task->nvcsw + task->nivcsw <= thread->at_waking.switches + 1);
 }
 
@@ -221,6 +228,7 @@ static __always_inline void lock_sleep_end(struct slot *slot, struct thread *thr
         thread->at_waking.mark = thread->wait.mark;
         thread->at_waking.cpu_ns = task->se.sum_exec_runtime;
         thread->at_waking.switches = task->nvcsw + task->nivcsw;
+        thread->at_waking.io_calls = io_calls(task);
         asm volatile("" ::: "memory"); // an iterator goes by this one
         thread->woken.woke_ns = now_ns;
     } else {

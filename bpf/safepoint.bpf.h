@@ -143,6 +143,9 @@ static __always_inline void on_safepoint_end(struct slot *slot, const struct pt_
 {
     struct pause_state *pause = &slot->pause;
     const struct thread *thread = account_current(slot, now_ns);
+    // It began before the attach, and may have moved objects too.
+    if (!pause->begin_ns)
+        slot->epoch++;
     if (!pause->released_ns)
         pause->released_ns = now_ns;
     // The tables are read here, once, because from JDK 13 the application is running again by now.

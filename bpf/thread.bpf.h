@@ -53,6 +53,7 @@ struct thread {
         __u64 mark;
         __u64 cpu_ns;
         __u64 switches;
+        __u64 io_calls;
     } at_waking;
     // Its latest native wait whose site was known.
     struct site_memo {

@@ -136,6 +136,11 @@ struct vm_fault {
     unsigned long address;
 };
 
+struct task_io_accounting {
+    __u64 syscr;
+    __u64 syscw;
+};
+
 struct task_struct {
     struct mm_struct *mm;
     unsigned int flags;
@@ -148,6 +153,7 @@ struct task_struct {
     struct sched_entity se;
     unsigned long nvcsw;
     unsigned long nivcsw;
+    struct task_io_accounting ioac;
     int pid;
     struct task_struct *group_leader;
     struct pid *thread_pid;

@@ -102,7 +102,7 @@ def test_wait_that_never_ends_counts_until_the_end(stage, guard, began, ending):
     summary = tracer.only("summary")
     lock = summary["locks"][0]
     assert (lock["lock"], lock["waiters"]) == (GUARDS[guard], 2)
-    assert stall["elapsed_ns"] <= lock["max_ns"]
+    assert stall["elapsed_ns"] <= lock["max_ns"] <= summary["traced_ns"]
     assert lock["total_ns"] > 1.5 * stall["elapsed_ns"]
 
 

@@ -259,7 +259,9 @@ void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
 static void add_last_wait(struct lock_watch *watch, const struct woken_wait *wait)
 {
     uint64_t ns = wait->woke_ns - wait->since_ns;
-    struct lock_waits_event event = {.key = wait->key, .waits = {ns, ns, wait->since_ns, wait->woke_ns}};
+    struct lock_waits_event event = {
+        .key = wait->key,
+        .waits = {.total_ns = ns, .max_ns = ns, .from_ns = wait->since_ns, .until_ns = wait->woke_ns}};
     event.waits.counts[MIN(histogram_power((int64_t)ns), WAIT_POWERS - 1)] = 1;
     event.waits.waiters[wait->ordinal % WAITER_BITS / 64] = UINT64_C(1) << wait->ordinal % 64;
     if (wait->woke_ns > wait->since_ns)

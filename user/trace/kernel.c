@@ -14,6 +14,7 @@
 #include "trace/tracepoint.h"
 #include "trace/uprobes.h"
 #include "util/log.h"
+#include "util/setback.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define SLOTS_BYTES (MAX_TARGETS * sizeof(struct slot))
@@ -200,8 +201,13 @@ struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
     return NULL;
 }
 
-void kernel_dismiss(struct kernel *kernel, struct slot *slot)
+void kernel_dismiss(struct kernel *kernel, int pidfd, struct slot *slot)
 {
+    // An enrolment costs its process a lookup at each switch. After an exec, it may be a successor's.
+    int map_fd = bpf_map__fd(kernel->skeleton->maps.enrolled);
+    uint32_t enrolment[2];
+    if (bpf_map_lookup_elem(map_fd, &pidfd, enrolment) == 0 && enrolment[0] == slot->index)
+        bpf_map_delete_elem(map_fd, &pidfd);
     slot->owner = 0;
     __atomic_fetch_sub(&kernel->skeleton->bss->reasons_to_follow,
                        __atomic_exchange_n(&slot->reasons_to_follow, 0, __ATOMIC_SEQ_CST), __ATOMIC_SEQ_CST);
@@ -238,7 +244,7 @@ static snapshot_list iterate(struct kernel *kernel, const struct slot *slot, pid
                              struct adoption adoption, struct arena *arena)
 {
     snapshot_list threads = {0};
-    int fd = open_task_iterator(kernel->skeleton, pid, tid);
+    int fd = setback_check(open_task_iterator(kernel->skeleton, pid, tid));
     if (fd < 0)
         return threads;
     AUTO_FCLOSE FILE *iterator = must(fdopen(fd, "r"));

@@ -34,7 +34,7 @@ void kernel_harvest_locks(struct kernel *kernel);
 struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index);
 
 // Takes the slot back, once its probes are out.
-void kernel_dismiss(struct kernel *kernel, struct slot *slot);
+void kernel_dismiss(struct kernel *kernel, int pidfd, struct slot *slot);
 
 const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel);
 

@@ -262,7 +262,7 @@ bool roster_has(const struct roster *roster, pid_t pid)
 static void look_at_postponed(void *context, pid_t pid)
 {
     struct roster *roster = context;
-    if (kill(pid, 0) != 0 && errno == ESRCH)
+    if (getpgid(pid) < 0 && errno == ESRCH) // this needs no descriptor
         backlog_forget(&roster->backlog, pid);
     else if (!entry_of(roster, pid))
         start(roster, pid);

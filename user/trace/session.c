@@ -99,7 +99,7 @@ static void end(struct session *session)
     if (subject->runtime && subject->runtime->flush)
         subject->runtime->flush(subject);
     vitals_note_cpu(&session->vitals);
-    lock_watch_finish(session->locks, clock_now_ns());
+    lock_watch_finish(session->locks, session->target->ended_ns);
     report_setbacks(session, clock_now_ns());
     stall_watch_free(session->stalls);
     evidence_free(session->evidence);

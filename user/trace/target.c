@@ -172,7 +172,7 @@ bool target_needs_watching(const struct target *target, int64_t horizon_ns, int6
 void target_free(struct target *target)
 {
     if (target->slot)
-        kernel_dismiss(target->context->kernel, target->slot);
+        kernel_dismiss(target->context->kernel, target->subject.process.pidfd, target->slot);
     unfinished_free(&target->unfinished);
     subject_close(&target->subject);
     queue_clear(&target->inbox);

@@ -186,7 +186,7 @@ static int longest_waiting_first(const void *left, const void *right)
 static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bool is_paused,
                            hang_list *hangs, struct arena *arena)
 {
-    AUTO_ARENA struct arena old_arena = watch->idle_arena;
+    struct arena old_arena = watch->idle_arena;
     reported_list old = watch->idle;
     watch->idle_arena = (struct arena){0};
     watch->idle = (reported_list){0};
@@ -217,6 +217,7 @@ static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bo
     }
     list_for_each (idle, &watch->idle)
         watch->waits_due_ns = MIN(watch->waits_due_ns, idle->next_ns);
+    arena_free(&old_arena);
 }
 
 static void add_collections(const struct progress *progress, hang_list *hangs, struct arena *arena)

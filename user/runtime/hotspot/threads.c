@@ -6,7 +6,6 @@
 #include <unistr.h>
 
 #include "arch.h"
-#include "util/clock.h"
 
 #define MAX_THREADS 32768
 #define REMEMBERED_NAMES 64
@@ -209,7 +208,7 @@ static const char *read_name(struct jvm *jvm, const struct thread_identity *iden
         }
         if (name || role != ROLE_APPLICATION || !retries)
             return name;
-        struct timespec delay = clock_timespec(NAME_RETRY_NS);
+        struct timespec delay = {.tv_nsec = NAME_RETRY_NS};
         nanosleep(&delay, NULL);
     }
 }
