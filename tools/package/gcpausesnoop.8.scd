@@ -14,8 +14,13 @@ gcpausesnoop - trace the pauses and contended locks of JVM and .NET processes
 # DESCRIPTION
 
 *gcpausesnoop* shows every stop-the-world pause and contended lock of every HotSpot JVM and .NET process on the
-host, containers included, and why it was slow. It reports a hang while that is still going. It uses eBPF, so it
-needs root, and the targets need no agent, flag, log or restart.
+host, containers included, and why it was slow. It uses eBPF, so it needs root. The processes need no agent, flag,
+log or restart.
+
+A _pause_ is a time in which the runtime keeps all application threads stopped; the JVM calls it a safepoint. Its
+line shows its length, and under *TTSP* (time to safepoint) the part spent waiting for the last thread to stop. Its
+_verdict_ is the main reason for its length, such as GC work, blocked I/O or a CPU limit. A _cycle_ is a collection
+that runs beside the application, and an _allocation stall_ is one thread's wait for a cycle to free memory.
 
 With no command, it traces every supported process until it is interrupted, and then prints a summary of each.
 Data goes to standard output, and messages to standard error.
@@ -24,10 +29,10 @@ Data goes to standard output, and messages to standard error.
 	Run _COMMAND_ as the user who called *sudo*(8), and trace it and its descendants.
 
 *list*
-	Show what can be traced, and why not the rest. It attaches nothing.
+	Show which processes can be traced, and why the rest cannot. It traces none of them.
 
 *report* _FILE_...
-	Read recordings, plain or gzipped; *-* is standard input. It needs no privileges.
+	Read recordings made with *-o*, plain or gzipped; *-* is standard input. It needs no privileges.
 
 # OPTIONS
 
@@ -35,10 +40,11 @@ _TIME_ is a number with *us*, *ms*, *s*, *m* or *h*. A bare number is seconds fo
 
 ## Which processes
 
-The filters intersect, and also work with *list*.
+A process is traced only if it passes every filter that is given. The filters also work with *list*.
 
 *-p*, *--pid* _PID_[,_PID_]
-	Only these. Tracing ends when the last one exits. One with no known runtime has locks but no pauses.
+	Only these processes. Tracing ends when the last one exits. For a process with no known runtime, locks are
+	reported but pauses are not.
 
 *-c*, *--cgroup* _PATH_
 	Only those in this cgroup and below it.
@@ -47,7 +53,7 @@ The filters intersect, and also work with *list*.
 	Only those whose main class, jar, module or assembly matches this POSIX extended regular expression.
 
 *--runtime* _LIST_
-	Only these of *jvm* and *dotnet*.
+	Only those with these runtimes: *jvm*, *dotnet*, or both with a comma between.
 
 ## For how long
 
@@ -57,7 +63,10 @@ The filters intersect, and also work with *list*.
 *-i*, *--interval* _TIME_
 	Print histograms and locks this often, each for that interval alone.
 
-## Hangs
+## Stalls
+
+A _stall_ is something that has gone on too long, and is reported without waiting for it to end. The report is
+repeated each time that the elapsed time has doubled.
 
 *--stall* _TIME_
 	Report a pause, allocation stall, lock wait or log write that is still going after this long. The default
@@ -72,16 +81,17 @@ The filters intersect, and also work with *list*.
 	Do not report locks.
 
 *--lock-probe* _SRC_
-	See futex waits from the scheduler (*sched*, the default), or from the futex system call (*futex*), which
-	costs every process more.
+	Where to watch for threads that sleep on a lock: in the scheduler (*sched*, the default), or in the futex
+	system call (*futex*), which costs every process on the host more.
 
 ## Output
 
 *--min* _TIME_
-	Print only pauses at least this long. Histograms, metrics and recordings still get all.
+	Print only the pauses, cycles and allocation stalls that are at least this long. Summaries, metrics and
+	recordings still include all of them.
 
 *--phases*
-	Print the phases, and G1's workers, under each pause and cycle.
+	Under each pause and cycle, print the collector's timed steps, and the times of G1's worker threads.
 
 *-q*, *--quiet*
 	Print no line per event, only summaries.
@@ -115,7 +125,7 @@ The filters intersect, and also work with *list*.
 	One of *text*, *json*, *html*, *trace* (for Perfetto) and *folded* (for flame graphs).
 
 *--since* _T_
-	Only from this RFC 3339 time on.
+	Only from this time on. _T_ is in RFC 3339 format, such as 2026-03-01T14:03:00Z.
 
 *--until* _T_
 	Only before this time.
@@ -139,7 +149,8 @@ give it.
 	The user and group that _COMMAND_ runs as.
 
 *GCPAUSESNOOP_NO_UPROBE_MULTI*
-	If it is set, each probe is a perf event, as on kernels without uprobe_multi links.
+	If it is set, each probe is attached separately, as on kernels before Linux 6.6. That needs CAP_SYS_ADMIN,
+	and makes exiting slower.
 
 # FILES
 
