@@ -17,8 +17,13 @@ PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_extra libeve
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 C_OPTIONS := -std=gnu11 -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
 	-DPAGE_FILE='"$(PAGE)"' -Iuser -I. -Iuser/arch/$(ARCH) -isystem $(BUILD)/include
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -lunistring -liberty -lm -pthread
-STATIC_LIBS = $(shell pkg-config --static --libs $(PACKAGES)) -lunistring -liberty -lm -pthread
+# Capstone's shared library has every processor's tables, and relocating them takes memory in every run. So its
+# archive is linked, with the entry points of the other processors defined away.
+CAPSTONE_x86_64 := X86
+CAPSTONE_UNUSED := $(filter-out $(CAPSTONE_$(ARCH)),AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x X86 XCore)
+CAPSTONE := $(foreach name,$(CAPSTONE_UNUSED),-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0) -l:libcapstone.a
+LIBS = $(shell pkg-config --libs $(PACKAGES)) $(CAPSTONE) -lunistring -liberty -lm -pthread
+STATIC_LIBS = $(shell pkg-config --static --libs $(PACKAGES)) $(CAPSTONE) -lunistring -liberty -lm -pthread
 BPF_OPTIONS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -I. -Ivmlinux -Ivmlinux/$(ARCH)
 
 SOURCES := $(filter-out user/arch/%,$(shell find user -name '*.c')) $(wildcard user/arch/$(ARCH)/*.c)

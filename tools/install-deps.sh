@@ -3,7 +3,8 @@
 set -eu
 
 BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev libdw-dev zlib1g-dev
-    libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev"
+    libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev
+    libcapstone-dev"
 HARNESS_PACKAGES="python3 binutils mount util-linux
     liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java"
 DEB_PACKAGES="scdoc dpkg-dev"

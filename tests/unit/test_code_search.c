@@ -19,6 +19,9 @@
 
 __asm__(COUNTER("safepoints", "sample_begin") COUNTER("safepointSyncTime", "sample_synchronized")
             COUNTER("safepointTime", "sample_end"));
+// The bytes of a load of a counter, inside a constant.
+__asm__(FUNCTION("sample_decoy",
+                 ".byte 0x48, 0xb8, 0x90; mov sample_begin_counter(%rip),%rax; add %rdi,(%rax)"));
 extern const char sample_begin[], sample_synchronized[], sample_end[];
 
 static int copy_of_self(void)
@@ -29,7 +32,7 @@ static int copy_of_self(void)
     return copy;
 }
 
-TEST(the_function_that_adds_to_a_counter_is_found_and_not_its_getter)
+TEST(the_function_that_adds_to_a_counter_is_found_and_not_its_getter_or_a_decoy)
 {
     struct elf_image file;
     struct hotspot_symbols symbols = {0};
@@ -43,6 +46,28 @@ TEST(the_function_that_adds_to_a_counter_is_found_and_not_its_getter)
                      (uintptr_t)sample_end - (uintptr_t)sample_begin);
     assert_int_equal(landmarks_find(&file).suspend_begin, 0);
     elf_image_close(&file);
+}
+
+static void add_candidate(uint64_t place, void *places)
+{
+    places_add(places, place);
+}
+
+TEST(a_displacement_is_a_candidate_wherever_it_lies)
+{
+    // The higher bytes of the displacement change half way along.
+    static const uint64_t address = 0x400000, targets[] = {0x900080, 0x100080};
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        for (size_t at = 0; at <= 252; at++) {
+            uint8_t code[256] = {0};
+            uint32_t displacement = targets[i] - (address + at + sizeof(displacement));
+            memcpy(code + at, &displacement, sizeof(displacement));
+            struct places found = {0};
+            arch_find_candidates(code, sizeof(code), address, REFERENCE_LOAD, targets[i], add_candidate,
+                                 &found);
+            assert_int_equal(places_only(&found), address + at);
+        }
+    }
 }
 
 TEST(a_search_with_two_answers_or_too_many_has_none)

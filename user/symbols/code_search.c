@@ -2,10 +2,12 @@
 #include "symbols/code_search.h"
 
 #define MAX_SEARCHED_BYTES (96 << 20)
-#define MAX_REFERENCES (1 << 20)
+#define MAX_CANDIDATES 64
+#define MAX_DECODED_BYTES (256 << 10)
 #define CHUNK_BYTES (256 << 10)
 // Longer than any instruction or string that is looked for.
 #define OVERLAP_BYTES 64
+#define INSTRUCTION_BYTES 16
 
 bool places_have(const struct places *places, uint64_t address)
 {
@@ -30,51 +32,29 @@ uint64_t places_only(const struct places *places)
     return places->count == 1 && !places->overflowed ? places->items[0] : 0;
 }
 
-// Chunks overlap, so `visit` can meet one place twice.
-static void for_each_chunk(const struct elf_image *file, uint32_t flags, uint32_t flags_mask,
+// Visits the code, or else the read-only data. Chunks overlap, so `visit` can meet one place twice. False for
+// a file past the size limit.
+static bool for_each_chunk(const struct elf_image *file, bool code,
                            void (*visit)(const uint8_t *bytes, size_t size, uint64_t address, void *context),
                            void *context)
 {
-    uint64_t total = 0;
-    for (int i = 0; i < file->segment_count; i++)
-        total += MIN(file->segments[i].p_filesz, MAX_SEARCHED_BYTES);
     AUTO_FREE uint8_t *chunk = must(malloc(CHUNK_BYTES + OVERLAP_BYTES));
-    for (int i = 0; i < file->segment_count && total < MAX_SEARCHED_BYTES; i++) {
-        const GElf_Phdr *segment = &file->segments[i];
-        for (uint64_t at = 0; (segment->p_flags & flags_mask) == flags && at < segment->p_filesz;
-             at += CHUNK_BYTES) {
-            uint64_t address = segment->p_vaddr + at;
-            visit(chunk, file->memory.read(&file->memory, address, chunk, CHUNK_BYTES + OVERLAP_BYTES),
-                  address, context);
+    uint64_t flags = SHF_ALLOC | (code ? SHF_EXECINSTR : 0), total = 0;
+    Elf *elf = elf_image_begin(file);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        if (header.sh_type != SHT_PROGBITS ||
+            (header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR | SHF_WRITE)) != flags)
+            continue;
+        total += MIN(header.sh_size, MAX_SEARCHED_BYTES);
+        for (uint64_t at = 0; total < MAX_SEARCHED_BYTES && at < header.sh_size; at += CHUNK_BYTES) {
+            uint64_t address = header.sh_addr + at;
+            size_t size = MIN(header.sh_size - at, CHUNK_BYTES + OVERLAP_BYTES);
+            visit(chunk, file->memory.read(&file->memory, address, chunk, size), address, context);
         }
     }
-}
-
-static void add_reference(const struct reference *reference, void *context)
-{
-    struct code_index *index = context;
-    if (index->count < MAX_REFERENCES &&
-        (!index->count || index->items[index->count - 1].site < reference->site))
-        index->items[index->count++] = *reference;
-}
-
-static void index_chunk(const uint8_t *bytes, size_t size, uint64_t address, void *context)
-{
-    arch_find_references(bytes, size, address, add_reference, context);
-}
-
-void code_index_read(struct code_index *index, const struct elf_image *file)
-{
-    // Only the pages that are written to take memory.
-    *index = (struct code_index){.file = file, .items = must(malloc(MAX_REFERENCES * sizeof(*index->items)))};
-    for_each_chunk(file, PF_X, PF_X, index_chunk, index);
-    if (index->count == MAX_REFERENCES)
-        index->count = 0;
-}
-
-void code_index_free(struct code_index *index)
-{
-    free(index->items);
+    elf_image_end(elf);
+    return total < MAX_SEARCHED_BYTES;
 }
 
 struct byte_search {
@@ -95,7 +75,8 @@ static void search_chunk(const uint8_t *bytes, size_t size, uint64_t address, vo
 struct places code_find_bytes(const struct elf_image *file, const void *bytes, size_t size)
 {
     struct byte_search search = {.bytes = bytes, .size = size};
-    for_each_chunk(file, 0, PF_W, search_chunk, &search);
+    if (!for_each_chunk(file, false, search_chunk, &search))
+        search.found.overflowed = true;
     return search.found;
 }
 
@@ -116,16 +97,78 @@ struct places code_find_pointers(const struct elf_image *file, const struct plac
                 places_have(targets, (uint64_t)relocation.r_addend))
                 places_add(&found, relocation.r_offset);
     }
-    elf_end(elf);
+    elf_image_end(elf);
     return found;
 }
 
-struct places code_find_uses(const struct code_index *index, enum reference_kind kind,
+struct near_search {
+    uint64_t from, to;
+    struct references found;
+};
+
+static void keep_if_near(const struct reference *reference, void *context)
+{
+    struct near_search *search = context;
+    if (reference->site >= search->from && reference->site <= search->to &&
+        search->found.count < MAX_NEAR_REFERENCES)
+        search->found.items[search->found.count++] = *reference;
+}
+
+struct references code_references_near(const struct elf_image *file, uint64_t place, size_t before,
+                                       size_t after)
+{
+    struct near_search search = {.from = place - MIN(before, place), .to = place + after};
+    uint64_t function = elf_image_function_start(file, place);
+    if (function && place - function <= MAX_DECODED_BYTES) {
+        size_t size = search.to - function + INSTRUCTION_BYTES;
+        AUTO_FREE uint8_t *code = must(malloc(size));
+        arch_find_references(code, file->memory.read(&file->memory, function, code, size), function,
+                             keep_if_near, &search);
+    }
+    return search.found;
+}
+
+struct use_search {
+    const struct elf_image *file;
+    enum reference_kind kind;
+    const struct places *targets;
+    uint64_t offset;
+    int candidates;
+    uint64_t decoded_bytes;
+    struct places found;
+};
+
+static void check_candidate(uint64_t place, void *context)
+{
+    struct use_search *search = context;
+    if (search->found.overflowed)
+        return;
+    search->decoded_bytes += MIN(place - elf_image_function_start(search->file, place), UINT32_MAX);
+    if (++search->candidates > MAX_CANDIDATES || search->decoded_bytes > MAX_DECODED_BYTES) {
+        search->found.overflowed = true;
+        return;
+    }
+    struct references near = code_references_near(search->file, place, INSTRUCTION_BYTES, 0);
+    list_for_each (reference, &near)
+        if (reference->kind == search->kind &&
+            places_have(search->targets, reference->target - search->offset))
+            places_add(&search->found, reference->site);
+}
+
+static void find_candidates(const uint8_t *bytes, size_t size, uint64_t address, void *context)
+{
+    struct use_search *search = context;
+    list_for_each (target, search->targets)
+        arch_find_candidates(bytes, size, address, search->kind, *target + search->offset, check_candidate,
+                             search);
+}
+
+// Decoding all of a runtime would take seconds, so only the functions that have a candidate are decoded.
+struct places code_find_uses(const struct elf_image *file, enum reference_kind kind,
                              const struct places *targets, uint64_t offset)
 {
-    struct places found = {.overflowed = targets->overflowed};
-    list_for_each (reference, index)
-        if (reference->kind == kind && places_have(targets, reference->target - offset))
-            places_add(&found, reference->site);
-    return found;
+    struct use_search search = {file, kind, targets, offset, .found.overflowed = targets->overflowed};
+    if (targets->count && !targets->overflowed && !for_each_chunk(file, true, find_candidates, &search))
+        search.found.overflowed = true;
+    return search.found;
 }

@@ -19,17 +19,6 @@ bool places_have(const struct places *places, uint64_t address);
 // 0 unless there is exactly one.
 uint64_t places_only(const struct places *places);
 
-// Every mention of an address in a file's code, in order.
-struct code_index {
-    const struct elf_image *file;
-    struct reference *items;
-    size_t count;
-};
-
-// It is left empty for a file past the size limit.
-void code_index_read(struct code_index *index, const struct elf_image *file);
-void code_index_free(struct code_index *index);
-
 // Where some bytes occur in the file's read-only data.
 struct places code_find_bytes(const struct elf_image *file, const void *bytes, size_t size);
 
@@ -37,5 +26,16 @@ struct places code_find_bytes(const struct elf_image *file, const void *bytes, s
 struct places code_find_pointers(const struct elf_image *file, const struct places *targets);
 
 // The instructions of one kind that refer to one of the targets, plus an offset.
-struct places code_find_uses(const struct code_index *index, enum reference_kind kind,
+struct places code_find_uses(const struct elf_image *file, enum reference_kind kind,
                              const struct places *targets, uint64_t offset);
+
+#define MAX_NEAR_REFERENCES 32
+
+struct references {
+    struct reference items[MAX_NEAR_REFERENCES];
+    size_t count;
+};
+
+// The first references, in order, from some bytes before a place in a function to some bytes after it.
+struct references code_references_near(const struct elf_image *file, uint64_t place, size_t before,
+                                       size_t after);

@@ -33,7 +33,8 @@ typedef uint8_t arch_opcode;
 #define ARCH_COMPILED_RETURN_ADDRESS (-8)
 #define ARCH_COMPILED_SAVED_FP (-16)
 
-// Calls `found` for what each jump in some code may lead to. Not all of these need be real.
+// Calls `found` with the target of each long jump in some code. If the code begins inside an instruction, the
+// first few may be missed or not real.
 void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
                      void (*found)(uint64_t target, void *context), void *context);
 
@@ -41,6 +42,8 @@ void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
 bool arch_requests_trap(const uint8_t *code, size_t size);
 
 enum reference_kind {
+    REFERENCE_NONE,
+    REFERENCE_CALL,
     REFERENCE_ADDRESS,
     REFERENCE_LOAD,
     REFERENCE_STORE,
@@ -54,14 +57,14 @@ struct reference {
     enum reference_kind kind;
 };
 
+// Calls `found` with a place inside each instruction that may use the data at `target` in this way. It
+// decodes nothing, so it is fast enough for a whole file, and a few of the places are not real.
+void arch_find_candidates(const uint8_t *code, size_t size, uint64_t address, enum reference_kind kind,
+                          uint64_t target, void (*found)(uint64_t place, void *context), void *context);
+
+// Decodes some code from the start of a function.
 void arch_find_references(const uint8_t *code, size_t size, uint64_t address,
                           void (*found)(const struct reference *, void *context), void *context);
-
-// From a reference's site to the next instruction.
-#define ARCH_REFERENCE_BYTES 6
-
-// Whether there may be a call between two references that are close together.
-bool arch_calls_between(const struct memory *file, uint64_t from_site, uint64_t to_site);
 
 // Whether some code adds to a 64-bit word through a pointer, before it returns.
 bool arch_adds_to_memory(const uint8_t *code, size_t size);

@@ -1,140 +1,94 @@
 // Interprets the few instructions that compilers make of `return constant` and of a switch of those.
-#include "arch.h"
+#include "decoder.h"
 
 #define MAX_STEPS 32
-#define MAX_INSTRUCTION_BYTES 16
-
-enum {
-    RAX = 0,
-    RSP = 4,
-    RBP = 5,
-    RDI = 7,
-};
-
-enum outcome {
-    GOES_ON,
-    RETURNED,
-    NOT_UNDERSTOOD,
-};
 
 struct machine {
     const struct memory *memory;
-    uint64_t registers[8];
+    uint64_t registers[X86_REG_ENDING];
     uint64_t pc;
     bool above; // the result of the last comparison
-    uint8_t code[MAX_INSTRUCTION_BYTES];
-    size_t length; // of the instruction, as far as it has been decoded
 };
 
-// What a ModRM byte names: one register, and another or an address.
-struct operands {
-    int reg;
-    int other_reg; // -1 for an address
-    uint64_t address;
-};
-
-static uint8_t take_byte(struct machine *machine)
+// Memory has to be a constant or an entry of a table: there is no stack, and no object.
+static bool is_understood(const cs_x86_op *operand)
 {
-    return machine->code[machine->length++];
+    if (operand->type == X86_OP_MEM)
+        return !operand->mem.segment &&
+               (operand->mem.base == X86_REG_RIP || (operand->mem.index && !operand->mem.disp));
+    return operand->type != X86_OP_REG || operand->size == 4 || operand->size == 8;
 }
 
-static int32_t take_int32(struct machine *machine)
+static uint64_t address_of(const struct machine *machine, const cs_x86_op *operand)
 {
-    int32_t value;
-    memcpy(&value, machine->code + machine->length, sizeof(value));
-    machine->length += sizeof(value);
-    return value;
+    const x86_op_mem *place = &operand->mem;
+    return machine->registers[place->base] + machine->registers[place->index] * place->scale + place->disp;
 }
 
-static bool take_operands(struct machine *machine, struct operands *operands)
+static uint64_t cut_to_size(const cs_x86_op *operand, uint64_t value)
 {
-    uint8_t modrm = take_byte(machine);
-    int mode = modrm >> 6, rm = modrm & 7;
-    *operands = (struct operands){.reg = modrm >> 3 & 7, .other_reg = mode == 3 ? rm : -1};
-    if (mode == 0 && rm == RBP) {
-        int32_t displacement = take_int32(machine);
-        operands->address = machine->pc + machine->length + displacement;
-        return true;
-    }
-    if (mode == 0 && rm == RSP) {
-        uint8_t sib = take_byte(machine);
-        operands->address = machine->registers[sib & 7] + (machine->registers[sib >> 3 & 7] << (sib >> 6));
-        return (sib & 7) != RBP && (sib >> 3 & 7) != RSP;
-    }
-    return mode == 3;
+    return operand->size == 4 ? (uint32_t)value : value;
 }
 
-static bool execute_with_operands(struct machine *machine, uint8_t opcode, bool wide)
+static uint64_t value_of(const struct machine *machine, const cs_x86_op *operand)
 {
-    struct operands operands;
-    if (!take_operands(machine, &operands))
-        return false;
-    uint64_t *reg = &machine->registers[operands.reg], mask = wide ? UINT64_MAX : UINT32_MAX;
-    if (operands.other_reg < 0) {
-        if (opcode == 0x8d) // lea
-            *reg = operands.address;
-        else if (opcode == 0x63) // movslq
-            *reg = (int32_t)memory_u32(machine->memory, operands.address);
-        else if (opcode == 0x8b) // mov
-            *reg = memory_u64(machine->memory, operands.address) & mask;
-        return opcode == 0x8d || opcode == 0x63 || opcode == 0x8b;
-    }
-    uint64_t *other = &machine->registers[operands.other_reg];
-    if (opcode == 0x89) { // mov
-        *other = *reg & mask;
-    } else if (opcode == 0x01) { // add
-        *other = (*other + *reg) & mask;
-    } else if (opcode == 0x31) { // xor
-        *other = (*other ^ *reg) & mask;
-    } else if (opcode == 0x83 && operands.reg == 7) { // cmp
-        machine->above = (*other & mask) > take_byte(machine);
-    } else if (opcode == 0xff && operands.reg == 4) { // jmp
-        machine->pc = *other - machine->length;
-    } else {
-        return false;
-    }
+    if (operand->type != X86_OP_MEM)
+        return cut_to_size(operand, operand->type == X86_OP_REG ? machine->registers[operand->reg]
+                                                                : (uint64_t)operand->imm);
+    uint64_t address = address_of(machine, operand);
+    return operand->size == 4 ? memory_u32(machine->memory, address) : memory_u64(machine->memory, address);
+}
+
+static bool assign(struct machine *machine, const cs_x86_op *to, uint64_t value)
+{
+    machine->registers[to->reg] = cut_to_size(to, value);
     return true;
 }
 
-static enum outcome execute(struct machine *machine)
+static bool execute(struct machine *machine, const struct instruction *instruction)
 {
-    if (memcmp(machine->code, "\xf3\x0f\x1e\xfa", 4) == 0) { // endbr64
-        machine->length = 4;
-        return GOES_ON;
+    const cs_x86_op *to = &instruction->to, *from = &instruction->from;
+    if (to->type == X86_OP_MEM || !is_understood(to) || !is_understood(from))
+        return false;
+    machine->pc = instruction->next;
+    switch (instruction->id) {
+    case X86_INS_LEA:
+        return assign(machine, to, address_of(machine, from));
+    case X86_INS_MOV:
+        return assign(machine, to, value_of(machine, from));
+    case X86_INS_MOVSXD:
+        return assign(machine, to, (int32_t)value_of(machine, from));
+    case X86_INS_ADD:
+        return assign(machine, to, value_of(machine, to) + value_of(machine, from));
+    case X86_INS_XOR:
+        return assign(machine, to, value_of(machine, to) ^ value_of(machine, from));
+    case X86_INS_CMP:
+        machine->above = value_of(machine, to) > value_of(machine, from);
+        return true;
+    case X86_INS_JA:
+    case X86_INS_JBE:
+    case X86_INS_JMP:
+        if (instruction->id == X86_INS_JMP || machine->above == (instruction->id == X86_INS_JA))
+            machine->pc = value_of(machine, to);
+        return true;
+    case X86_INS_PUSH:
+    case X86_INS_POP:
+        return operand_is_register(to, X86_REG_RBP);
+    default:
+        return instruction->id == X86_INS_ENDBR64 || instruction->id == X86_INS_LEAVE;
     }
-    uint8_t opcode = take_byte(machine);
-    if (opcode == 0x3e || opcode == 0xf3) // notrack, rep
-        opcode = take_byte(machine);
-    bool wide = opcode == 0x48;
-    if (wide)
-        opcode = take_byte(machine);
-    if (opcode == 0xc3)
-        return RETURNED;
-    if (opcode == 0xb8 && !wide) { // mov $constant, %eax
-        machine->registers[RAX] = (uint32_t)take_int32(machine);
-    } else if ((opcode & 0xfe) == 0x76 ||
-               (opcode == 0x0f && (machine->code[machine->length] & 0xfe) == 0x86)) {
-        bool if_above = (opcode == 0x0f ? take_byte(machine) : opcode) & 1; // ja, or jbe
-        int32_t displacement = opcode == 0x0f ? take_int32(machine) : (int8_t)take_byte(machine);
-        machine->pc += machine->above == if_above ? displacement : 0;
-    } else if (opcode != 0x55 && opcode != 0x5d && opcode != 0xc9) { // push %rbp, pop %rbp, leave
-        return execute_with_operands(machine, opcode, wide) ? GOES_ON : NOT_UNDERSTOOD;
-    }
-    return GOES_ON;
 }
 
 bool arch_evaluate_lookup(const struct memory *memory, uint64_t function, uint32_t argument, uint64_t *result)
 {
-    struct machine machine = {.memory = memory, .pc = function, .registers[RDI] = argument};
-    enum outcome outcome = GOES_ON;
-    for (int step = 0; step < MAX_STEPS && outcome == GOES_ON; step++) {
-        machine.length = 0;
-        size_t available = memory->read(memory, machine.pc, machine.code, sizeof(machine.code));
-        outcome = execute(&machine);
-        if (machine.length > available)
-            return false;
-        machine.pc += machine.length;
+    struct machine machine = {.memory = memory, .pc = function, .registers[X86_REG_RDI] = argument};
+    struct instruction instruction = {0};
+    for (int step = 0; step < MAX_STEPS; step++) {
+        uint8_t code[MAX_INSTRUCTION_BYTES];
+        struct decoder decoder = {code, memory->read(memory, machine.pc, code, sizeof(code)), machine.pc};
+        if (!decoder_next(&decoder, &instruction) || !execute(&machine, &instruction))
+            break;
     }
-    *result = machine.registers[RAX];
-    return outcome == RETURNED;
+    *result = machine.registers[X86_REG_RAX];
+    return instruction.id == X86_INS_RET;
 }

@@ -1,99 +1,64 @@
 // Reads from a logging method's code which field goes with which name. Between two calls it looks for a
 // name's address, and for the loads and additions that make up the first floating-point argument.
-#include "arch.h"
+#include "decoder.h"
 
 #define MAX_FIELD_OFFSET 2048
-#define LONGEST_PATTERN 10
+#define XMM_REGISTERS 16
 
-enum {
-    RSP = 4,
-    RBP = 5,
-};
-
-struct scanner {
-    const struct logged_field_search *search;
-    struct logged_field values[8]; // what xmm0 to xmm7 hold; no terms if unknown
+// What is known since the last call.
+struct arguments {
+    struct logged_field sums[XMM_REGISTERS]; // no terms if unknown
     uint64_t name;
-    int names; // seen since the last call
+    int names;
 };
 
-static int32_t int32_at(const uint8_t *bytes)
+static struct logged_field *sum_in(struct arguments *arguments, const cs_x86_op *operand)
 {
-    int32_t value;
-    memcpy(&value, bytes, sizeof(value));
-    return value;
+    unsigned number = operand->reg - X86_REG_XMM0;
+    return operand->type == X86_OP_REG && number < XMM_REGISTERS ? &arguments->sums[number] : NULL;
 }
 
-// F2 [REX] 0F op ModRM: an operation on a scalar double. Returns its length as far as that is certain, or 0.
-static size_t scan_scalar(struct scanner *scanner, const uint8_t *code)
+static bool is_field(const cs_x86_op *operand)
 {
-    size_t rex = code[1] == 0x41;
-    if (code[0] != 0xf2 || code[1 + rex] != 0x0f)
-        return 0;
-    uint8_t opcode = code[2 + rex], modrm = code[3 + rex];
-    size_t length = 4 + rex;
-    if (opcode == 0x11) // a store
-        return length;
-    struct logged_field *value = &scanner->values[modrm >> 3 & 7];
-    int base = modrm & 7;
-    bool on_stack = !rex && (base == RSP || base == RBP);
-    length += base == RSP; // r12 needs a SIB byte
-    int32_t offset = modrm >> 6 == 2 && !on_stack ? int32_at(code + length) : 0;
-    bool is_field = offset > 0 && offset < MAX_FIELD_OFFSET;
-    if (is_field && opcode == 0x10) // movsd
-        *value = (struct logged_field){.offsets = {offset}, .terms = 1};
-    else if (is_field && opcode == 0x58 && value->terms && value->terms < ARCH_MAX_TERMS) // addsd
-        value->offsets[value->terms++] = offset;
+    const x86_op_mem *place = &operand->mem;
+    return operand->type == X86_OP_MEM && place->base != X86_REG_RSP && place->base != X86_REG_RBP &&
+           place->base != X86_REG_RIP && !place->index && place->disp > 0 && place->disp < MAX_FIELD_OFFSET;
+}
+
+static void follow_sums(struct arguments *arguments, const struct instruction *instruction)
+{
+    const cs_x86_op *from = &instruction->from;
+    struct logged_field *sum = sum_in(arguments, &instruction->to), *source = sum_in(arguments, from);
+    if (!sum || instruction->id == X86_INS_COMISD || instruction->id == X86_INS_UCOMISD)
+        return;
+    if (instruction->id == X86_INS_MOVSD && is_field(from))
+        *sum = (struct logged_field){.offsets = {from->mem.disp}, .terms = 1};
+    else if (instruction->id == X86_INS_ADDSD && is_field(from) && sum->terms && sum->terms < ARCH_MAX_TERMS)
+        sum->offsets[sum->terms++] = from->mem.disp;
+    else if (instruction->id == X86_INS_MOVAPD && source)
+        *sum = *source;
     else
-        value->terms = 0;
-    return is_field ? length + 4 : 4;
-}
-
-static size_t scan_packed(struct scanner *scanner, const uint8_t *code)
-{
-    bool copies = code[2] == 0x28, clears = code[2] == 0xef || code[2] == 0x57; // movapd; pxor or xorpd
-    if (code[0] != 0x66 || code[1] != 0x0f || !(copies || clears))
-        return 0;
-    bool from_register = code[3] >> 6 == 3;
-    scanner->values[code[3] >> 3 & 7] =
-        copies && from_register ? scanner->values[code[3] & 7] : (struct logged_field){0};
-    return 4;
-}
-
-static size_t scan_name(struct scanner *scanner, const uint8_t *code, uint64_t address)
-{
-    if ((code[0] != 0x48 && code[0] != 0x4c) || code[1] != 0x8d || (code[2] & 0xc7) != 0x05) // lea x(%rip)
-        return 0;
-    uint64_t target = address + 7 + int32_at(code + 3);
-    if (scanner->search->is_name(target, scanner->search->context)) {
-        scanner->name = target;
-        scanner->names++;
-    }
-    return 7;
-}
-
-static size_t scan_call(struct scanner *scanner, const uint8_t *code, uint64_t address)
-{
-    const struct logged_field_search *search = scanner->search;
-    if ((code[0] != 0xe8 && code[0] != 0xe9) ||
-        !search->is_function(address + 5 + int32_at(code + 1), search->context))
-        return 0;
-    scanner->values[0].name = scanner->name;
-    if (scanner->names == 1 && scanner->values[0].terms)
-        search->found(&scanner->values[0], search->context);
-    *scanner = (struct scanner){.search = search};
-    return 5;
+        sum->terms = 0;
 }
 
 void arch_find_logged_fields(const uint8_t *code, size_t size, uint64_t address,
                              const struct logged_field_search *search)
 {
-    struct scanner scanner = {.search = search};
-    for (size_t at = 0, length; at < size; at += MAX(length, 1)) {
-        uint8_t window[LONGEST_PATTERN] = {0};
-        memcpy(window, code + at, MIN(sizeof(window), size - at));
-        if (!(length = scan_scalar(&scanner, window)) && !(length = scan_packed(&scanner, window)) &&
-            !(length = scan_name(&scanner, window, address + at)))
-            length = scan_call(&scanner, window, address + at);
+    struct arguments arguments = {0};
+    struct decoder decoder = {code, size, address};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);) {
+        const cs_x86_op *to = &instruction.to, *from = &instruction.from;
+        follow_sums(&arguments, &instruction);
+        if (instruction.id == X86_INS_LEA && operand_is_based_on(from, X86_REG_RIP) &&
+            search->is_name(from->mem.disp, search->context)) {
+            arguments.name = from->mem.disp;
+            arguments.names++;
+        } else if ((instruction.id == X86_INS_CALL || instruction.id == X86_INS_JMP) &&
+                   to->type == X86_OP_IMM && search->is_function(to->imm, search->context)) {
+            arguments.sums[0].name = arguments.name;
+            if (arguments.names == 1 && arguments.sums[0].terms)
+                search->found(&arguments.sums[0], search->context);
+            arguments = (struct arguments){0};
+        }
     }
 }

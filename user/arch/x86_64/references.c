@@ -1,68 +1,98 @@
-// Finds the instructions that mention an address. The code is not decoded, so a few are not real.
-#include "arch.h"
+// Finds what some code refers to: addresses, fields, and the places that it jumps to.
+#include "decoder.h"
 
-#define RIP_RELATIVE_MASK 0xc7
-#define RIP_RELATIVE 0x05
+#define LONG_JUMP_BYTES 5
+// Checking this many places after each near miss keeps a file that is full of them from being slow.
+#define CHECKED_PLACES 32
+
+// An instruction ends with its displacement, or in a test with a byte of zero after that.
+void arch_find_candidates(const uint8_t *code, size_t size, uint64_t address, enum reference_kind kind,
+                          uint64_t target, void (*found)(uint64_t place, void *context), void *context)
+{
+    uint32_t displacement,
+        from_start = target - address - sizeof(displacement) - (kind == REFERENCE_ZERO_TEST);
+    size_t places = size < sizeof(displacement) ? 0 : size - sizeof(displacement) + 1;
+    for (size_t at = 0; at < places;) {
+        // The third byte of the displacement that is wanted stays the same for up to 64 KiB.
+        uint32_t wanted = from_start - at;
+        size_t run = MIN((wanted & 0xffff) + 1, places - at);
+        const uint8_t *third = memchr(code + at + 2, (uint8_t)(wanted >> 16), run);
+        at = third ? (size_t)(third - 2 - code) : at + run;
+        for (size_t end = MIN(at + CHECKED_PLACES, places); at < end; at++) {
+            memcpy(&displacement, code + at, sizeof(displacement));
+            if (displacement == (uint32_t)(from_start - at))
+                found(address + at, context);
+        }
+    }
+}
+
+static enum reference_kind kind_of(const struct instruction *instruction)
+{
+    const cs_x86_op *to = &instruction->to, *from = &instruction->from;
+    x86_insn id = instruction->id;
+    if (id == X86_INS_CALL && to->type == X86_OP_IMM)
+        return REFERENCE_CALL;
+    if (id == X86_INS_LEA && operand_is_based_on(from, X86_REG_RIP))
+        return REFERENCE_ADDRESS;
+    if ((id == X86_INS_MOV || id == X86_INS_MOVSXD) && operand_is_based_on(from, X86_REG_RIP))
+        return REFERENCE_LOAD;
+    if (id == X86_INS_MOV && operand_is_based_on(to, X86_REG_RIP) && from->type == X86_OP_REG)
+        return REFERENCE_STORE;
+    if (id == X86_INS_CMP && operand_is_based_on(to, X86_REG_RIP) && from->type == X86_OP_IMM && !from->imm)
+        return REFERENCE_ZERO_TEST;
+    return REFERENCE_NONE;
+}
 
 void arch_find_references(const uint8_t *code, size_t size, uint64_t address,
                           void (*found)(const struct reference *, void *context), void *context)
 {
-    for (size_t at = 0; at + 7 <= size; at++) {
-        if ((code[at + 1] & RIP_RELATIVE_MASK) != RIP_RELATIVE)
-            continue;
-        int32_t displacement;
-        memcpy(&displacement, code + at + 2, sizeof(displacement));
-        struct reference reference = {.site = address + at, .target = address + at + 6 + displacement};
-        if (code[at] == 0x8d) {
-            reference.kind = REFERENCE_ADDRESS;
-        } else if (code[at] == 0x8b || code[at] == 0x63) {
-            reference.kind = REFERENCE_LOAD;
-        } else if (code[at] == 0x89) {
-            reference.kind = REFERENCE_STORE;
-        } else if (code[at] == 0x83 && code[at + 1] == 0x3d && !code[at + 6]) {
-            reference.kind = REFERENCE_ZERO_TEST;
-            reference.target++;
-        } else {
-            continue;
-        }
-        found(&reference, context);
+    struct decoder decoder = {code, size, address};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);) {
+        const cs_x86_op *operand = instruction.from.type == X86_OP_MEM ? &instruction.from : &instruction.to;
+        uint64_t target = operand->type == X86_OP_MEM ? operand->mem.disp : operand->imm;
+        struct reference reference = {instruction.address, target, kind_of(&instruction)};
+        if (reference.kind != REFERENCE_NONE)
+            found(&reference, context);
     }
 }
 
 bool arch_adds_to_memory(const uint8_t *code, size_t size)
 {
-    for (size_t at = 0; at + 3 <= size; at++) {
-        uint8_t operands = code[at + 2];
-        bool is_wide = (code[at] & 0xf8) == 0x48,
-             is_plain_pointer = operands < 0x40 && (operands & 7) != RIP_RELATIVE;
-        if (is_wide && is_plain_pointer &&
-            (code[at + 1] == 0x01 || ((code[at + 1] == 0x83 || code[at + 1] == 0xff) && operands < 8)))
-            return true;
-        if (code[at] == 0xc3) // the function returns
-            break;
-        // A displacement can hold any byte.
-        if (code[at] == 0xe8)
-            at += sizeof(int32_t);
-        else if (is_wide && (code[at + 1] == 0x8d || code[at + 1] == 0x8b) &&
-                 (operands & RIP_RELATIVE_MASK) == RIP_RELATIVE)
-            at += ARCH_REFERENCE_BYTES;
-    }
-    return false;
-}
-
-bool arch_calls_between(const struct memory *file, uint64_t from_site, uint64_t to_site)
-{
-    for (uint64_t at = from_site + ARCH_REFERENCE_BYTES; at + 5 <= to_site; at++)
-        if (memory_u8(file, at) == 0xe8)
+    struct decoder decoder = {code, size, 0};
+    struct instruction instruction;
+    while (decoder_next(&decoder, &instruction) && instruction.id != X86_INS_RET)
+        if ((instruction.id == X86_INS_ADD || instruction.id == X86_INS_INC) &&
+            instruction.to.type == X86_OP_MEM && instruction.to.size == 8 && !instruction.to.mem.disp)
             return true;
     return false;
 }
 
 uint32_t arch_first_field_loaded(const uint8_t *code, size_t size)
 {
-    const uint8_t *load = memmem(code, size, "\x48\x8b\x87", 3); // mov offset(%rdi), %rax
-    uint32_t offset = 0;
-    if (load && load + 7 <= code + size)
-        memcpy(&offset, load + 3, sizeof(offset));
-    return offset;
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);)
+        if (instruction.id == X86_INS_MOV && operand_is_based_on(&instruction.from, X86_REG_RDI) &&
+            instruction.from.size == 8)
+            return instruction.from.mem.disp;
+    return 0;
+}
+
+void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
+                     void (*found)(uint64_t target, void *context), void *context)
+{
+    struct decoder decoder = {code, size, address};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);)
+        if (instruction.is_jump && instruction.to.type == X86_OP_IMM &&
+            instruction.next - instruction.address >= LONG_JUMP_BYTES)
+            found(instruction.to.imm, context);
+}
+
+bool arch_requests_trap(const uint8_t *code, size_t size)
+{
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);)
+        if (instruction.id == X86_INS_MOV && operand_is_register(&instruction.to, X86_REG_RSI) &&
+            instruction.from.type == X86_OP_IMM && (uint32_t)instruction.from.imm >> 16 == 0xffff)
+            return true;
+    return false;
 }

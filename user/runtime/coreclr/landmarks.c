@@ -9,15 +9,15 @@
 #define SETTINGS_LOAD_BYTES 64
 
 // The runtime calls a wrapper for each LTTng event, enabled or not, and that tests the tracepoint's state.
-static uint64_t find_event_wrapper(const struct code_index *index, const char *event)
+static uint64_t find_event_wrapper(const struct elf_image *file, const char *event)
 {
-    struct places names = code_find_bytes(index->file, event, strlen(event) + 1);
-    struct places tracepoints = code_find_pointers(index->file, &names);
-    struct places tests = code_find_uses(index, REFERENCE_ZERO_TEST, &tracepoints, TRACEPOINT_STATE_OFFSET);
+    struct places names = code_find_bytes(file, event, strlen(event) + 1);
+    struct places tracepoints = code_find_pointers(file, &names);
+    struct places tests = code_find_uses(file, REFERENCE_ZERO_TEST, &tracepoints, TRACEPOINT_STATE_OFFSET);
     struct places wrappers = {.overflowed = tests.overflowed};
     list_for_each (test, &tests) {
-        uint64_t function = elf_image_function_start(index->file, *test);
-        if (elf_image_function_start(index->file, function + SHORT_FUNCTION_BYTES) == function)
+        uint64_t function = elf_image_function_start(file, *test);
+        if (elf_image_function_start(file, function + SHORT_FUNCTION_BYTES) == function)
             places_add(&wrappers, function);
     }
     return places_only(&wrappers);
@@ -25,11 +25,12 @@ static uint64_t find_event_wrapper(const struct code_index *index, const char *e
 
 // The message's first arguments are the collection's index and generation, which are the settings' first
 // fields.
-static uint64_t find_settings(const struct code_index *index, uint64_t message_use)
+static uint64_t find_settings(const struct elf_image *file, uint64_t message_use)
 {
     struct places loaded = {0}, settings = {0};
-    list_for_each (reference, index)
-        if (reference->kind == REFERENCE_LOAD && message_use - reference->site <= SETTINGS_LOAD_BYTES)
+    struct references preceding = code_references_near(file, message_use, SETTINGS_LOAD_BYTES, 0);
+    list_for_each (reference, &preceding)
+        if (reference->kind == REFERENCE_LOAD)
             places_add(&loaded, reference->target);
     list_for_each (address, &loaded)
         if (places_have(&loaded, *address + offsetof(struct coreclr_gc_settings, generation)))
@@ -37,16 +38,16 @@ static uint64_t find_settings(const struct code_index *index, uint64_t message_u
     return places_only(&settings);
 }
 
-static bool find_loggers(const struct code_index *index, const char *message, uint64_t *functions,
+static bool find_loggers(const struct elf_image *file, const char *message, uint64_t *functions,
                          uint64_t *settings)
 {
-    struct places messages = code_find_bytes(index->file, message, strlen(message));
-    struct places uses = code_find_uses(index, REFERENCE_ADDRESS, &messages, 0);
+    struct places messages = code_find_bytes(file, message, strlen(message));
+    struct places uses = code_find_uses(file, REFERENCE_ADDRESS, &messages, 0);
     if (uses.count != CORECLR_GC_COPIES || uses.overflowed)
         return false;
     for (int i = 0; i < CORECLR_GC_COPIES; i++) {
-        functions[i] = elf_image_function_start(index->file, uses.items[i]);
-        if (!functions[i] || (settings && !(settings[i] = find_settings(index, uses.items[i]))))
+        functions[i] = elf_image_function_start(file, uses.items[i]);
+        if (!functions[i] || (settings && !(settings[i] = find_settings(file, uses.items[i]))))
             return false;
     }
     return functions[0] != functions[1];
@@ -56,15 +57,12 @@ static void search(const struct elf_image *file, const void *question, void *res
 {
     (void)question, (void)size;
     struct landmarks *landmarks = result;
-    struct code_index index;
-    code_index_read(&index, file);
-    if (!find_loggers(&index, "{ =========== BEGINGC", landmarks->gc_starts, landmarks->gc_settings) ||
-        !find_loggers(&index, "========== ENDGC", landmarks->gc_ends, NULL))
+    if (!find_loggers(file, "{ =========== BEGINGC", landmarks->gc_starts, landmarks->gc_settings) ||
+        !find_loggers(file, "========== ENDGC", landmarks->gc_ends, NULL))
         *landmarks = (struct landmarks){0};
-    landmarks->suspend_begin = find_event_wrapper(&index, "DotNETRuntime:GCSuspendEEBegin_V1");
-    landmarks->suspend_end = find_event_wrapper(&index, "DotNETRuntime:GCSuspendEEEnd_V1");
-    landmarks->restart_end = find_event_wrapper(&index, "DotNETRuntime:GCRestartEEEnd_V1");
-    code_index_free(&index);
+    landmarks->suspend_begin = find_event_wrapper(file, "DotNETRuntime:GCSuspendEEBegin_V1");
+    landmarks->suspend_end = find_event_wrapper(file, "DotNETRuntime:GCSuspendEEEnd_V1");
+    landmarks->restart_end = find_event_wrapper(file, "DotNETRuntime:GCRestartEEEnd_V1");
 }
 
 struct landmarks landmarks_find(const struct elf_image *file)

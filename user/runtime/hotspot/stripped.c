@@ -6,7 +6,7 @@
 #include "symbols/file_cache.h"
 
 #define CREATION_BYTES 96
-#define ADDITION_BYTES 48
+#define ADDITION_BYTES 56
 
 // Each safepoint function adds to one performance counter, and the counters have names.
 static const struct {
@@ -19,34 +19,34 @@ static const struct {
 };
 
 // The name is passed to the call that makes the counter, and the next store keeps its result.
-static struct places find_variables(const struct code_index *index, const char *counter)
+static struct places find_variables(const struct elf_image *file, const char *counter)
 {
-    struct places names = code_find_bytes(index->file, counter, strlen(counter) + 1);
-    struct places uses = code_find_uses(index, REFERENCE_ADDRESS, &names, 0);
+    struct places names = code_find_bytes(file, counter, strlen(counter) + 1);
+    struct places uses = code_find_uses(file, REFERENCE_ADDRESS, &names, 0);
     struct places variables = {.overflowed = uses.overflowed};
-    uint64_t use = 0;
-    list_for_each (reference, index) {
-        if (reference->kind == REFERENCE_ADDRESS && places_have(&uses, reference->site))
-            use = reference->site;
-        if (use && reference->kind == REFERENCE_STORE && reference->site - use <= CREATION_BYTES &&
-            arch_calls_between(&index->file->memory, use, reference->site)) {
-            places_add(&variables, reference->target);
-            use = 0;
+    list_for_each (use, &uses) {
+        struct references following = code_references_near(file, *use, 0, CREATION_BYTES);
+        bool called = false;
+        list_for_each (reference, &following) {
+            called |= reference->kind == REFERENCE_CALL;
+            if (called && reference->kind == REFERENCE_STORE) {
+                places_add(&variables, reference->target);
+                break;
+            }
         }
     }
     return variables;
 }
 
-static uint64_t find_adder(const struct code_index *index, const char *counter)
+static uint64_t find_adder(const struct elf_image *file, const char *counter)
 {
-    struct places variables = find_variables(index, counter);
-    struct places loads = code_find_uses(index, REFERENCE_LOAD, &variables, 0);
+    struct places variables = find_variables(file, counter);
+    struct places loads = code_find_uses(file, REFERENCE_LOAD, &variables, 0);
     struct places functions = {.overflowed = loads.overflowed};
     list_for_each (load, &loads) {
         uint8_t code[ADDITION_BYTES];
-        if (memory_read(&index->file->memory, *load + ARCH_REFERENCE_BYTES, code, sizeof(code)) &&
-            arch_adds_to_memory(code, sizeof(code)))
-            places_add(&functions, elf_image_function_start(index->file, *load));
+        if (memory_read(&file->memory, *load, code, sizeof(code)) && arch_adds_to_memory(code, sizeof(code)))
+            places_add(&functions, elf_image_function_start(file, *load));
     }
     return places_only(&functions);
 }
@@ -55,11 +55,8 @@ static void search(const struct elf_image *file, const void *question, void *res
 {
     (void)question, (void)size;
     uint64_t *functions = result;
-    struct code_index index;
-    code_index_read(&index, file);
     for (size_t i = 0; i < COUNT_OF(counted); i++)
-        functions[i] = find_adder(&index, counted[i].counter);
-    code_index_free(&index);
+        functions[i] = find_adder(file, counted[i].counter);
 }
 
 void stripped_find_safepoints(struct hotspot_symbols *symbols, const struct elf_image *library)
