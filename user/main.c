@@ -1,8 +1,20 @@
 // Turns the arguments into a command.
+#include <malloc.h>
 #include <signal.h>
 
 #include "cli/commands.h"
+#include "cli/shared.h"
 #include "util/log.h"
+
+static int command_trace(struct options *options)
+{
+    // Left to itself, glibc gives each target's thread a heap, and keeps the megabytes of a symbol table.
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    if (!cli_prepare_scope(options))
+        return EXIT_FAILURE;
+    return tracer_run(&options->settings, cli_output_format(options, true));
+}
 
 int main(int argc, char *argv[])
 {

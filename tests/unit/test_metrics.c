@@ -7,7 +7,17 @@
 
 static void add(void *metrics, const struct record *record)
 {
-    metrics_add(metrics, record);
+    static const struct collector_traits traits = {"G1",
+                                                   PAUSES_YOUNG | PAUSES_MIXED | PAUSES_FULL | PAUSES_CYCLE |
+                                                       PAUSES_VM,
+                                                   true,
+                                                   {"evacuation_failure"}};
+    struct record live = *record;
+    if (live.type == RECORD_ATTACH) {
+        live.attach.traits = &traits;
+        live.attach.knows_loggers = true;
+    }
+    metrics_add(metrics, &live);
 }
 
 static void send_fields(struct metrics *metrics, const char *fields)
@@ -55,12 +65,12 @@ TEST(twins_are_summed_and_their_gauges_take_the_maximum)
     struct metrics *metrics = metrics_new(true);
     attach(metrics, 7, "orders");
     attach(metrics, 8, "orders");
-    metrics_note_vitals(metrics, 7, (struct vitals){3 * NS_PER_S, 0, known(NS_PER_S)});
-    metrics_note_vitals(metrics, 8, (struct vitals){2 * NS_PER_S, 0, known(5 * NS_PER_S)});
+    metrics_note_live_status(metrics, 7, (struct live_status){3 * NS_PER_S, 0, known(NS_PER_S)});
+    metrics_note_live_status(metrics, 8, (struct live_status){2 * NS_PER_S, 0, known(5 * NS_PER_S)});
     AUTO_FREE char *both = scrape(metrics, 0);
     assert_contains(both, "pause_in_progress_seconds" ORDERS "} 3\n");
     metrics_forget(metrics, 7, 0);
-    metrics_note_vitals(metrics, 8, (struct vitals){0, 0, known(4 * NS_PER_S)});
+    metrics_note_live_status(metrics, 8, (struct live_status){0, 0, known(4 * NS_PER_S)});
     AUTO_FREE char *one = scrape(metrics, 0);
     assert_contains(one, "pause_in_progress_seconds" ORDERS "} 0\n");
     assert_contains(one, "gc_cpu_seconds_total" ORDERS "} 6\n");

@@ -1,7 +1,7 @@
 // Text for a terminal.
 #include "unit.h"
 
-#include "format/units.h"
+#include "util/units.h"
 
 static char *as_text(const char *fields)
 {

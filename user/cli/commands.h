@@ -3,7 +3,6 @@
 
 #include "cli/options.h"
 
-int command_trace(struct options *options);
 int command_list(struct options *options);
 int command_report(struct options *options);
 int command_help(void);

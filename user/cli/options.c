@@ -5,8 +5,9 @@
 #include <limits.h>
 #include <math.h>
 
+#include "model/record.h"
+#include "output/http.h"
 #include "runtime/runtime.h"
-#include "trace/http.h"
 #include "util/log.h"
 #include "util/timestamp.h"
 
@@ -132,6 +133,25 @@ static bool take_runtimes(struct options *options, const char *text)
         *list_append(&options->arena, &options->settings.scope.runtimes) = runtime->name;
     }
     return true;
+}
+
+static const struct {
+    const char *name;
+    struct format *(*create)(void);
+} formats[] = {
+    {"json", json_format_new},
+    {"html", html_format_new},
+    {"trace", trace_format_new},
+    {"folded", folded_format_new},
+};
+
+// NULL for an unknown name, and for "text", which needs a style.
+static format_constructor format_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (text_equals(formats[i].name, name))
+            return formats[i].create;
+    return NULL;
 }
 
 static void take_switch(struct options *options, int key)

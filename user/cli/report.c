@@ -1,4 +1,4 @@
-// `gcpausesnoop report`: sends recordings through the same ledger and formats as a live trace.
+// `gcpausesnoop report`: sends recordings through the same summarizer and formats as a live trace.
 #include <errno.h>
 #include <limits.h>
 #include <unistd.h>

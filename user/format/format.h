@@ -19,9 +19,6 @@ struct text_style {
 
 typedef struct format *(*format_constructor)(void);
 
-// NULL for an unknown name, and for "text", which needs a style.
-format_constructor format_named(const char *name);
-
 struct format *json_format_new(void);
 struct format *text_format_new(struct text_style style);
 
@@ -29,6 +26,3 @@ struct format *text_format_new(struct text_style style);
 struct format *html_format_new(void);
 struct format *trace_format_new(void);
 struct format *folded_format_new(void);
-
-// The table of `gcpausesnoop list`.
-struct format *list_format_new(void);

@@ -23,7 +23,7 @@ void text_print_service(FILE *out, const struct record *record, int64_t rank)
     text_print_figures(out, &service->summary);
 }
 
-static const char *locate(const struct whereabouts *process, struct arena *arena)
+static const char *locate(const struct process_label *process, struct arena *arena)
 {
     return arena_printf(arena, "%s, pid %" PRId64 " on %s", process->name ? process->name : "-",
                         process->pid.value, process->host);

@@ -1,8 +1,9 @@
 // The pieces of text that several layouts share.
 #pragma once
 
-#include "format/units.h"
+#include "model/record.h"
 #include "util/unicode.h"
+#include "util/units.h"
 
 #define TEXT_WIDTH 100
 #define TEXT_NAME_WIDTH 14

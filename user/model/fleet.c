@@ -28,7 +28,7 @@ struct group {
 };
 
 // The heaviest few of something, each in memory of its own.
-struct podium {
+struct ranking {
     struct place {
         int64_t weight;
         void *item;
@@ -39,7 +39,7 @@ struct podium {
 struct fleet {
     struct group all;
     struct group *services;
-    struct podium pauses, locks;
+    struct ranking pauses, locks;
     int64_t recordings;
     struct arena arena;
 };
@@ -54,23 +54,23 @@ struct fleet *fleet_new(void)
 }
 
 // NULL if it is too light for one.
-static struct place *take_place(struct podium *podium, int64_t weight, size_t item_size)
+static struct place *take_place(struct ranking *ranking, int64_t weight, size_t item_size)
 {
-    struct place *place = &podium->places[FLEET_WORST - 1];
+    struct place *place = &ranking->places[FLEET_WORST - 1];
     if (weight <= place->weight)
         return NULL;
     arena_free(&place->arena);
-    for (; place > podium->places && place[-1].weight < weight; place--)
+    for (; place > ranking->places && place[-1].weight < weight; place--)
         place[0] = place[-1];
     *place = (struct place){.weight = weight};
     place->item = arena_allocate(&place->arena, item_size);
     return place;
 }
 
-static struct whereabouts whereabouts_of(const struct record *record, struct arena *arena)
+static struct process_label process_label_of(const struct record *record, struct arena *arena)
 {
-    return (struct whereabouts){arena_text(arena, record->host), record->pid,
-                                arena_text(arena, record->name)};
+    return (struct process_label){arena_text(arena, record->host), record->pid,
+                                  arena_text(arena, record->name)};
 }
 
 static void consider_pause(struct fleet *fleet, const struct record *record)
@@ -81,7 +81,7 @@ static void consider_pause(struct fleet *fleet, const struct record *record)
         return;
     struct arena *arena = &place->arena;
     *(struct worst_pause *)place->item = (struct worst_pause){
-        .process = whereabouts_of(record, arena),
+        .process = process_label_of(record, arena),
         .time = arena_text(arena, timestamp_format(record->time_us).text),
         .total_ns = pause->total_ns,
         .kind = arena_text(arena, pause->kind),
@@ -97,7 +97,7 @@ static void consider_locks(struct fleet *fleet, const struct record *summary)
         struct place *place = take_place(&fleet->locks, lock->total_ns.value, sizeof(struct worst_lock));
         if (place)
             *(struct worst_lock *)place->item =
-                (struct worst_lock){whereabouts_of(summary, &place->arena), lock_copy(lock, &place->arena)};
+                (struct worst_lock){process_label_of(summary, &place->arena), lock_copy(lock, &place->arena)};
     }
 }
 

@@ -9,7 +9,7 @@
 
 struct fleet *fleet_new(void);
 
-// Takes records that have been through a ledger.
+// Takes records that have been through a summarizer.
 void fleet_add(struct fleet *fleet, const struct record *record);
 
 // If there was more than one recording, sends a `service` record for each, longest stopped first, and then a

@@ -15,7 +15,7 @@ struct service {
 struct member {
     struct target_metrics info;
     struct service *service; // NULL if it is skipped
-    struct vitals vitals;
+    struct live_status status;
     UT_hash_handle hh;
 };
 
@@ -124,15 +124,15 @@ void metrics_add(struct metrics *metrics, const struct record *record)
         named_counters_add(&metrics->lost, record->lost.what, record->lost.count.value, 0);
 }
 
-void metrics_note_vitals(struct metrics *metrics, int64_t pid, struct vitals vitals)
+void metrics_note_live_status(struct metrics *metrics, int64_t pid, struct live_status status)
 {
     struct member *member = member_of(metrics, pid);
     if (!member || !member->service)
         return;
-    vitals.gc_cpu_ns.value = MAX(vitals.gc_cpu_ns.value, member->vitals.gc_cpu_ns.value);
+    status.gc_cpu_ns.value = MAX(status.gc_cpu_ns.value, member->status.gc_cpu_ns.value);
     optional_add(&member->service->figures.gc_cpu_ns,
-                 (optional){vitals.gc_cpu_ns.value - member->vitals.gc_cpu_ns.value, vitals.gc_cpu_ns.known});
-    member->vitals = vitals;
+                 (optional){status.gc_cpu_ns.value - member->status.gc_cpu_ns.value, status.gc_cpu_ns.known});
+    member->status = status;
 }
 
 void metrics_forget(struct metrics *metrics, int64_t pid, int64_t now_ns)
@@ -163,8 +163,8 @@ struct metrics_snapshot metrics_take_snapshot(struct metrics *metrics, int64_t n
         *list_append(arena, &snapshot.targets) = member->info;
         if (!member->service)
             continue;
-        raise_to(&member->service->figures.pause_in_progress_ns, member->vitals.pause_ns);
-        raise_to(&member->service->figures.cycle_in_progress_ns, member->vitals.cycle_ns);
+        raise_to(&member->service->figures.pause_in_progress_ns, member->status.pause_ns);
+        raise_to(&member->service->figures.cycle_in_progress_ns, member->status.cycle_ns);
     }
     snapshot.services.items =
         arena_allocate(arena, HASH_COUNT(metrics->services) * sizeof(struct service_metrics));

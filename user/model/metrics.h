@@ -79,7 +79,7 @@ struct metrics_snapshot {
 };
 
 // What no record says yet. The durations are 0 if nothing is in progress.
-struct vitals {
+struct live_status {
     int64_t pause_ns;
     int64_t cycle_ns;
     optional gc_cpu_ns; // since the attach
@@ -88,7 +88,7 @@ struct vitals {
 struct metrics *metrics_new(bool counts_locks);
 void metrics_free(struct metrics *metrics);
 void metrics_add(struct metrics *metrics, const struct record *record);
-void metrics_note_vitals(struct metrics *metrics, int64_t pid, struct vitals vitals);
+void metrics_note_live_status(struct metrics *metrics, int64_t pid, struct live_status status);
 
 // The process has gone, whether it was traced or skipped.
 void metrics_forget(struct metrics *metrics, int64_t pid, int64_t now_ns);

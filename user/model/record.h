@@ -4,36 +4,11 @@
 #pragma once
 
 #include "util/arena.h"
+#include "util/optional.h"
 
 #define RECORD_SCHEMA 1
 // Two records of one moment can differ by this, since each converts it to the wall clock anew.
 #define SAME_TIME_US 1000
-
-typedef struct {
-    int64_t value;
-    bool known;
-} optional;
-
-static inline optional known(int64_t value)
-{
-    return (optional){value, true};
-}
-
-static inline void optional_add(optional *sum, optional part)
-{
-    if (part.known)
-        *sum = known(add_saturating(sum->value, part.value));
-}
-
-static inline optional optional_larger(optional a, optional b)
-{
-    return (optional){MAX(a.value, b.value), a.known || b.known};
-}
-
-typedef struct {
-    double value;
-    bool known;
-} optional_real;
 
 enum record_type {
     RECORD_START,
@@ -65,6 +40,24 @@ struct missing_feature {
     const char *reason;
 };
 
+// A bit for each kind of pause, in the order of metrics_kinds.
+enum {
+    PAUSES_YOUNG = 1,
+    PAUSES_MIXED = 2,
+    PAUSES_FULL = 4,
+    PAUSES_CYCLE = 8,
+    PAUSES_VM = 16,
+    PAUSES_UNKNOWN = 32
+};
+
+// What a collector usually does, so that those series can start at 0.
+struct collector_traits {
+    const char *name;
+    unsigned kinds;
+    bool stalls_allocations;
+    const char *failures[2];
+};
+
 struct attach {
     const char *runtime;
     const char *runtime_version;
@@ -73,6 +66,9 @@ struct attach {
     const char *container_id;
     LIST_OF(struct missing_feature) missing;
     optional repeated;
+    // These are not written out, so only a live trace has them.
+    const struct collector_traits *traits;
+    bool knows_loggers;
 };
 
 struct skip {
@@ -284,14 +280,14 @@ struct summary {
     optional in_window_ns; // the part of total_ns in a report's window, if that is not all of it
 };
 
-struct whereabouts {
+struct process_label {
     const char *host;
     optional pid;
     const char *name;
 };
 
 struct worst_pause {
-    struct whereabouts process;
+    struct process_label process;
     const char *time;
     optional total_ns;
     const char *kind;
@@ -301,7 +297,7 @@ struct worst_pause {
 };
 
 struct worst_lock {
-    struct whereabouts process;
+    struct process_label process;
     struct lock lock;
 };
 

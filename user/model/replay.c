@@ -5,9 +5,9 @@
 #include <uthash.h>
 
 #include "model/copies.h"
-#include "model/ledger.h"
 #include "model/lock_share.h"
-#include "model/open_hangs.h"
+#include "model/open_stalls.h"
+#include "model/summarizer.h"
 
 #define MAX_HELD_LOCKS 1024
 
@@ -36,9 +36,9 @@ struct history {
     int64_t pauses;
     int64_t in_window_ns; // of the pauses
     bool has_pause_across_edge;
-    struct open_hangs hangs;
+    struct open_stalls stalls;
     bool has_summary;
-    bool summary_lacks_hang; // as those of older versions do
+    bool summary_lacks_stall; // as those of older versions do
     // Locks with no `span_ns`, until it is known when their period ended.
     LIST_OF(struct lock) held_locks;
     int64_t held_locks_us;
@@ -52,7 +52,7 @@ struct history {
 struct replay {
     struct window window;
     struct record_sink next;
-    struct ledger *ledger;
+    struct summarizer *summarizer;
     struct host *hosts;
     struct arena arena;
 };
@@ -62,7 +62,7 @@ struct replay {
 struct replay *replay_new(struct window window, struct record_sink next)
 {
     struct replay *replay = allocate_zeroed(sizeof(*replay));
-    *replay = (struct replay){.window = window, .next = next, .ledger = ledger_new(next, false)};
+    *replay = (struct replay){.window = window, .next = next, .summarizer = summarizer_new(next, false)};
     return replay;
 }
 
@@ -94,7 +94,7 @@ static void widen(struct piece *span, int64_t from_us, int64_t to_us)
 static void show(struct replay *replay, struct history *history)
 {
     if (!history->is_shown && history->has_attach)
-        ledger_add(replay->ledger, &history->attach);
+        summarizer_add(replay->summarizer, &history->attach);
     history->is_shown = true;
 }
 
@@ -115,7 +115,7 @@ static void show_lock(struct replay *replay, struct history *history, const stru
     if (!lock_share(record, period_end_us, replay->window, &share))
         return;
     show(replay, history);
-    ledger_add(replay->ledger, &share);
+    summarizer_add(replay->summarizer, &share);
 }
 
 static void release_locks(struct replay *replay, struct history *history, int64_t period_end_us)
@@ -159,21 +159,21 @@ static void show_if_in_window(struct replay *replay, struct history *history, co
             hold_lock(replay, history, record);
     } else if (touches_window(replay, record)) {
         show(replay, history);
-        ledger_add(replay->ledger, record);
+        summarizer_add(replay->summarizer, record);
         if (record->type == RECORD_PAUSE && is_windowed(replay))
             note_shown_pause(replay, history, record);
     }
 }
 
 // A tracer that was killed wrote only stalls about what was going on.
-static void show_open_hangs(struct replay *replay, struct history *history, int64_t ended_us)
+static void show_open_stalls(struct replay *replay, struct history *history, int64_t ended_us)
 {
-    for (size_t i = 0; i < history->hangs.count; i++) {
+    for (size_t i = 0; i < history->stalls.count; i++) {
         AUTO_RECORD struct record record;
-        if (!open_hang_conclude(&history->hangs.stalls[i], ended_us, &record))
+        if (!open_stall_conclude(&history->stalls.latest[i], ended_us, &record))
             continue;
         // Of the others, there is no telling whether a file that was read earlier had the end.
-        if (history->has_summary ? record.type == RECORD_PAUSE && history->summary_lacks_hang
+        if (history->has_summary ? record.type == RECORD_PAUSE && history->summary_lacks_stall
                                  : record.type == RECORD_PAUSE || !history->is_in_pieces)
             show_if_in_window(replay, history, &record);
     }
@@ -189,15 +189,15 @@ static void summarize(struct replay *replay, struct history *history, struct pie
     if (unrecorded > 0 && history->traced.from_us == attach->time_us) {
         struct record lost = record_about(history, RECORD_LOST, span.from_us);
         lost.lost = (struct lost){known(unrecorded), LOST_UNRECORDED};
-        ledger_add(replay->ledger, &lost);
+        summarizer_add(replay->summarizer, &lost);
     }
     if (is_whole && history->gc_cpu_ns.known)
-        ledger_note_cpu(replay->ledger, attach->host, history->pid, history->process_cpu_ns.value,
-                        history->gc_cpu_ns.value);
+        summarizer_note_cpu(replay->summarizer, attach->host, history->pid, history->process_cpu_ns.value,
+                            history->gc_cpu_ns.value);
     int64_t traced_ns = is_whole ? history->traced_ns.value
                                  : MIN(span.to_us - span.from_us, INT64_MAX / NS_PER_US) * NS_PER_US;
-    ledger_close(replay->ledger, attach, span.from_us, traced_ns,
-                 (optional){history->in_window_ns, history->has_pause_across_edge});
+    summarizer_close(replay->summarizer, attach, span.from_us, traced_ns,
+                     (optional){history->in_window_ns, history->has_pause_across_edge});
     if (history->end_reason && ended_us < replay->window.until_us) {
         struct record detach = record_about(history, RECORD_DETACH, ended_us);
         detach.detach = (struct detach){history->end_reason, known(traced_ns)};
@@ -209,7 +209,7 @@ static void forget(struct host *host, struct history *history)
 {
     HASH_DEL(host->histories, history);
     record_free(&history->attach);
-    open_hangs_clear(&history->hangs);
+    open_stalls_clear(&history->stalls);
     arena_free(&history->held_locks_arena);
     free(history);
 }
@@ -219,7 +219,7 @@ static void close_history(struct replay *replay, struct host *host, struct histo
     int64_t ended_us =
         history->end_reason ? history->traced.to_us : MAX(history->traced.to_us, history->piece->to_us);
     release_locks(replay, history, history->has_summary ? ended_us : INT64_MAX);
-    show_open_hangs(replay, history, ended_us);
+    show_open_stalls(replay, history, ended_us);
     struct piece span = {MAX(history->traced.from_us, replay->window.since_us),
                          MIN(ended_us, replay->window.until_us)};
     widen(&span, history->shown_pauses.from_us, history->shown_pauses.to_us);
@@ -273,12 +273,12 @@ static void hold_ending(struct history *history, const struct record *record)
 
 static void note_summary(struct history *history, const struct summary *summary)
 {
-    const struct record *pause = open_hangs_pause(&history->hangs);
+    const struct record *pause = open_stalls_pause(&history->stalls);
     history->has_summary = true;
     // Before JDK 13, a pause that began before the attach can end with no record.
-    history->summary_lacks_hang = pause && !pause->stall.elapsed_is_lower_bound.value &&
-                                  !pause_may_be_exit(pause->stall.op, pause->stall.elapsed_ns.value) &&
-                                  summary->max_ns.value < pause->stall.elapsed_ns.value / 2;
+    history->summary_lacks_stall = pause && !pause->stall.elapsed_is_lower_bound.value &&
+                                   !pause_may_be_exit(pause->stall.op, pause->stall.elapsed_ns.value) &&
+                                   summary->max_ns.value < pause->stall.elapsed_ns.value / 2;
 }
 
 static void add_to_history(struct replay *replay, struct host *host, const struct record *record)
@@ -296,12 +296,12 @@ static void add_to_history(struct replay *replay, struct host *host, const struc
         show(replay, history);
     bool is_ending = record->type == RECORD_SUMMARY || record->type == RECORD_DETACH;
     history->pauses += record->type == RECORD_PAUSE;
-    open_hangs_note(&history->hangs, record);
+    open_stalls_note(&history->stalls, record);
     if (record->type == RECORD_SUMMARY)
         note_summary(history, &record->summary);
     if (record->type == RECORD_INTERVAL)
         release_locks(replay, history, record->time_us + record->summary.traced_ns.value / NS_PER_US);
-    if (is_ending && (is_windowed(replay) || history->is_in_pieces || history->summary_lacks_hang)) {
+    if (is_ending && (is_windowed(replay) || history->is_in_pieces || history->summary_lacks_stall)) {
         hold_ending(history, record);
         if (record->type == RECORD_DETACH && !history->is_in_pieces) // else more may come from an older file
             close_history(replay, host, history);
@@ -333,7 +333,7 @@ void replay_add(struct replay *replay, const struct record *record)
         add_to_history(replay, host, record);
     else if (record->type == RECORD_START ? is_new || !record->start.repeated.value
                                           : touches_window(replay, record))
-        ledger_add(replay->ledger, record);
+        summarizer_add(replay->summarizer, record);
 }
 
 void replay_finish(struct replay *replay)
@@ -342,7 +342,7 @@ void replay_finish(struct replay *replay)
         while (host->histories)
             close_history(replay, host, host->histories);
     HASH_CLEAR(hh, replay->hosts);
-    ledger_finish(replay->ledger);
+    summarizer_finish(replay->summarizer);
     arena_free(&replay->arena);
     free(replay);
 }

@@ -14,33 +14,6 @@ const int64_t metrics_bounds_ns[METRICS_BOUNDS] = {
 const char *const metrics_kinds[METRICS_KINDS] = {KIND_YOUNG, KIND_MIXED, KIND_FULL,
                                                   KIND_CYCLE, KIND_VM,    "unknown"};
 
-enum {
-    YOUNG = 1,
-    MIXED = 2,
-    FULL = 4,
-    CYCLE = 8,
-    VM = 16,
-    UNKNOWN = 32
-};
-
-// Anything else that a collector does gets its series when it first happens.
-static const struct repertoire {
-    const char *collector;
-    unsigned kinds;
-    bool stalls_allocations;
-    const char *failures[2];
-} repertoires[] = {
-    {"Serial", YOUNG | FULL | VM, false, {"promotion_failure"}},
-    {"Parallel", YOUNG | FULL | VM, false, {"promotion_failure"}},
-    {"CMS", YOUNG | FULL | CYCLE | VM, false, {"promotion_failure", "concurrent_mode_failure"}},
-    {"G1", YOUNG | MIXED | FULL | CYCLE | VM, false, {"evacuation_failure"}},
-    {"Shenandoah", FULL | CYCLE | VM, true, {"degenerated"}},
-    {"ZGC", CYCLE | VM, true, {NULL}},
-    {"Workstation", YOUNG | FULL | CYCLE | VM, false, {NULL}},
-    {"Server", YOUNG | FULL | CYCLE | VM, false, {NULL}},
-    {NULL, VM, false, {NULL}},
-};
-
 void metrics_copy_label(char *label, size_t size, const char *text)
 {
     unicode_copy_printable(label, size, text ? text : "");
@@ -77,31 +50,29 @@ static bool lacks(const struct attach *process, const char *feature)
 void service_metrics_expect(struct service_metrics *service, const struct attach *process, bool counts_locks)
 {
     service->lock_waits[false].present |= counts_locks;
-    service->lock_waits[true].present |=
-        counts_locks && !lacks(process, "java_locks") && text_equals(process->runtime, "jvm");
+    service->lock_waits[true].present |= counts_locks && process->knows_loggers;
     named_counters_add(&service->lost, "lock_waits", 0, 0);
     if (lacks(process, "pauses"))
         return;
     static const char *const losses[] = {"pauses", "alloc_stalls", "gc_details", "evidence"};
     for (size_t i = 0; i < COUNT_OF(losses); i++)
         named_counters_add(&service->lost, losses[i], 0, 0);
-    const struct repertoire *repertoire = repertoires;
-    while (repertoire->collector && !text_equals(repertoire->collector, process->collector))
-        repertoire++;
-    unsigned kinds = lacks(process, "kind") ? UNKNOWN : repertoire->kinds;
+    static const struct collector_traits unknown = {.kinds = PAUSES_VM};
+    const struct collector_traits *traits = process->traits ? process->traits : &unknown;
+    unsigned kinds = lacks(process, "kind") ? PAUSES_UNKNOWN : traits->kinds;
     for (int kind = 0; kind < METRICS_KINDS; kind++)
         service->pauses[kind].present |= kinds >> kind & 1;
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
         named_counters_add(&service->verdicts, verdict_name(verdict), 0, 0);
-    for (size_t i = 0; i < COUNT_OF(repertoire->failures) && repertoire->failures[i] && kinds != UNKNOWN; i++)
-        named_counters_add(&service->failures, repertoire->failures[i], 0, 0);
+    for (size_t i = 0; i < COUNT_OF(traits->failures) && traits->failures[i] && kinds != PAUSES_UNKNOWN; i++)
+        named_counters_add(&service->failures, traits->failures[i], 0, 0);
     service->times_to_safepoint.present = service->pause_in_progress_ns.known = true;
-    service->alloc_stalls.present |= repertoire->stalls_allocations && !lacks(process, "alloc_stall");
-    if (kinds != UNKNOWN && repertoire->collector && !lacks(process, "heap_bytes")) {
+    service->alloc_stalls.present |= traits->stalls_allocations && !lacks(process, "alloc_stall");
+    if (kinds != PAUSES_UNKNOWN && traits->kinds != PAUSES_VM && !lacks(process, "heap_bytes")) {
         service->allocated_bytes.known |= !lacks(process, "allocated_bytes");
-        service->promoted_bytes.known |= kinds & YOUNG && !lacks(process, "promoted_bytes");
+        service->promoted_bytes.known |= kinds & PAUSES_YOUNG && !lacks(process, "promoted_bytes");
     }
-    if (kinds & CYCLE)
+    if (kinds & PAUSES_CYCLE)
         service->cycles.present = service->cycle_max_pauses.present = service->cycle_in_progress_ns.known =
             true;
 }

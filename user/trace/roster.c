@@ -288,7 +288,7 @@ static void retire(struct entry *entry)
     entry->retired = true;
     report_lost(entry);
     if (target->context->exporter)
-        exporter_forget(target->context->exporter, entry->pid, target->slot);
+        exporter_forget(target->context->exporter, &entry->target->live_status.source);
     if (!target->attached_ns)
         return;
     struct record record = subject_record(&target->subject, RECORD_DETACH, entry->target->ended_ns);

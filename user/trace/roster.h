@@ -4,7 +4,7 @@
 
 #include <event2/event.h>
 
-#include "trace/pipeline.h"
+#include "output/pipeline.h"
 #include "trace/target.h"
 
 struct roster_listener {

@@ -2,7 +2,6 @@
 #include "trace/session.h"
 
 #include "locks/lock_watch.h"
-#include "trace/vitals.h"
 #include "util/clock.h"
 #include "util/setback.h"
 #include "why/evidence.h"
@@ -17,7 +16,6 @@ struct session {
     struct lock_watch *locks;
     struct evidence *evidence;
     struct stall_watch *stalls;
-    struct vitals_watch vitals;
     unsigned reported_setbacks;
     int64_t next_setback_report_ns;
 };
@@ -34,11 +32,12 @@ static void begin(struct session *session)
         lock_watch_new(session->inspector, &session->classes, limits.reports_locks, target->attached_ns);
     session->evidence = subject->evidence = evidence_new(session->inspector, &session->classes);
     session->stalls = stall_watch_new(session->inspector, &session->classes, limits, target->attached_ns);
-    session->vitals = (struct vitals_watch){.target = target, .inspector = session->inspector};
     if (subject->runtime) {
         AUTO_ARENA struct arena arena = {0};
         snapshot_list threads = inspector_threads(session->inspector, &arena);
         subject->runtime->note_start(subject, threads.items, threads.count, target->attached_ns);
+        if (target->context->exporter)
+            live_status_export(&target->live_status, session->inspector, target->context->exporter);
     }
 }
 
@@ -46,7 +45,7 @@ static void end_interval(const struct session *session, int64_t now_ns)
 {
     const struct target *target = session->target;
     lock_watch_report(session->locks, now_ns);
-    vitals_note_cpu(&session->vitals);
+    live_status_note_cpu(session->inspector, session->target->context->pipeline);
     pipeline_close_interval(target->context->pipeline, target->context->host, target->subject.process.pid,
                             MAX(now_ns - target->attached_ns, 0), clock_wall_us(now_ns));
 }
@@ -81,14 +80,14 @@ static void report_setbacks(struct session *session, int64_t now_ns)
 static int64_t poll_all(struct session *session)
 {
     int64_t unfinished_ns = unfinished_poll(&session->target->unfinished, clock_now_ns());
-    int64_t vitals_ns = vitals_poll(&session->vitals, clock_now_ns());
+    int64_t status_ns = live_status_poll(&session->target->live_status, session->inspector, clock_now_ns());
     int64_t looks_ns = evidence_poll(session->evidence, clock_now_ns());
     int64_t stalls_ns = stall_watch_poll(session->stalls, clock_now_ns());
     int64_t locks_ns = lock_watch_poll(session->locks, clock_now_ns());
     if (clock_now_ns() >= session->next_setback_report_ns)
         report_setbacks(session, clock_now_ns());
     return inspector_tidy(session->inspector, clock_now_ns(),
-                          MIN(MIN(looks_ns, stalls_ns), MIN(locks_ns, MIN(vitals_ns, unfinished_ns))));
+                          MIN(MIN(looks_ns, stalls_ns), MIN(locks_ns, MIN(status_ns, unfinished_ns))));
 }
 
 static void end(struct session *session)
@@ -98,7 +97,7 @@ static void end(struct session *session)
     unfinished_report(&session->target->unfinished, session->target->ended_ns);
     if (subject->runtime && subject->runtime->flush)
         subject->runtime->flush(subject);
-    vitals_note_cpu(&session->vitals);
+    live_status_note_cpu(session->inspector, session->target->context->pipeline);
     lock_watch_finish(session->locks, session->target->ended_ns);
     report_setbacks(session, clock_now_ns());
     stall_watch_free(session->stalls);

@@ -139,6 +139,7 @@ struct target *target_start(const struct target_context *context, pid_t pid, uns
 {
     struct target *target = allocate_zeroed(sizeof(*target));
     target->context = context;
+    target->live_status.source.pid = pid;
     queue_init(&target->inbox);
     // Enrolling comes before the first look at its memory, so that no exec can go unnoticed.
     bool opened = subject_open(&target->subject, pid, context->host, pipeline_sink(context->pipeline));

@@ -4,8 +4,9 @@
 
 #include <stdatomic.h>
 
+#include "output/pipeline.h"
 #include "runtime/subject.h"
-#include "trace/pipeline.h"
+#include "trace/live_status.h"
 #include "trace/tracer.h"
 #include "trace/unfinished.h"
 #include "util/queue.h"
@@ -37,6 +38,7 @@ struct target {
     _Atomic int64_t ended_ns;    // 0 until its last events have been passed on
     atomic_bool lacks_runtime;
     struct unfinished unfinished;
+    struct live_status_watch live_status;
     // Why it ended before its process did. They are fixed once it is TARGET_FLUSHED.
     bool is_unwanted;
     int setback; // an errno

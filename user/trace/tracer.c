@@ -7,11 +7,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "format/units.h"
 #include "process/command.h"
 #include "trace/discovery.h"
 #include "util/clock.h"
 #include "util/log.h"
+#include "util/units.h"
 
 // How long the end waits for a target's thread, which may be stuck on its process.
 #define PATIENCE_NS (2 * NS_PER_S)
@@ -143,7 +143,13 @@ static void send_start(const struct tracer *tracer)
 static bool begin(struct tracer *tracer, struct format *format, const struct inheritance *inheritance)
 {
     const struct trace_settings *settings = tracer->settings;
-    if (!(tracer->pipeline = pipeline_new(settings, format)))
+    struct pipeline_settings output = {.thinning = settings->thinning,
+                                       .recording = settings->output,
+                                       .appends = settings->appends,
+                                       .keeps_intervals = settings->interval_ns,
+                                       .keeps_metrics = settings->listen.ss_family,
+                                       .counts_locks = settings->lock_source != LOCKS_OFF};
+    if (!(tracer->pipeline = pipeline_new(&output, format)))
         return false;
     tracer->roster = roster_new(tracer->loop, tracer->system.nodename, settings, tracer->pipeline,
                                 (struct roster_listener){on_roster_emptied, on_roster_polled, tracer});

@@ -13,7 +13,7 @@ static void note_and_pass_on(void *context, const struct record *record)
 {
     struct unfinished *unfinished = context;
     pthread_mutex_lock(&unfinished->mutex);
-    open_hangs_note(&unfinished->hangs, record);
+    open_stalls_note(&unfinished->stalls, record);
     if (record->type == RECORD_PAUSE)
         unfinished->overdue = (struct progress){0};
     pthread_mutex_unlock(&unfinished->mutex);
@@ -29,7 +29,7 @@ void unfinished_init(struct unfinished *unfinished, struct subject *subject, int
 
 void unfinished_free(struct unfinished *unfinished)
 {
-    open_hangs_clear(&unfinished->hangs);
+    open_stalls_clear(&unfinished->stalls);
 }
 
 int64_t unfinished_poll(struct unfinished *unfinished, int64_t now_ns)
@@ -85,7 +85,7 @@ static void report_pause(const struct unfinished *unfinished, int64_t began_ns, 
     int64_t stopped_ns = (int64_t)unfinished->subject->slot->pause.synchronized_ns;
     if (!seen->pause.is_lower_bound)
         pause->ttsp_ns = known((stopped_ns ? MIN(stopped_ns, ended_ns) : ended_ns) - began_ns);
-    const struct record *stall = open_hangs_pause(&unfinished->hangs);
+    const struct record *stall = open_stalls_pause(&unfinished->stalls);
     const struct why *found =
         stall && stall->time_us > record.time_us - SAME_TIME_US ? stall->stall.why : NULL;
     // Until every thread has stopped, one that runs is only waiting for them.
@@ -93,7 +93,7 @@ static void report_pause(const struct unfinished *unfinished, int64_t began_ns, 
                            .text = "Some thread had still not stopped."};
     if (seen->is_stopping && (!found || verdict_is_work(found->verdict)))
         found = &stopping;
-    pause->why = open_hang_why(found, pause->total_ns.value, &record.arena);
+    pause->why = open_stall_why(found, pause->total_ns.value, &record.arena);
     record_send(&unfinished->next, &record);
 }
 
@@ -103,9 +103,9 @@ void unfinished_report(struct unfinished *unfinished, int64_t ended_ns)
     int64_t began_ns = unfinished->is_reported ? 0 : open_pause_began_ns(unfinished, ended_ns);
     if (began_ns)
         report_pause(unfinished, began_ns, ended_ns);
-    for (size_t i = 0; i < unfinished->hangs.count && !unfinished->is_reported; i++) {
+    for (size_t i = 0; i < unfinished->stalls.count && !unfinished->is_reported; i++) {
         AUTO_RECORD struct record record;
-        if (open_hang_conclude(&unfinished->hangs.stalls[i], clock_wall_us(ended_ns), &record) &&
+        if (open_stall_conclude(&unfinished->stalls.latest[i], clock_wall_us(ended_ns), &record) &&
             record.type == RECORD_ALLOC_STALL)
             record_send(&unfinished->next, &record);
     }

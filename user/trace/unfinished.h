@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "model/open_hangs.h"
+#include "model/open_stalls.h"
 #include "runtime/subject.h"
 
 // It stands between a subject and its sink, to see the stalls.
@@ -12,7 +12,7 @@ struct unfinished {
     struct record_sink next;
     int64_t stall_ns;
     pthread_mutex_t mutex; // for the rest, and never held while the process is read
-    struct open_hangs hangs;
+    struct open_stalls stalls;
     struct progress overdue; // the latest look at a pause that had passed the limit
     bool is_reported;
 };

@@ -3,8 +3,6 @@
 
 #include <unistd.h>
 
-#include "util/log.h"
-
 void free_variable(void *pointer_variable)
 {
     free(*(void **)pointer_variable);
@@ -26,7 +24,7 @@ void fclose_variable(FILE **file)
 void *must(void *allocation)
 {
     if (!allocation) {
-        log_error("out of memory");
+        fputs("gcpausesnoop: out of memory\n", stderr);
         _exit(EXIT_FAILURE);
     }
     return allocation;

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "format/units.h"
 #include "model/labels.h"
+#include "util/units.h"
 
 enum verdict verdict_of_activity(enum activity activity)
 {

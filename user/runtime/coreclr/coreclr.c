@@ -15,6 +15,11 @@
 // It starts once the heap has been made.
 #define FINALIZER_THREAD ".NET Finalizer"
 
+#define PAUSE_KINDS (PAUSES_YOUNG | PAUSES_FULL | PAUSES_CYCLE | PAUSES_VM)
+
+static const struct collector_traits workstation = {.name = "Workstation", .kinds = PAUSE_KINDS},
+                                     server = {.name = "Server", .kinds = PAUSE_KINDS};
+
 static bool owns_library(const char *path)
 {
     return text_starts_with(basename(path), "libcoreclr.so");
@@ -71,7 +76,8 @@ static void identify(struct subject *subject)
             arena_printf(&subject->arena, "%.*s", (int)strcspn(version, "/"), version);
     else
         subject_lacks(subject, "runtime_version", "a self-contained program's runtime does not state it");
-    subject->facts.collector = has_thread(&subject->process, SERVER_THREAD) ? "Server" : "Workstation";
+    subject->facts.traits = has_thread(&subject->process, SERVER_THREAD) ? &server : &workstation;
+    subject->facts.collector = subject->facts.traits->name;
     subject_lacks(subject, "managed_stacks", "this version unwinds only native code in .NET");
     subject_lacks(subject, "managed_locks", "without managed stacks, they cannot be told from idle waits");
     subject_lacks(subject, "late_thread", "the runtime does not export its threads' states");

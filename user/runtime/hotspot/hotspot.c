@@ -17,10 +17,19 @@
 #define MAX_FAILED_STARTS 250
 #define DEBUG_ADVICE "install this JDK's debug package (such as openjdk-17-dbg)"
 
-static const char *const collector_names[] = {
-    [COLLECTOR_SERIAL] = "Serial",   [COLLECTOR_PARALLEL] = "Parallel",     [COLLECTOR_CMS] = "CMS",
-    [COLLECTOR_G1] = "G1",           [COLLECTOR_SHENANDOAH] = "Shenandoah", [COLLECTOR_ZGC] = "ZGC",
-    [COLLECTOR_EPSILON] = "Epsilon",
+#define GENERATIONAL (PAUSES_YOUNG | PAUSES_FULL | PAUSES_VM)
+
+static const struct collector_traits collectors[] = {
+    [COLLECTOR_SERIAL] = {"Serial", GENERATIONAL, false, {"promotion_failure"}},
+    [COLLECTOR_PARALLEL] = {"Parallel", GENERATIONAL, false, {"promotion_failure"}},
+    [COLLECTOR_CMS] = {"CMS",
+                       GENERATIONAL | PAUSES_CYCLE,
+                       false,
+                       {"promotion_failure", "concurrent_mode_failure"}},
+    [COLLECTOR_G1] = {"G1", GENERATIONAL | PAUSES_MIXED | PAUSES_CYCLE, false, {"evacuation_failure"}},
+    [COLLECTOR_SHENANDOAH] = {"Shenandoah", PAUSES_FULL | PAUSES_CYCLE | PAUSES_VM, true, {"degenerated"}},
+    [COLLECTOR_ZGC] = {"ZGC", PAUSES_CYCLE | PAUSES_VM, true, {NULL}},
+    [COLLECTOR_EPSILON] = {"Epsilon", PAUSES_VM, false, {NULL}},
 };
 
 static const struct {
@@ -79,7 +88,8 @@ static void identify(struct jvm *jvm)
     jvm->collector = find_collector(jvm);
     jvm->generational_zgc = hotspot_is_vtable(&jvm->symbols, SYM_Z_HEAP, jvm_heap_vtable(jvm)) &&
                             jvm_has(jvm, SYM_Z_MINOR_TRACER);
-    subject->facts.collector = collector_names[jvm->collector];
+    subject->facts.collector = collectors[jvm->collector].name;
+    subject->facts.traits = jvm->collector ? &collectors[jvm->collector] : NULL;
 }
 
 // The VM thread starts after the heap is made, and there is no safepoint without it. A child between fork and

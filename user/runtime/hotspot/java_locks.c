@@ -80,6 +80,7 @@ void java_locks_prepare(struct jvm *jvm)
                       "the way from a thread to its lock was not found; native locks are still reported");
         return;
     }
+    jvm->subject->facts.knows_loggers = true;
     config->os_thread_offset = layout->os_thread;
     config->os_thread_state_offset = state_offset;
     config->anchor_offset = layout->anchor;

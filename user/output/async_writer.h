@@ -4,7 +4,7 @@
 
 #include "format/format.h"
 
-// Its functions run on the outlet's thread, may block, and return 0 or an errno value.
+// Its functions run on the writer's thread, may block, and return 0 or an errno value.
 struct destination {
     const char *lost_name; // the `what` of the records that it drops
     int64_t gather_ns;     // for how long records are held, to be written together
@@ -12,20 +12,20 @@ struct destination {
     int (*reopen)(struct destination *destination); // may be NULL
 };
 
-struct destination *outlet_standard_output(void);
+struct destination *async_writer_standard_output(void);
 
 // Takes over the format. Reports its own failure.
-struct outlet *outlet_new(struct destination *destination, struct format *format);
+struct async_writer *async_writer_new(struct destination *destination, struct format *format);
 
 // Calls must not overlap. Returns false if there was no room for the record.
-bool outlet_write(struct outlet *outlet, const struct record *record);
+bool async_writer_write(struct async_writer *writer, const struct record *record);
 
 // Has the destination reopened after what is waiting. That also ends an error.
-void outlet_reopen(struct outlet *outlet);
+void async_writer_reopen(struct async_writer *writer);
 
 // The errno value that has stopped the writing, or 0. Any thread may ask.
-int outlet_error(const struct outlet *outlet);
+int async_writer_error(const struct async_writer *writer);
 
 // Waits until all is written, or for as long as something has been within `patience_ns`. Returns the first
 // error that there ever was, ETIMEDOUT, or 0.
-int outlet_finish(struct outlet *outlet, int64_t patience_ns);
+int async_writer_finish(struct async_writer *writer, int64_t patience_ns);

@@ -1,11 +1,11 @@
-// The hangs of one process that have had a `stall` and no record of their end.
-#include "model/open_hangs.h"
+// What one process is still stalled in.
+#include "model/open_stalls.h"
 
 #include "model/histogram.h"
 #include "model/threads.h"
 #include "model/verdict.h"
 
-// A hang has a stall each time that its age doubles, and no later than this after that.
+// A stall is reported each time that its age doubles, and no later than this after that.
 #define STALL_DELAY_US INT64_C(1000000)
 // A JVM that exits waits 300 ms for threads in native code.
 #define LONGEST_USUAL_EXIT_NS (500 * NS_PER_MS)
@@ -56,65 +56,66 @@ static struct record stall_copy(const struct record *record)
                                 .elapsed_ns = stall->elapsed_ns,
                                 .elapsed_is_lower_bound = stall->elapsed_is_lower_bound,
                                 .op = arena_text(arena, stall->op),
-                                .why = stall->why ? open_hang_why(stall->why, 0, arena) : NULL,
+                                .why = stall->why ? open_stall_why(stall->why, 0, arena) : NULL,
                                 .lock = arena_text(arena, stall->lock),
                                 .waiter = thread_copy(stall->waiter, arena),
                                 .holder = thread_copy(stall->holder, arena)};
     return copy;
 }
 
-static void forget(struct open_hangs *hangs, size_t index)
+static void forget(struct open_stalls *stalls, size_t index)
 {
-    record_free(&hangs->stalls[index]);
-    hangs->count--;
-    memmove(&hangs->stalls[index], &hangs->stalls[index + 1], (hangs->count - index) * sizeof(struct record));
+    record_free(&stalls->latest[index]);
+    stalls->count--;
+    memmove(&stalls->latest[index], &stalls->latest[index + 1],
+            (stalls->count - index) * sizeof(struct record));
 }
 
 // Rotated files may be read in any order.
-static bool is_out_of_date(const struct open_hangs *hangs, const struct record *stall)
+static bool is_out_of_date(const struct open_stalls *stalls, const struct record *stall)
 {
-    const struct record *pause = open_hangs_pause(hangs);
+    const struct record *pause = open_stalls_pause(stalls);
     return ending_type(&stall->stall) == RECORD_PAUSE &&
-           (hangs->pauses_ended_us > middle_us(stall) ||
+           (stalls->pauses_ended_us > middle_us(stall) ||
             (pause && middle_us(pause) > middle_us(stall) + SAME_TIME_US));
 }
 
-void open_hangs_note(struct open_hangs *hangs, const struct record *record)
+void open_stalls_note(struct open_stalls *stalls, const struct record *record)
 {
     bool is_stall = record->type == RECORD_STALL;
-    if (is_stall && (ending_type(&record->stall) == RECORD_TYPE_COUNT || is_out_of_date(hangs, record)))
+    if (is_stall && (ending_type(&record->stall) == RECORD_TYPE_COUNT || is_out_of_date(stalls, record)))
         return;
     if (record->type == RECORD_PAUSE)
-        hangs->pauses_ended_us =
-            MAX(hangs->pauses_ended_us, record->time_us + record->pause.total_ns.value / NS_PER_US);
-    for (size_t i = hangs->count; i--;)
-        if (ends_or_replaces(record, &hangs->stalls[i]))
-            forget(hangs, i);
+        stalls->pauses_ended_us =
+            MAX(stalls->pauses_ended_us, record->time_us + record->pause.total_ns.value / NS_PER_US);
+    for (size_t i = stalls->count; i--;)
+        if (ends_or_replaces(record, &stalls->latest[i]))
+            forget(stalls, i);
     if (!is_stall)
         return;
-    if (hangs->count == MAX_OPEN_HANGS)
-        forget(hangs, 0);
-    hangs->stalls = must(reallocarray(hangs->stalls, hangs->count + 1, sizeof(struct record)));
-    hangs->stalls[hangs->count++] = stall_copy(record);
+    if (stalls->count == MAX_OPEN_STALLS)
+        forget(stalls, 0);
+    stalls->latest = must(reallocarray(stalls->latest, stalls->count + 1, sizeof(struct record)));
+    stalls->latest[stalls->count++] = stall_copy(record);
 }
 
-void open_hangs_clear(struct open_hangs *hangs)
+void open_stalls_clear(struct open_stalls *stalls)
 {
-    for (size_t i = 0; i < hangs->count; i++)
-        record_free(&hangs->stalls[i]);
-    free(hangs->stalls);
-    *hangs = (struct open_hangs){0};
+    for (size_t i = 0; i < stalls->count; i++)
+        record_free(&stalls->latest[i]);
+    free(stalls->latest);
+    *stalls = (struct open_stalls){0};
 }
 
-const struct record *open_hangs_pause(const struct open_hangs *hangs)
+const struct record *open_stalls_pause(const struct open_stalls *stalls)
 {
-    for (size_t i = 0; i < hangs->count; i++)
-        if (ending_type(&hangs->stalls[i].stall) == RECORD_PAUSE)
-            return &hangs->stalls[i];
+    for (size_t i = 0; i < stalls->count; i++)
+        if (ending_type(&stalls->latest[i].stall) == RECORD_PAUSE)
+            return &stalls->latest[i];
     return NULL;
 }
 
-struct why *open_hang_why(const struct why *found, int64_t total_ns, struct arena *arena)
+struct why *open_stall_why(const struct why *found, int64_t total_ns, struct arena *arena)
 {
     struct why *why = arena_allocate(arena, sizeof(*why));
     *why = (struct why){.verdict = verdict_name(VERDICT_UNKNOWN), .text = "Its cause was not seen."};
@@ -144,7 +145,7 @@ static struct lock lock_of(const struct stall *stall, int64_t total_ns, struct a
                          .holder = stall->holder};
 }
 
-bool open_hang_conclude(const struct record *stall, int64_t ended_us, struct record *record)
+bool open_stall_conclude(const struct record *stall, int64_t ended_us, struct record *record)
 {
     const struct stall *seen = &stall->stall;
     *record = record_of_type(ending_type(seen));
@@ -157,7 +158,7 @@ bool open_hang_conclude(const struct record *stall, int64_t ended_us, struct rec
     // The end of a wait for a lock is written seconds after it, so its absence shows nothing.
     int64_t total_ns =
         MAX(seen->elapsed_ns.value, is_current && record->type != RECORD_LOCK ? age_us * NS_PER_US : 0);
-    struct why *why = open_hang_why(seen->why, total_ns, &record->arena);
+    struct why *why = open_stall_why(seen->why, total_ns, &record->arena);
     if (record->type == RECORD_PAUSE) {
         record->pause = (struct pause){
             .total_ns = known(total_ns), .unfinished = known(true), .op = seen->op, .why = why};

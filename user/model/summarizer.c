@@ -1,5 +1,5 @@
 // Keeps each process's totals, and adds summaries and intervals to the stream of records.
-#include "model/ledger.h"
+#include "model/summarizer.h"
 
 #include "model/process_table.h"
 #include "model/totals.h"
@@ -26,22 +26,22 @@ struct account {
     optional in_window_ns;
 };
 
-struct ledger {
+struct summarizer {
     struct record_sink next;
     bool keeps_intervals;
     struct process_table accounts;
 };
 
-struct ledger *ledger_new(struct record_sink next, bool keeps_intervals)
+struct summarizer *summarizer_new(struct record_sink next, bool keeps_intervals)
 {
-    struct ledger *ledger = allocate_zeroed(sizeof(*ledger));
-    *ledger = (struct ledger){.next = next, .keeps_intervals = keeps_intervals};
-    return ledger;
+    struct summarizer *summarizer = allocate_zeroed(sizeof(*summarizer));
+    *summarizer = (struct summarizer){.next = next, .keeps_intervals = keeps_intervals};
+    return summarizer;
 }
 
-static struct account *account_for(struct ledger *ledger, const struct record *first)
+static struct account *account_for(struct summarizer *summarizer, const struct record *first)
 {
-    struct account *account = process_table_find(&ledger->accounts, first->host, first->pid.value);
+    struct account *account = process_table_find(&summarizer->accounts, first->host, first->pid.value);
     if (account)
         return account;
     account = allocate_zeroed(sizeof(*account));
@@ -50,12 +50,12 @@ static struct account *account_for(struct ledger *ledger, const struct record *f
     account->pid = first->pid.value;
     account->has_pauses = first->type != RECORD_ATTACH || !text_equals(first->attach.runtime, "native");
     account->attached_us = account->interval_began_us = first->time_us;
-    process_table_add(&ledger->accounts, account->host, account->pid, account);
+    process_table_add(&summarizer->accounts, account->host, account->pid, account);
     return account;
 }
 
-static void send_totals(const struct ledger *ledger, const struct account *account, enum record_type type,
-                        int64_t traced_ns)
+static void send_totals(const struct summarizer *summarizer, const struct account *account,
+                        enum record_type type, int64_t traced_ns)
 {
     bool whole = type == RECORD_SUMMARY;
     AUTO_RECORD struct record record = {
@@ -77,19 +77,19 @@ static void send_totals(const struct ledger *ledger, const struct account *accou
     }
     if (!account->has_pauses)
         record.summary.pauses = record.summary.total_ns = (optional){0};
-    record_send(&ledger->next, &record);
+    record_send(&summarizer->next, &record);
 }
 
-static void close_account(struct ledger *ledger, struct account *account, optional traced_ns)
+static void close_account(struct summarizer *summarizer, struct account *account, optional traced_ns)
 {
     if (!traced_ns.known)
         traced_ns = known(MIN(account->latest_us - account->attached_us, INT64_MAX / NS_PER_US) * NS_PER_US);
     // The last, partial interval makes the intervals add up to the summary.
     if (account->interval_has_records)
-        send_totals(ledger, account, RECORD_INTERVAL, traced_ns.value);
+        send_totals(summarizer, account, RECORD_INTERVAL, traced_ns.value);
     if (!account->summarized)
-        send_totals(ledger, account, RECORD_SUMMARY, traced_ns.value);
-    process_table_take(&ledger->accounts, account->host, account->pid);
+        send_totals(summarizer, account, RECORD_SUMMARY, traced_ns.value);
+    process_table_take(&summarizer->accounts, account->host, account->pid);
     totals_clear(&account->whole);
     totals_clear(&account->interval);
     free(account->host);
@@ -97,9 +97,9 @@ static void close_account(struct ledger *ledger, struct account *account, option
     free(account);
 }
 
-static void post(struct ledger *ledger, const struct record *record)
+static void post(struct summarizer *summarizer, const struct record *record)
 {
-    struct account *account = account_for(ledger, record);
+    struct account *account = account_for(summarizer, record);
     int64_t length_us = record_length_ns(record).value / NS_PER_US;
     account->latest_us = MAX(account->latest_us, record->time_us + length_us);
     account->summarized |= record->type == RECORD_SUMMARY;
@@ -108,38 +108,38 @@ static void post(struct ledger *ledger, const struct record *record)
     if (record_is_contention(record) && record->lock.is_estimate.value)
         account->locks_are_estimated = known(true);
     if (record->type == RECORD_DETACH) {
-        close_account(ledger, account, record->detach.traced_ns);
+        close_account(summarizer, account, record->detach.traced_ns);
     } else if (record->type != RECORD_ATTACH) {
         totals_add(&account->whole, record);
-        if (ledger->keeps_intervals)
+        if (summarizer->keeps_intervals)
             totals_add(&account->interval, record);
-        account->interval_has_records = ledger->keeps_intervals;
+        account->interval_has_records = summarizer->keeps_intervals;
     }
 }
 
-void ledger_add(struct ledger *ledger, const struct record *record)
+void summarizer_add(struct summarizer *summarizer, const struct record *record)
 {
     if (record->pid.known && record->type != RECORD_SKIP && record->type != RECORD_START)
-        post(ledger, record);
-    record_send(&ledger->next, record);
+        post(summarizer, record);
+    record_send(&summarizer->next, record);
 }
 
-void ledger_close(struct ledger *ledger, const struct record *about, int64_t began_us, int64_t traced_ns,
-                  optional in_window_ns)
+void summarizer_close(struct summarizer *summarizer, const struct record *about, int64_t began_us,
+                      int64_t traced_ns, optional in_window_ns)
 {
-    struct account *account = account_for(ledger, about);
+    struct account *account = account_for(summarizer, about);
     account->attached_us = began_us;
     account->in_window_ns = in_window_ns;
-    close_account(ledger, account, known(traced_ns));
+    close_account(summarizer, account, known(traced_ns));
 }
 
-void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid, int64_t traced_ns,
-                           int64_t now_us)
+void summarizer_close_interval(struct summarizer *summarizer, const char *host, int64_t pid,
+                               int64_t traced_ns, int64_t now_us)
 {
-    struct account *account = process_table_find(&ledger->accounts, host, pid);
+    struct account *account = process_table_find(&summarizer->accounts, host, pid);
     if (!account)
         return;
-    send_totals(ledger, account, RECORD_INTERVAL, traced_ns);
+    send_totals(summarizer, account, RECORD_INTERVAL, traced_ns);
     totals_clear(&account->interval);
     account->interval_has_records = false;
     account->interval_began_us = now_us;
@@ -147,9 +147,10 @@ void ledger_close_interval(struct ledger *ledger, const char *host, int64_t pid,
     account->cpu_before_interval = account->cpu;
 }
 
-void ledger_note_cpu(struct ledger *ledger, const char *host, int64_t pid, int64_t process_ns, int64_t gc_ns)
+void summarizer_note_cpu(struct summarizer *summarizer, const char *host, int64_t pid, int64_t process_ns,
+                         int64_t gc_ns)
 {
-    struct account *account = process_table_find(&ledger->accounts, host, pid);
+    struct account *account = process_table_find(&summarizer->accounts, host, pid);
     if (!account)
         return;
     account->has_cpu = true;
@@ -157,9 +158,9 @@ void ledger_note_cpu(struct ledger *ledger, const char *host, int64_t pid, int64
         (struct cpu_times){MAX(process_ns, account->cpu.process_ns), MAX(gc_ns, account->cpu.gc_ns)};
 }
 
-void ledger_finish(struct ledger *ledger)
+void summarizer_finish(struct summarizer *summarizer)
 {
-    for (struct account *account; (account = process_table_take_oldest(&ledger->accounts));)
-        close_account(ledger, account, (optional){0});
-    free(ledger);
+    for (struct account *account; (account = process_table_take_oldest(&summarizer->accounts));)
+        close_account(summarizer, account, (optional){0});
+    free(summarizer);
 }

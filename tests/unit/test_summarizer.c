@@ -1,24 +1,24 @@
 // From records to summaries.
 #include "unit.h"
 
-#include "model/ledger.h"
+#include "model/summarizer.h"
 
-static void add(void *ledger, const struct record *record)
+static void add(void *summarizer, const struct record *record)
 {
-    ledger_add(ledger, record);
+    summarizer_add(summarizer, record);
 }
 
-static char *through_ledger(const char *const records[])
+static char *through_summarizer(const char *const records[])
 {
     struct output output;
-    struct ledger *ledger = ledger_new(output_begin(&output, json_format_new()), false);
+    struct summarizer *summarizer = summarizer_new(output_begin(&output, json_format_new()), false);
     for (; *records; records++)
-        unit_send(&(struct record_sink){add, ledger}, *records);
-    ledger_finish(ledger);
+        unit_send(&(struct record_sink){add, summarizer}, *records);
+    summarizer_finish(summarizer);
     return output_end(&output);
 }
 
-#define THROUGH_LEDGER(...) through_ledger((const char *[]){__VA_ARGS__, NULL})
+#define THROUGH_LEDGER(...) through_summarizer((const char *[]){__VA_ARGS__, NULL})
 
 TEST(a_reused_pid_starts_from_nothing)
 {
@@ -63,13 +63,13 @@ TEST(stepping_the_wall_clock_changes_no_duration)
 TEST(each_interval_stands_alone)
 {
     struct output output;
-    struct ledger *ledger = ledger_new(output_begin(&output, json_format_new()), true);
-    struct record_sink sink = {add, ledger};
+    struct summarizer *summarizer = summarizer_new(output_begin(&output, json_format_new()), true);
+    struct record_sink sink = {add, summarizer};
     unit_send(&sink, "'type':'pause','pid':7,'total_ns':100");
-    ledger_close_interval(ledger, "h", 7, 1000, 0);
+    summarizer_close_interval(summarizer, "h", 7, 1000, 0);
     unit_send(&sink, "'type':'pause','pid':7,'total_ns':5");
     unit_send(&sink, "'type':'detach','pid':7,'traced_ns':1300");
-    ledger_finish(ledger);
+    summarizer_finish(summarizer);
     AUTO_FREE char *json = output_end(&output);
     assert_contains(json, "\"traced_ns\":1000,\"pauses\":1,\"total_ns\":100,");
     assert_contains(json, "\"traced_ns\":300,\"pauses\":1,\"total_ns\":5,");

@@ -1,12 +1,22 @@
-// Takes a live trace's records from any thread, through the ledger, to the output, the recording and the
+// Takes a live trace's records from any thread, through the summarizer, to the output, the recording and the
 // metrics. It never waits for a reader.
 #pragma once
 
-#include "trace/exporter.h"
-#include "trace/tracer.h"
+#include "format/format.h"
+#include "model/thinning.h"
+#include "output/exporter.h"
+
+struct pipeline_settings {
+    struct thinning thinning;
+    const char *recording; // or NULL
+    bool appends;
+    bool keeps_intervals;
+    bool keeps_metrics;
+    bool counts_locks;
+};
 
 // Takes over the format. Reports its own failure.
-struct pipeline *pipeline_new(const struct trace_settings *settings, struct format *format);
+struct pipeline *pipeline_new(const struct pipeline_settings *settings, struct format *format);
 struct record_sink pipeline_sink(struct pipeline *pipeline);
 
 // NULL without --listen.

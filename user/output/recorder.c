@@ -1,5 +1,5 @@
 // The recording of -o.
-#include "trace/recorder.h"
+#include "output/recorder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 
 #include "format/output_file.h"
 #include "model/copies.h"
-#include "trace/outlet.h"
+#include "output/async_writer.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -27,8 +27,8 @@ struct opening {
 struct recorder {
     struct destination destination;
     const char *path;
-    int fd; // the outlet's thread's; -1 for a pipe that has had no reader yet
-    struct outlet *outlet;
+    int fd; // the writer's thread's; -1 for a pipe that has had no reader yet
+    struct async_writer *writer;
     struct opening *openings; // the `start`, and the `attach` of each live process
 };
 
@@ -73,7 +73,7 @@ struct recorder *recorder_new(const char *path, bool appends)
     recorder->path = path;
     if (!open_file(recorder, appends))
         output_file_complain(path);
-    else if ((recorder->outlet = outlet_new(&recorder->destination, json_format_new())))
+    else if ((recorder->writer = async_writer_new(&recorder->destination, json_format_new())))
         return recorder;
     free(recorder);
     return NULL;
@@ -99,25 +99,25 @@ static void keep_openings(struct recorder *recorder, const struct record *record
 bool recorder_write(struct recorder *recorder, const struct record *record)
 {
     keep_openings(recorder, record);
-    return outlet_write(recorder->outlet, record);
+    return async_writer_write(recorder->writer, record);
 }
 
 void recorder_reopen(struct recorder *recorder)
 {
-    outlet_reopen(recorder->outlet);
+    async_writer_reopen(recorder->writer);
     struct opening *opening;
     DL_FOREACH (recorder->openings, opening) {
         struct record *record = &opening->record;
         if (record->type == RECORD_START)
             record->time_us = clock_wall_us(clock_now_ns());
         *(record->type == RECORD_START ? &record->start.repeated : &record->attach.repeated) = known(true);
-        outlet_write(recorder->outlet, record);
+        async_writer_write(recorder->writer, record);
     }
 }
 
 bool recorder_finish(struct recorder *recorder)
 {
-    int error = outlet_finish(recorder->outlet, PATIENCE_NS);
+    int error = async_writer_finish(recorder->writer, PATIENCE_NS);
     if (error == ETIMEDOUT)
         return log_error("%s has taken nothing for 5 seconds, so the end of the recording is lost",
                          recorder->path);

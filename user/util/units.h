@@ -1,7 +1,7 @@
 // Numbers as people read them. What is unknown is shown as "-".
 #pragma once
 
-#include "model/record.h"
+#include "util/optional.h"
 
 struct label {
     char text[32];

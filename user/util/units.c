@@ -1,5 +1,5 @@
 // Numbers as people read them.
-#include "format/units.h"
+#include "util/units.h"
 
 #include <inttypes.h>
 #include <time.h>

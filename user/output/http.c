@@ -1,5 +1,5 @@
 // A small HTTP server, on libevent's.
-#include "trace/http.h"
+#include "output/http.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

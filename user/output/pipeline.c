@@ -1,21 +1,21 @@
-// Takes a live trace's records from any thread, through the ledger, to wherever they go.
-#include "trace/pipeline.h"
+// Takes a live trace's records from any thread, through the summarizer, to wherever they go.
+#include "output/pipeline.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <unistd.h>
 
-#include "model/ledger.h"
-#include "trace/outlet.h"
-#include "trace/recorder.h"
+#include "model/summarizer.h"
+#include "output/async_writer.h"
+#include "output/recorder.h"
 #include "util/log.h"
 
 struct pipeline {
     pthread_mutex_t mutex;
-    struct ledger *ledger; // NULL once finished
+    struct summarizer *summarizer; // NULL once finished
     struct thinning thinning;
-    struct outlet *outlet;
+    struct async_writer *writer;
     struct recorder *recorder; // or NULL
     struct exporter *exporter; // or NULL
 };
@@ -35,23 +35,24 @@ static void write_out(void *context, const struct record *record)
         exporter_add(pipeline->exporter, record);
     if (pipeline->recorder && !recorder_write(pipeline->recorder, record))
         count_lost(pipeline, LOST_RECORDING, 1);
-    if (thinning_keeps(&pipeline->thinning, record) && !outlet_write(pipeline->outlet, record))
-        count_lost(pipeline, outlet_standard_output()->lost_name, 1);
+    if (thinning_keeps(&pipeline->thinning, record) && !async_writer_write(pipeline->writer, record))
+        count_lost(pipeline, async_writer_standard_output()->lost_name, 1);
 }
 
-struct pipeline *pipeline_new(const struct trace_settings *settings, struct format *format)
+struct pipeline *pipeline_new(const struct pipeline_settings *settings, struct format *format)
 {
     static struct pipeline pipeline = {.mutex = PTHREAD_MUTEX_INITIALIZER};
     pipeline.thinning = settings->thinning;
-    if (settings->listen.ss_family)
-        pipeline.exporter = exporter_new(settings->lock_source != LOCKS_OFF);
-    if (!(pipeline.outlet = outlet_new(outlet_standard_output(), format)) ||
-        (settings->output && !(pipeline.recorder = recorder_new(settings->output, settings->appends))))
+    if (settings->keeps_metrics)
+        pipeline.exporter = exporter_new(settings->counts_locks);
+    if (!(pipeline.writer = async_writer_new(async_writer_standard_output(), format)) ||
+        (settings->recording && !(pipeline.recorder = recorder_new(settings->recording, settings->appends))))
         return NULL;
-    count_lost(&pipeline, outlet_standard_output()->lost_name, 0);
+    count_lost(&pipeline, async_writer_standard_output()->lost_name, 0);
     if (pipeline.recorder)
         count_lost(&pipeline, LOST_RECORDING, 0);
-    pipeline.ledger = ledger_new((struct record_sink){write_out, &pipeline}, settings->interval_ns);
+    pipeline.summarizer =
+        summarizer_new((struct record_sink){write_out, &pipeline}, settings->keeps_intervals);
     return &pipeline;
 }
 
@@ -64,8 +65,8 @@ static void accept_record(void *context, const struct record *record)
 {
     struct pipeline *pipeline = context;
     pthread_mutex_lock(&pipeline->mutex);
-    if (pipeline->ledger)
-        ledger_add(pipeline->ledger, record);
+    if (pipeline->summarizer)
+        summarizer_add(pipeline->summarizer, record);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
@@ -78,8 +79,8 @@ void pipeline_close_interval(struct pipeline *pipeline, const char *host, int64_
                              int64_t now_us)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    if (pipeline->ledger)
-        ledger_close_interval(pipeline->ledger, host, pid, traced_ns, now_us);
+    if (pipeline->summarizer)
+        summarizer_close_interval(pipeline->summarizer, host, pid, traced_ns, now_us);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
@@ -87,15 +88,15 @@ void pipeline_note_cpu(struct pipeline *pipeline, const char *host, int64_t pid,
                        int64_t gc_ns)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    if (pipeline->ledger)
-        ledger_note_cpu(pipeline->ledger, host, pid, process_ns, gc_ns);
+    if (pipeline->summarizer)
+        summarizer_note_cpu(pipeline->summarizer, host, pid, process_ns, gc_ns);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
 void pipeline_reopen_recording(struct pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    if (pipeline->ledger && pipeline->recorder)
+    if (pipeline->summarizer && pipeline->recorder)
         recorder_reopen(pipeline->recorder);
     pthread_mutex_unlock(&pipeline->mutex);
 }
@@ -104,17 +105,17 @@ bool pipeline_is_broken(const struct pipeline *pipeline)
 {
     // A pipe says that its reader has gone even when there is nothing to write.
     struct pollfd state = {.fd = STDOUT_FILENO};
-    return outlet_error(pipeline->outlet) || (poll(&state, 1, 0) > 0 && (state.revents & POLLERR));
+    return async_writer_error(pipeline->writer) || (poll(&state, 1, 0) > 0 && (state.revents & POLLERR));
 }
 
 bool pipeline_finish(struct pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    ledger_finish(pipeline->ledger);
-    pipeline->ledger = NULL;
+    summarizer_finish(pipeline->summarizer);
+    pipeline->summarizer = NULL;
     pthread_mutex_unlock(&pipeline->mutex);
     bool recorded = !pipeline->recorder || recorder_finish(pipeline->recorder);
-    int error = outlet_finish(pipeline->outlet, INT64_MAX); // its reader may be a pager
+    int error = async_writer_finish(pipeline->writer, INT64_MAX); // its reader may be a pager
     return (!error || error == EPIPE || log_error("cannot write the output: %s", strerror(error))) &&
            recorded;
 }

@@ -1,13 +1,13 @@
 // Serves /metrics and /healthz.
-#include "trace/exporter.h"
+#include "output/exporter.h"
 
 #include <event2/http.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <utlist.h>
 
 #include "format/prometheus.h"
-#include "trace/http.h"
-#include "trace/slot.h"
+#include "output/http.h"
 #include "util/clock.h"
 
 #define LONGEST_HEALTHY_SILENCE_NS (10 * NS_PER_S)
@@ -16,11 +16,7 @@ struct exporter {
     pthread_mutex_t mutex;
     struct metrics *metrics;
     _Atomic int64_t heartbeat_ns;
-    struct watched {
-        int64_t pid;
-        const struct slot *slot;
-        struct glimpse glimpse;
-    } watched[MAX_TARGETS];
+    struct live_source *sources;
 };
 
 struct exporter *exporter_new(bool counts_locks)
@@ -31,20 +27,9 @@ struct exporter *exporter_new(bool counts_locks)
     return exporter;
 }
 
-static int64_t age_ns(int64_t began_ns)
+static void read_source(struct exporter *exporter, const struct live_source *source)
 {
-    return began_ns ? MAX(clock_now_ns() - began_ns, 0) : 0;
-}
-
-static void read_vitals(struct exporter *exporter, const struct watched *watched)
-{
-    const struct glimpse *glimpse = &watched->glimpse;
-    const struct slot *slot = watched->slot;
-    int64_t pause_began_ns = slot->pause.serial ? slot_pause_began_ns(slot) : glimpse->early_pause_began_ns;
-    optional gc_cpu_ns = {MAX(glimpse->gc_cpu_ns.value, (int64_t)slot->cpu_use.gc_ns),
-                          glimpse->gc_cpu_ns.known};
-    metrics_note_vitals(exporter->metrics, watched->pid,
-                        (struct vitals){age_ns(pause_began_ns), age_ns(glimpse->cycle_began_ns), gc_cpu_ns});
+    metrics_note_live_status(exporter->metrics, source->pid, source->read(source));
 }
 
 static int answer_metrics(void *context, FILE *body)
@@ -52,9 +37,8 @@ static int answer_metrics(void *context, FILE *body)
     struct exporter *exporter = context;
     AUTO_ARENA struct arena arena = {0};
     pthread_mutex_lock(&exporter->mutex);
-    for (size_t i = 0; i < MAX_TARGETS; i++)
-        if (exporter->watched[i].slot)
-            read_vitals(exporter, &exporter->watched[i]);
+    for (const struct live_source *source = exporter->sources; source; source = source->next)
+        read_source(exporter, source);
     struct metrics_snapshot snapshot = metrics_take_snapshot(exporter->metrics, clock_now_ns(), &arena);
     pthread_mutex_unlock(&exporter->mutex);
     prometheus_write(body, &snapshot);
@@ -64,7 +48,7 @@ static int answer_metrics(void *context, FILE *body)
 static int answer_health(void *context, FILE *body)
 {
     const struct exporter *exporter = context;
-    bool healthy = age_ns(exporter->heartbeat_ns) < LONGEST_HEALTHY_SILENCE_NS;
+    bool healthy = clock_now_ns() - exporter->heartbeat_ns < LONGEST_HEALTHY_SILENCE_NS;
     fputs(healthy ? "ok\n" : "the tracer has stopped reading events\n", body);
     return healthy ? HTTP_OK : HTTP_SERVUNAVAIL;
 }
@@ -84,21 +68,21 @@ void exporter_add(struct exporter *exporter, const struct record *record)
     pthread_mutex_unlock(&exporter->mutex);
 }
 
-void exporter_watch(struct exporter *exporter, int64_t pid, const struct slot *slot, struct glimpse glimpse)
+void exporter_watch(struct exporter *exporter, struct live_source *source)
 {
     pthread_mutex_lock(&exporter->mutex);
-    exporter->watched[slot->index] = (struct watched){pid, slot, glimpse};
+    DL_APPEND(exporter->sources, source);
     pthread_mutex_unlock(&exporter->mutex);
 }
 
-void exporter_forget(struct exporter *exporter, int64_t pid, const struct slot *slot)
+void exporter_forget(struct exporter *exporter, struct live_source *source)
 {
     pthread_mutex_lock(&exporter->mutex);
-    struct watched *watched = &exporter->watched[slot->index];
-    if (watched->slot)
-        read_vitals(exporter, watched);
-    watched->slot = NULL;
-    metrics_forget(exporter->metrics, pid, clock_now_ns());
+    if (source->prev) {
+        read_source(exporter, source);
+        DL_DELETE(exporter->sources, source);
+    }
+    metrics_forget(exporter->metrics, source->pid, clock_now_ns());
     pthread_mutex_unlock(&exporter->mutex);
 }
 

@@ -1,0 +1,91 @@
+// What no record of a process says yet.
+#include "trace/live_status.h"
+
+#include "bpf/cpu_share.h"
+#include "util/clock.h"
+#include "util/queue.h"
+
+// While a pause or a cycle lasts longer than this, it is looked at this often.
+#define LOOK_NS (250 * NS_PER_MS)
+
+// A thread that keeps its CPU, as a collector's can for minutes, has not been counted lately.
+static struct cpu_use count_cpu(struct inspector *inspector)
+{
+    const struct slot *slot = inspector->slot;
+    AUTO_ARENA struct arena arena = {0};
+    struct cpu_use use = slot->cpu_use;
+    snapshot_list threads = inspector_threads(inspector, &arena);
+    list_for_each (thread, &threads) {
+        use.process_ns += thread->uncounted_cpu_ns;
+        if (thread->uncounted_cpu_ns && works_for_collector(slot, inspector_role(inspector, thread)))
+            use.gc_ns += thread->uncounted_cpu_ns;
+    }
+    return use;
+}
+
+void live_status_note_cpu(struct inspector *inspector, struct pipeline *pipeline)
+{
+    const struct subject *subject = inspector->subject;
+    if (!subject->config.counts_cpu)
+        return;
+    struct cpu_use use = count_cpu(inspector);
+    pipeline_note_cpu(pipeline, subject->host, subject->process.pid, (int64_t)use.process_ns,
+                      (int64_t)use.gc_ns);
+}
+
+static int64_t age_ns(int64_t began_ns)
+{
+    return began_ns ? MAX(clock_now_ns() - began_ns, 0) : 0;
+}
+
+static struct live_status read_status(const struct live_source *source)
+{
+    const struct live_status_watch *watch = (const struct live_status_watch *)source;
+    const struct slot *slot = watch->slot;
+    int64_t pause_began_ns = slot->pause.serial ? slot_pause_began_ns(slot) : watch->early_pause_began_ns;
+    int64_t counted_ns = watch->gc_cpu_ns, switched_ns = (int64_t)slot->cpu_use.gc_ns;
+    return (struct live_status){age_ns(pause_began_ns),
+                                age_ns(watch->cycle_began_ns),
+                                {MAX(counted_ns, switched_ns), watch->knows_gc_cpu}};
+}
+
+void live_status_export(struct live_status_watch *watch, struct inspector *inspector,
+                        struct exporter *exporter)
+{
+    const struct subject *subject = inspector->subject;
+    watch->source.read = read_status;
+    watch->slot = inspector->slot;
+    watch->knows_gc_cpu = subject->config.counts_cpu || subject_threads(subject);
+    exporter_watch(exporter, &watch->source);
+}
+
+static int64_t earlier(int64_t a_ns, int64_t b_ns)
+{
+    return a_ns && b_ns ? MIN(a_ns, b_ns) : MAX(a_ns, b_ns);
+}
+
+// The kernel side knows a collection by its start, which it may have missed.
+static void mark_collection(struct inspector *inspector, int64_t pause_began_ns)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct progress progress = inspector_progress(inspector, &arena);
+    if (progress.pause.began_ns == pause_began_ns && progress.pause_is_collection)
+        inspector->slot->pause.is_for_gc = true;
+}
+
+int64_t live_status_poll(struct live_status_watch *watch, struct inspector *inspector, int64_t now_ns)
+{
+    if (!watch->slot)
+        return QUEUE_FOREVER;
+    struct progress progress = inspector_progress(inspector, NULL);
+    watch->early_pause_began_ns = progress.pause.is_lower_bound ? progress.pause.began_ns : 0;
+    watch->cycle_began_ns = earlier(progress.cycles[0].began_ns, progress.cycles[1].began_ns);
+    int64_t began_ns = earlier(progress.pause.began_ns, watch->cycle_began_ns);
+    if (began_ns && now_ns - MAX(began_ns, watch->counted_ns) >= LOOK_NS) {
+        if (progress.pause.began_ns)
+            mark_collection(inspector, progress.pause.began_ns);
+        watch->gc_cpu_ns = (int64_t)count_cpu(inspector).gc_ns;
+        watch->counted_ns = now_ns;
+    }
+    return began_ns ? MAX(began_ns, watch->counted_ns) + LOOK_NS : QUEUE_FOREVER;
+}
