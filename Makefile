@@ -15,8 +15,9 @@ PAGE := $(BUILD)/page.html
 
 PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_extra libevent_pthreads
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
-C_OPTIONS := -std=gnu11 -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
-	-DPAGE_FILE='"$(PAGE)"' -Iuser -I. -Iuser/arch/$(ARCH) -isystem $(BUILD)/include
+C_OPTIONS := -std=gnu11 -fno-strict-aliasing -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
+	-DPAGE_FILE='"$(PAGE)"' -Iuser -I. $(addprefix -I,$(wildcard user/arch/$(ARCH) user/runtimes/*/$(ARCH))) \
+	-isystem $(BUILD)/include
 # Capstone's shared library has every processor's tables, and relocating them takes memory in every run. So its
 # archive is linked, with the entry points of the other processors defined away.
 CAPSTONE_x86_64 := X86
@@ -24,10 +25,13 @@ CAPSTONE_UNUSED := $(filter-out $(CAPSTONE_$(ARCH)),AArch64 ARM EVM M680X M68K M
 CAPSTONE := $(foreach name,$(CAPSTONE_UNUSED),-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0) -l:libcapstone.a
 LIBS = $(shell pkg-config --libs $(PACKAGES)) $(CAPSTONE) -lunistring -liberty -lm -pthread
 STATIC_LIBS = $(shell pkg-config --static --libs $(PACKAGES)) $(CAPSTONE) -lunistring -liberty -lm -pthread
-BPF_OPTIONS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -I. -Ivmlinux -Ivmlinux/$(ARCH)
+BPF_OPTIONS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -fno-strict-aliasing \
+	-I. -Ibpf/arch/$(ARCH) -Ivmlinux -Ivmlinux/$(ARCH) -isystem $(BUILD)/include
 
 SOURCES := $(filter-out user/arch/%,$(shell find user -name '*.c')) $(wildcard user/arch/$(ARCH)/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+RUNTIMES := $(sort $(patsubst user/runtimes/%/,%,$(wildcard user/runtimes/*/)))
+RUNTIME_LIST := $(BUILD)/include/runtime_list.h
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/runtime_table.o
 SKELETON := $(BUILD)/include/gcpausesnoop.skel.h
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
@@ -38,7 +42,7 @@ TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 STRESS_TESTS := $(wildcard tests/e2e/test_stress_*.py) tests/e2e/test_hostile.py
 export BPFTOOL
 
-.PHONY: all static demo test test-all stress unit bench lint lint-page tidy format clean help
+.PHONY: all static demo test test-all stress unit bench lint lint-page tidy layers format clean help always
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gcpausesnoop ## Build build/gcpausesnoop
@@ -70,7 +74,7 @@ bench: ## Install what is needed, then measure costs (root); BENCH=name picks so
 	$(MAKE) $(JOBS) all
 	$(PYTHON) tools/bench/run.py $(BENCH)
 
-lint: tidy lint-page ## Run the linters and type checks
+lint: layers tidy lint-page ## Run the linters and type checks
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length 110 tests tools
@@ -80,6 +84,9 @@ lint: tidy lint-page ## Run the linters and type checks
 lint-page:
 	NODE_PATH=/usr/share/nodejs eslint --format unix $(PAGE_SOURCE)
 	tsc --project $(PAGE_SOURCE)
+
+layers: $(OBJECTS)
+	$(PYTHON) tools/check-layers.py $(BUILD)
 
 tidy: $(TIDY_STAMPS)
 
@@ -105,7 +112,17 @@ $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/user/trace/kernel.o: $(SKELETON)
+$(BUILD)/user/kernel/kernel.o: $(SKELETON)
+
+# Both sides take their runtimes from the folders that exist. The list is rewritten only when they change.
+$(RUNTIME_LIST): always
+	@mkdir -p $(@D)
+	@echo '#define FOR_EACH_RUNTIME(X, ...) $(foreach name,$(RUNTIMES),X($(name), __VA_ARGS__))' > $@.new
+	@cmp -s $@.new $@ || cp $@.new $@
+
+$(BUILD)/runtime_table.o: $(RUNTIME_LIST) Makefile
+	echo '$(RUNTIMES:%=extern const struct runtime %_runtime;)' \
+		'const struct runtime *const runtimes[] = {$(RUNTIMES:%=&%_runtime,) 0};' | $(CC) $(CFLAGS) -xc -c -o $@ -
 
 $(BUILD)/user/format/html/html.o: $(PAGE)
 
@@ -115,9 +132,9 @@ $(PAGE): $(PAGE_SOURCE)/page.html $(PAGE_SOURCE)/style.css $(PAGE_SCRIPTS) Makef
 	sed -e '/^<style>$$/r $(PAGE_SOURCE)/style.css' -e '/^<script>$$/r $@.js' $< > $@
 
 # Linking the one object drops its DWARF and keeps its BTF.
-$(SKELETON): $(wildcard bpf/* vmlinux/*.h vmlinux/$(ARCH)/*) Makefile
+$(SKELETON): $(shell find bpf vmlinux -type f) $(RUNTIMES:%=user/runtimes/%/shared.h) $(RUNTIME_LIST) Makefile
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_OPTIONS) -c -o $(BUILD)/unlinked.bpf.o bpf/gcpausesnoop.bpf.c
+	$(CLANG) $(BPF_OPTIONS) $(RUNTIMES:%=-include bpf/runtimes/%.bpf.c) -c -o $(BUILD)/unlinked.bpf.o bpf/core/programs.bpf.c
 	$(BPFTOOL) gen object $(BUILD)/gcpausesnoop.bpf.o $(BUILD)/unlinked.bpf.o
 	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(BUILD)/gcpausesnoop.bpf.o && echo '// NOLINTEND'; } > $@
 

@@ -13,7 +13,7 @@ TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck f
     prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp
     systemd iproute2 procps libclang-rt-dev eslint node-typescript
     musl-tools patchelf e2fsprogs
-    libjetty9-java libtomcat10-embed-java wrk lintian man-db bash-completion git qemu-system-x86 busybox-static"
+    libjetty9-java libtomcat10-java libtomcat10-embed-java wrk lintian man-db bash-completion git qemu-system-x86 busybox-static"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
 NEXT_JDK_MAJOR=28

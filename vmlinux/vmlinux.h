@@ -52,7 +52,7 @@ enum {
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-#include "arch.h"
+#include "arch_types.h"
 
 struct ns_common {
     unsigned int inum;

@@ -4,13 +4,15 @@
 
 #include <dwarf.h>
 
-#include "runtime/hotspot/hotspot.h"
-#include "runtime/hotspot/jvm.h"
+#include "bpf/shared/process_state.h"
+#include "runtimes/hotspot/jvm.h"
 #include "why/evidence.h"
 
 #define FUNCTION_TABLE 0x700000
 #define SYMBOL_ADDRESS(symbol) (0x1000 * ((uint64_t)(symbol) + 1))
 #define MAX_STEPS 24
+
+extern const struct runtime hotspot_runtime;
 
 // It starts again at its end, so that a loop with no bound shows as a timeout.
 static struct {
@@ -96,29 +98,24 @@ static void make_plausible(void *times, size_t size)
 // The kernel side vouches for an event's type, size and probe, and for what it has timed.
 static void decode_event(struct subject *subject)
 {
-    static const enum event_type types[] = {EVENT_PAUSE,
-                                            EVENT_GC,
-                                            EVENT_GC,
-                                            EVENT_GC,
-                                            EVENT_TIMER_PHASES,
-                                            EVENT_CYCLE_PAUSE_PHASES,
-                                            EVENT_ALLOC_STALL,
-                                            EVENT_G1_FIELDS,
-                                            EVENT_G1_WORKER_TIMES,
-                                            EVENT_G1_WORK_COUNTS};
-    enum event_type type = subject_threads(subject) ? types[take_byte() % COUNT_OF(types)] : EVENT_PAUSE;
+    static const enum event_type types[] = {EVENT_PAUSE,   EVENT_ALLOC_STALL, EVENT_RUNTIME,
+                                            EVENT_RUNTIME, EVENT_RUNTIME,     EVENT_RUNTIME};
+    enum event_type type = subject->threads ? types[take_byte() % COUNT_OF(types)] : EVENT_PAUSE;
+    enum hotspot_event kind = take_byte() % 2 ? EVENT_GC : take_byte() % (EVENT_G1_WORK_COUNTS + 1);
+    bool is_report = type == EVENT_RUNTIME && kind == EVENT_GC;
     size_t copied = (size_t)take_byte() * 4;
     size_t size = type == EVENT_PAUSE         ? sizeof(struct pause_event)
-                  : type == EVENT_GC          ? sizeof(struct gc_event)
+                  : is_report                 ? sizeof(struct gc_event)
                   : type == EVENT_ALLOC_STALL ? sizeof(struct alloc_stall_event)
                                               : sizeof(struct copy_event) + copied;
     AUTO_FREE struct event_header *event = allocate_zeroed(size);
     take_words(event, size);
-    *event = (struct event_header){.type = type, .pause_serial = take_byte() % 2, .time_ns = input.next};
-    if (type == EVENT_GC)
+    *event = (struct event_header){
+        .type = type, .kind = kind, .pause_serial = take_byte() % 2, .time_ns = input.next};
+    if (is_report)
         ((struct gc_event *)event)->probe =
             PROBE_GC_START + take_byte() % (PROBE_Z_STALL_START - PROBE_GC_START);
-    if (type == EVENT_GC)
+    if (is_report)
         make_plausible(((struct gc_event *)event)->gc_cpu_ns, (POOL_COUNT + 1) * sizeof(uint64_t));
     if (type == EVENT_PAUSE) {
         struct pause_event *pause = (struct pause_event *)event;
@@ -127,7 +124,7 @@ static void decode_event(struct subject *subject)
     }
     if (type == EVENT_ALLOC_STALL)
         make_plausible(&((struct alloc_stall_event *)event)->collector, sizeof(struct activity_times));
-    if (type > EVENT_GC)
+    if (type == EVENT_RUNTIME && !is_report)
         ((struct copy_event *)event)->size = copied;
     hotspot_runtime.decode(subject, event);
 }
@@ -146,16 +143,16 @@ static void ask_about_threads(struct subject *subject, const struct runtime_thre
     ask->role(subject, threads);
     ask->holds_pause_up(subject, threads);
     ask->sleeper_state(subject, threads, key);
-    ask->lock_class(subject, key, &(bool){false}, &arena);
-    ask->find_owner(subject, threads, threads, COUNT_OF(threads), &(struct ownership){0});
+    subject->locks->lock_class(subject, key, &(bool){false}, &arena);
+    subject->locks->find_owner(subject, threads, threads, COUNT_OF(threads), &(struct ownership){0});
     ask->complete_capture(subject, &capture);
     ask->name(subject, &capture.thread, &arena);
     struct stack stack = {0};
-    ask->walk(subject, &capture, &subject->process.memory, take_byte() % 2 ? &native_end : NULL, &stack,
-              &arena);
+    subject->stacks->walk(subject, &capture, &subject->process.memory, take_byte() % 2 ? &native_end : NULL,
+                          &stack, &arena);
     if (stack.frames.count > MAX_FRAMES)
         abort();
-    ask->explain_lateness(subject, &stack, &arena);
+    subject->stacks->explain_lateness(subject, &stack, &arena);
     hotspot_runtime.note_start(subject, threads, COUNT_OF(threads), 1);
     hotspot_runtime.progress(subject, &arena);
 }
@@ -165,17 +162,18 @@ static void trace(struct subject *subject)
     struct slot slot = {.config = subject->config};
     struct wait_classes classes = {0};
     struct inspector inspector = {.subject = subject, .slot = subject->slot = &slot};
-    subject->evidence = evidence_new(&inspector, &classes);
+    subject->explain_context = evidence_new(&inspector, &classes);
+    subject->explain = evidence_explain;
     subject_announce(subject, RECORD_ATTACH, 0);
     for (int step = 0; step < MAX_STEPS && (step < 2 || input.next < input.size); step++) {
         slot.pause.begin_ns = take_byte();
-        if (take_byte() % 4 || !subject_threads(subject))
+        if (take_byte() % 4 || !subject->threads)
             decode_event(subject);
         else
-            ask_about_threads(subject, subject_threads(subject));
+            ask_about_threads(subject, subject->threads);
     }
     hotspot_runtime.flush(subject);
-    evidence_free(subject->evidence);
+    evidence_free(subject->explain_context);
     wait_classes_free(&classes);
 }
 
@@ -197,6 +195,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .host = "host",
         .sink.accept = fuzz_check_record,
         .runtime = &hotspot_runtime,
+        .lock_frames = &(struct lock_frames){0},
         .mapping.path = "/libjvm.so",
     };
     snprintf(subject.library.build_id, ELF_BUILD_ID_BYTES, "%u", runs++); // or answers would be cached

@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-#include "runtime/coreclr/landmarks.h"
-#include "runtime/hotspot/stripped.h"
+#include "runtimes/coreclr/landmarks.h"
+#include "runtimes/hotspot/stripped.h"
 #include "symbols/module.h"
 
 // A probe anywhere else would corrupt the process.

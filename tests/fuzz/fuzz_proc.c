@@ -3,8 +3,8 @@
 
 #include "process/cgroup.h"
 #include "process/maps.h"
-#include "runtime/hotspot/identity.h"
 #include "runtime/runtime.h"
+#include "runtimes/hotspot/identity.h"
 #include "symbols/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -6,8 +6,8 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "runtime/coreclr/landmarks.h"
-#include "runtime/hotspot/stripped.h"
+#include "runtimes/coreclr/landmarks.h"
+#include "runtimes/hotspot/stripped.h"
 
 #define FUNCTION(name, body) ".text\n" name ": .cfi_startproc\n" body "; ret\n.cfi_endproc\n"
 #define COUNTER(text, name)                                                                                  \

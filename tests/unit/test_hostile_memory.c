@@ -2,7 +2,7 @@
 // within bounds.
 #include "unit.h"
 
-#include "runtime/hotspot/java_frames.h"
+#include "runtimes/hotspot/java_frames.h"
 #include "symbols/demangle.h"
 
 #define BASE 0x10000
@@ -29,7 +29,7 @@ TEST(a_java_stack_over_noise_is_bounded)
                                      .only_code_heap = LAYOUT_MISSING,
                                      .stub_buffer_limit = 8}};
         jvm.objects = (struct objects){.memory = jvm.memory, .layout = &jvm.layout};
-        capture->anchor = (struct java_anchor){BASE, words[3], words[4]};
+        capture->anchor = (struct frame_anchor){BASE, words[3], words[4]};
         // All zero offsets make every class its own pool; a short name then lets many frames through.
         jvm.layout.symbol_length = 2;
         AUTO_ARENA struct arena arena = {0};

@@ -6,7 +6,7 @@
 #include "locks/idle.h"
 #include "locks/lock_table.h"
 #include "model/lock_ranking.h"
-#include "runtime/hotspot/java_locks.h"
+#include "runtimes/hotspot/java_locks.h"
 
 // A name that starts with '+' is in the C library.
 static struct wait_site site_of(int command, int value, const char *const names[])
@@ -19,9 +19,9 @@ static struct wait_site site_of(int command, int value, const char *const names[
             (struct frame){.name = *names + (**names == '+'),
                            .is_native = true,
                            .in_c_library = **names == '+',
-                           .own_log = text_starts_with(*names, "LogFileOutput::") ? &own_log : NULL};
+                           .logger = text_starts_with(*names, "LogFileOutput::") ? &own_log : NULL};
     return wait_site_native(&stack, &(struct thread_registers){.syscall_arguments = {0, command, value}},
-                            hotspot_primitives);
+                            hotspot_lock_frames.native);
 }
 
 #define SITE(command, value, ...) site_of(command, value, (const char *[]){__VA_ARGS__, NULL})
@@ -79,7 +79,7 @@ static void harvest(struct lock_table *table, uint32_t epoch, const struct seen 
 
 TEST(three_locks_at_one_site_stay_three_as_they_move)
 {
-    struct lock_table table = {0};
+    struct lock_table table = {.frames = &hotspot_lock_frames};
     for (uint32_t epoch = 0; epoch < 50; epoch++)
         harvest(&table, epoch,
                 (struct seen[]){{1000 + 8 * epoch, 7, 0}, {2000 + 8 * epoch, 7, 1}, {3000, 7, 2}}, 3);
@@ -93,7 +93,7 @@ TEST(three_locks_at_one_site_stay_three_as_they_move)
 
 TEST(a_lock_at_another_site_after_a_pause_is_another_lock)
 {
-    struct lock_table table = {0};
+    struct lock_table table = {.frames = &hotspot_lock_frames};
     harvest(&table, 0, (struct seen[]){{1000, 7, 0}}, 1);
     harvest(&table, 1, (struct seen[]){{2000, 8, 0}}, 1);
     assert_int_equal(table.lock_count, 2);
@@ -102,7 +102,7 @@ TEST(a_lock_at_another_site_after_a_pause_is_another_lock)
 
 TEST(past_the_limit_the_waits_are_still_counted)
 {
-    struct lock_table table = {0};
+    struct lock_table table = {.frames = &hotspot_lock_frames};
     int64_t waits = 0;
     for (int i = 0; i < 2 * MAX_LOCKS; i++)
         harvest(&table, 0, (struct seen[]){{1000 + 8 * i, 7, 0}}, 1);
@@ -124,7 +124,7 @@ TEST(a_lock_that_moves_before_its_threads_are_known_stays_one)
             .key = {.type = LOCK_PARK_BLOCKER, .address = waits[i].address, .epoch = i},
             .waits = {.counts = {1}, .waiters = {1U << waits[i].thread}},
             .class = &reentrant};
-    struct lock_table table = {0};
+    struct lock_table table = {.frames = &hotspot_lock_frames};
     lock_table_add_batch(&table, batch, COUNT_OF(batch));
     assert_int_equal(table.lock_count, 2);
     assert_int_equal(table.locks[0]->waits, 6);
@@ -144,7 +144,7 @@ static bool is_idle(const char **frames)
     struct thread waiter = {.stack.items = frames};
     while (frames[waiter.stack.count])
         waiter.stack.count++;
-    return lock_is_idle(&reentrant, &waiter, NULL);
+    return lock_is_idle(&hotspot_lock_frames, &reentrant, &waiter, NULL);
 }
 
 #define IS_IDLE(...)                                                                                         \

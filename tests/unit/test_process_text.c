@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 #include "process/maps.h"
-#include "runtime/hotspot/identity.h"
+#include "runtimes/hotspot/identity.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 

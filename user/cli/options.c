@@ -123,13 +123,22 @@ static bool take_name(struct options *options, const char *pattern)
     return log_error("--name: bad regex \"%s\": %s; use POSIX extended syntax", pattern, cause);
 }
 
+static const char *runtime_names(struct arena *arena)
+{
+    const char *names = NULL;
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
+        names = names ? arena_printf(arena, "%s,%s", names, (*runtime)->name) : (*runtime)->name;
+    return names;
+}
+
 static bool take_runtimes(struct options *options, const char *text)
 {
     AUTO_FREE char *copy = must(strdup(text));
     for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
         const struct runtime *runtime = runtime_named(word);
         if (!runtime)
-            return log_error("--runtime: unknown runtime \"%s\"; use jvm, dotnet or jvm,dotnet", word);
+            return log_error("--runtime: unknown runtime \"%s\"; use any of %s", word,
+                             runtime_names(&options->arena));
         *list_append(&options->arena, &options->settings.scope.runtimes) = runtime->name;
     }
     return true;

@@ -78,8 +78,7 @@ static bool capture_holder(struct inspector *inspector, const struct wait_class 
         bool found =
             waiter->waits_on.type == LOCK_NATIVE
                 ? find_native_owner(inspector, class->form, waiter->waits_on.address, threads, &ownership)
-                : subject_threads(subject)->find_owner(subject, waiter, threads->items, threads->count,
-                                                       &ownership);
+                : subject->locks->find_owner(subject, waiter, threads->items, threads->count, &ownership);
         if (found && inspector_capture(inspector, ownership.owner->identity.tid, &ownership.proof, capture))
             return true;
     }

@@ -1,67 +1,42 @@
 // Tells a lock that keeps nobody from work.
 #include "locks/idle.h"
 
-#include <fnmatch.h>
-
-// The tables are of shell patterns, and end with NULL.
-
-// The JDK's own calls in which a thread waits for a connection.
-static const char *const accepting[] = {"sun.nio.ch.*.accept", "java.net.*.accept", NULL};
-
-// Those that wait for a selector's events, and the wake-up that only ends that wait.
-static const char *const selecting[] = {
-    "sun.nio.ch.*SelectorImpl.lockAndDoSelect", "sun.nio.ch.*SelectorImpl.doSelect",
-    "sun.nio.ch.*SelectorImpl.wakeup", "sun.nio.ch.*SelectorImpl.clearInterrupt", NULL};
-
-static const char *const dequeuing[] = {"*Queue*.take*", "*Queue*.poll*", "*Queue*.remove",
-                                        "*Deque*.take*", "*Deque*.poll*", NULL};
-
-// What a thread's main loop is called through.
-static const char *const starting[] = {"*.run", "*.runWith", "*.runWorker", "*.call", "*.lambda$*", NULL};
-
-static const char *const compiler_threads[] = {"C[12] CompilerThre*", "Sweeper thread", NULL};
-
-static bool matches(const char *name, const char *const *patterns)
-{
-    while (name && *patterns && fnmatch(*patterns, name, 0) != 0)
-        patterns++;
-    return name && *patterns;
-}
-
 static bool has_frame(const text_list *stack, size_t count, const char *const *patterns)
 {
     for (size_t i = 0; i < MIN(count, stack->count); i++)
-        if (matches(stack->items[i], patterns))
+        if (name_matches(stack->items[i], patterns))
             return true;
     return false;
 }
 
 // It takes from a queue in its main loop. One that does so in a task wants something for that task, such as a
 // pooled connection.
-static bool is_between_tasks(const struct thread *thread)
+static bool is_between_tasks(const struct lock_frames *frames, const struct thread *thread)
 {
     const text_list *stack = &thread->stack;
-    size_t site = wait_site_depth(stack), caller = 0;
+    size_t site = wait_site_depth(frames, stack), caller = 0;
     for (size_t i = 0; i < stack->count; i++)
-        if ((i <= site || (caller && i == caller)) && matches(stack->items[i], dequeuing))
+        if ((i <= site || (caller && i == caller)) && name_matches(stack->items[i], frames->dequeuing))
             caller = i + 1;
     if (!caller || caller == stack->count || thread->stack_truncated.value)
         return false;
     for (size_t i = caller + 1; i < stack->count; i++)
-        if (!matches(stack->items[i], starting) || (text_ends_with(stack->items[i], ".runWorker") &&
-                                                    !text_ends_with(stack->items[i - 1], ".getTask")))
+        if (!name_matches(stack->items[i], frames->starting) ||
+            (text_ends_with(stack->items[i], frames->pool_loop) &&
+             !text_ends_with(stack->items[i - 1], frames->pool_idle)))
             return false;
     return true;
 }
 
 // A client's wait for its server's answer is in read or poll. That is work, and so can a selector's be.
-static bool waits_for_work(const struct thread *holder, bool is_managed)
+static bool waits_for_work(const struct lock_frames *frames, const struct thread *holder, bool is_managed)
 {
     if (text_starts_with(holder->blocked_in, "accept"))
         return true;
     if (!is_managed)
         return text_starts_with(holder->blocked_in, "epoll_");
-    return holder->blocked_in && (has_frame(&holder->stack, SIZE_MAX, accepting) || is_between_tasks(holder));
+    return holder->blocked_in &&
+           (has_frame(&holder->stack, SIZE_MAX, frames->accepting) || is_between_tasks(frames, holder));
 }
 
 // Then the waiter would only do what the holder is doing.
@@ -73,17 +48,18 @@ static bool is_inside(const struct thread *holder, const char *site)
     return false;
 }
 
-bool lock_is_idle(const struct wait_class *class, const struct thread *waiter, const struct thread *holder)
+bool lock_is_idle(const struct lock_frames *frames, const struct wait_class *class,
+                  const struct thread *waiter, const struct thread *holder)
 {
     if (!waiter)
         return false;
     bool is_managed = class->form == FORM_MONITOR || class->form == FORM_JUC;
     const text_list *stack = &waiter->stack;
-    size_t site = wait_site_depth(stack);
-    if (is_managed ? has_frame(stack, site + 1, accepting) || has_frame(stack, site + 1, selecting) ||
-                         is_between_tasks(waiter)
-                   : matches(waiter->name, compiler_threads))
+    size_t site = wait_site_depth(frames, stack);
+    if (is_managed ? has_frame(stack, site + 1, frames->accepting) ||
+                         has_frame(stack, site + 1, frames->selecting) || is_between_tasks(frames, waiter)
+                   : name_matches(waiter->name, frames->helper_threads))
         return true;
-    return holder && stack->count && waits_for_work(holder, is_managed) &&
+    return holder && stack->count && waits_for_work(frames, holder, is_managed) &&
            is_inside(holder, is_managed ? stack->items[site] : class->name);
 }

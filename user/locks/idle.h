@@ -4,4 +4,5 @@
 #include "locks/wait_classes.h"
 
 // `holder` may be NULL, and then only the waiter decides. Without a waiter, a lock is not idle.
-bool lock_is_idle(const struct wait_class *class, const struct thread *waiter, const struct thread *holder);
+bool lock_is_idle(const struct lock_frames *frames, const struct wait_class *class,
+                  const struct thread *waiter, const struct thread *holder);

@@ -358,15 +358,15 @@ void lock_table_gather_stacks(struct lock_table *table)
 }
 
 // `seen` is the lock itself, or the twin that speaks for one with no stacks.
-static void describe(const struct tracked_lock *seen, struct lock *record)
+static void describe(const struct lock_frames *frames, const struct tracked_lock *seen, struct lock *record)
 {
     const struct thread *waiter = seen->waiter.leader;
     bool is_managed = seen->class.form == FORM_MONITOR || seen->class.form == FORM_JUC;
     record->lock = seen->class.name;
     record->kind = seen->is_class_init ? LOCK_KIND_CLASS_INIT : lock_form_kind(seen->class.form);
     if (is_managed && waiter && waiter->stack.count)
-        record->taken_in = waiter->stack.items[wait_site_depth(&waiter->stack)];
-    if (lock_is_idle(&seen->class, waiter, seen->holder.leader))
+        record->taken_in = waiter->stack.items[wait_site_depth(frames, &waiter->stack)];
+    if (lock_is_idle(frames, &seen->class, waiter, seen->holder.leader))
         record->idle = known(true);
     // Without a stack, there is no telling whose lock it is.
     record->logging = (optional){seen->logger != NULL, seen->site_count || seen->logger || !is_managed};
@@ -394,7 +394,7 @@ struct lock lock_table_take_record(const struct lock_table *table, struct tracke
     };
     const struct tracked_lock *twin = record.waiter ? NULL : find_twin(table, &lock->class, lock->depth);
     if (lock->class.form)
-        describe(twin ? twin : lock, &record);
+        describe(table->frames, twin ? twin : lock, &record);
     lock->recent_waiters = lock->waiters;
     memset(&lock->waits, 0, sizeof(*lock) - offsetof(struct tracked_lock, waits));
     return record;

@@ -61,8 +61,9 @@ struct tracked_lock {
     struct waiter_set waiters;
 };
 
-// A zeroed table is empty.
+// A zeroed table is empty, and needs only its frames.
 struct lock_table {
+    const struct lock_frames *frames;
     struct tracked_lock *locks[MAX_LOCKS + 1];
     size_t lock_count;
     struct sighting *sightings[MAX_SIGHTINGS];

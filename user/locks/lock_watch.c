@@ -39,6 +39,7 @@ struct lock_watch *lock_watch_new(struct inspector *inspector, struct wait_class
     struct lock_watch *watch = allocate_zeroed(sizeof(*watch));
     watch->inspector = inspector;
     watch->classes = classes;
+    watch->table.frames = inspector->subject->lock_frames;
     watch->reports_locks = reports_locks;
     watch->reported_ns = now_ns;
     return watch;
@@ -53,7 +54,7 @@ void lock_watch_free(struct lock_watch *watch)
 
 bool lock_watch_has_long_wait(const struct slot *slot, int64_t now_ns)
 {
-    return slot_may_have_wait_older_than(slot, LONG_WAIT_NS, now_ns);
+    return process_state_may_have_wait_older_than(slot, LONG_WAIT_NS, now_ns);
 }
 
 static bool is_contention(const struct wait_class *class, const struct lock_key *key)
@@ -68,17 +69,16 @@ static void vote(struct thread_vote *votes, const struct thread *thread, bool wa
         thread_vote_add(votes, thread);
 }
 
-// The JVM takes a loader's lock and a class's on behalf of whatever code first uses the class. Only the
+// A runtime takes a loader's lock and a class's on behalf of whatever code first uses the class. Only the
 // native frames show that.
 static bool is_taken_by_runtime(struct inspector *inspector, const struct capture *capture,
                                 struct arena *arena)
 {
     struct capture *native = memcpy(arena_allocate(arena, sizeof(*native)), capture, sizeof(*native));
-    native->os_thread_state = OS_THREAD_RUNNABLE;
+    native->in_runtime_wait = false;
     struct stack stack = inspector_unwind(inspector, native, arena);
     list_for_each (frame, &stack.frames)
-        if (frame->is_native && (text_starts_with(frame->name, "InstanceKlass::") ||
-                                 text_starts_with(frame->name, "SystemDictionary::")))
+        if (frame->is_native && name_matches(frame->name, inspector->subject->lock_frames->loading))
             return true;
     return false;
 }
@@ -92,9 +92,9 @@ static void note_waiter(struct lock_watch *watch, struct sighting *sighting, con
     vote(&sighting->waiter, waiter, waited_long);
     if (sighting->key.type == LOCK_NATIVE)
         return;
-    struct wait_site site = wait_site_managed(stack, sighting->key.type);
+    struct wait_site site = wait_site_managed(watch->table.frames, stack, sighting->key.type);
     sighting->site = lock_name_hash(site.name);
-    bool may_be_class_init = text_equals(class->name, "[I");
+    bool may_be_class_init = class->name && text_equals(class->name, watch->table.frames->class_init_lock);
     bool by_runtime = class->form == FORM_MONITOR && (may_be_class_init || site.logger) &&
                       is_taken_by_runtime(watch->inspector, capture, &arena);
     sighting->is_class_init = by_runtime && may_be_class_init;
@@ -128,8 +128,7 @@ static void on_waits(struct lock_watch *watch, const struct lock_waits_event *ev
 {
     const struct wait_class *class = wait_class_of(watch->classes, watch->inspector, &event->key);
     if (!class)
-        __atomic_fetch_add(&watch->inspector->slot->lost[EVENT_LOCK_WAITS], lock_waits_count(&event->waits),
-                           __ATOMIC_RELAXED);
+        process_state_add_lost(watch->inspector->slot, EVENT_LOCK_WAITS, lock_waits_count(&event->waits));
     if (!is_contention(class, &event->key) || !lock_waits_count(&event->waits))
         return;
     *list_append(&watch->batch_arena, &watch->batch) =
@@ -188,7 +187,7 @@ static void hunt_among(struct lock_watch *watch, const snapshot_list *threads, b
 static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
 {
     AUTO_ARENA struct arena arena = {0};
-    snapshot_list threads = slot_may_have_wait_older_than(watch->inspector->slot, 0, clock_now_ns())
+    snapshot_list threads = process_state_may_have_wait_older_than(watch->inspector->slot, 0, clock_now_ns())
                                 ? inspector_threads(watch->inspector, &arena)
                                 : (snapshot_list){0};
     hunt_among(watch, &threads, for_long_waits, now_ns);
@@ -225,7 +224,7 @@ static int worst_first(const void *left, const void *right)
 static void report_skipped_samples(struct lock_watch *watch)
 {
     const struct subject *subject = watch->inspector->subject;
-    uint64_t skips = __atomic_load_n(&watch->inspector->slot->samples_skipped, __ATOMIC_RELAXED);
+    uint64_t skips = process_state_lost(watch->inspector->slot, EVENT_LOCK_SAMPLE);
     struct record record = subject_record(subject, RECORD_LOST, watch->reported_ns);
     record.lost = (struct lost){known((int64_t)(skips - watch->reported_skips)), LOST_STACKS};
     if (skips != watch->reported_skips)
@@ -246,7 +245,7 @@ void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
         AUTO_RECORD struct record record = subject_record(subject, RECORD_LOCK, locks[i]->from_ns);
         record.lock = lock_table_take_record(&watch->table, locks[i], &record.arena);
         // Threads share the bits by which they are counted.
-        if (watch->inspector->slot->thread_count > WAITER_BITS)
+        if (process_state_thread_count(watch->inspector->slot) > WAITER_BITS)
             record.lock.waiters_is_lower_bound = known(true);
         record_send(&subject->sink, &record);
     }

@@ -87,11 +87,11 @@ const struct wait_class *wait_class_of(struct wait_classes *classes, struct insp
     const struct known_class *known = find(classes, key);
     struct subject *subject = inspector->subject;
     // A class is unloaded only across a pause.
-    if (key->type == LOCK_NATIVE || !subject_threads(subject) || (known && key->epoch <= known->key.epoch))
+    if (key->type == LOCK_NATIVE || !subject->locks || (known && key->epoch <= known->key.epoch))
         return class_in_epoch(known, key->epoch);
     AUTO_ARENA struct arena arena = {0};
     bool is_lock;
-    const char *name = subject_threads(subject)->lock_class(subject, key, &is_lock, &arena);
+    const char *name = subject->locks->lock_class(subject, key, &is_lock, &arena);
     // Without a name, the process or the class has gone since.
     if (!name && (known || !is_lock))
         return class_in_epoch(known, key->epoch);
@@ -129,7 +129,8 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
             teach(inspector, key, leaf_for(class));
         return class;
     }
-    struct wait_site site = wait_site_native(stack, &capture->registers, inspector->subject->primitives);
+    struct wait_site site =
+        wait_site_native(stack, &capture->registers, inspector->subject->lock_frames->native);
     // Once it has exited, a stack that stops short may only mean that its files can no longer be opened.
     if (process_has_exited(&inspector->subject->process) &&
         (find(classes, key) || (!site.name && !site.is_known_idle)))
@@ -146,7 +147,7 @@ void wait_classes_recheck(struct wait_classes *classes, struct inspector *inspec
     struct known_class *known, *following;
     HASH_ITER (hh, classes->known, known, following) {
         struct lock_key key = known->key;
-        key.epoch = inspector->slot->epoch;
+        key.epoch = process_state_pause_count(inspector->slot);
         if (key.type == LOCK_PARK_BLOCKER && known->class.form == FORM_IDLE)
             wait_class_of(classes, inspector, &key);
     }

@@ -28,9 +28,6 @@ static const struct primitive c_primitives[] = {
 static const char *const allocator_functions[] = {"malloc",   "calloc",        "realloc", "free",
                                                   "memalign", "aligned_alloc", "valloc"};
 
-static const char *const managed_primitives[] = {"java.util.concurrent.", "jdk.internal.misc.",
-                                                 "sun.misc.Unsafe.", "java.lang.System$"};
-
 // A program's own function may have any name, so outside the C library the match must be at the start.
 static const struct primitive *find_primitive(const struct frame *frame,
                                               const struct primitive *runtime_primitives)
@@ -124,28 +121,21 @@ struct wait_site wait_site_native(const struct stack *stack, const struct thread
     return site;
 }
 
-static bool is_managed_primitive(const char *method)
-{
-    for (size_t i = 0; i < COUNT_OF(managed_primitives); i++)
-        if (text_starts_with(method, managed_primitives[i]))
-            return true;
-    return false;
-}
-
-size_t wait_site_depth(const text_list *stack)
+size_t wait_site_depth(const struct lock_frames *frames, const text_list *stack)
 {
     size_t depth = 0;
-    while (depth + 1 < stack->count && is_managed_primitive(stack->items[depth]))
+    while (depth + 1 < stack->count && name_matches(stack->items[depth], frames->primitives))
         depth++;
     return depth;
 }
 
-struct wait_site wait_site_managed(const struct stack *stack, enum lock_type type)
+struct wait_site wait_site_managed(const struct lock_frames *frames, const struct stack *stack,
+                                   enum lock_type type)
 {
     struct wait_site site = {.form = type == LOCK_MONITOR ? FORM_MONITOR : FORM_JUC};
     while (site.depth + 1 < stack->frames.count &&
            (stack->frames.items[site.depth].is_native ||
-            is_managed_primitive(stack->frames.items[site.depth].name)))
+            name_matches(stack->frames.items[site.depth].name, frames->primitives)))
         site.depth++;
     name_site(&site, stack);
     return site;

@@ -1,8 +1,8 @@
 // Decides from a waiting thread's stack whether it wants a lock, and which.
 #pragma once
 
-#include "locks/logging.h"
 #include "model/record.h"
+#include "runtime/threads.h"
 
 enum lock_form {
     FORM_IDLE, // not a lock, or not known to be one
@@ -27,10 +27,11 @@ struct wait_site {
 // `runtime_primitives` may be NULL.
 struct wait_site wait_site_native(const struct stack *stack, const struct thread_registers *registers,
                                   const struct primitive *runtime_primitives);
-struct wait_site wait_site_managed(const struct stack *stack, enum lock_type type);
+struct wait_site wait_site_managed(const struct lock_frames *frames, const struct stack *stack,
+                                   enum lock_type type);
 
 // Of the frame that asked for a runtime's lock, in a waiter's stack as a record has it.
-size_t wait_site_depth(const text_list *stack);
+size_t wait_site_depth(const struct lock_frames *frames, const text_list *stack);
 
 // For a lock record.
 const char *lock_form_kind(enum lock_form form);

@@ -1,29 +1,31 @@
-// The table of runtimes.
+// Finds a runtime by its name, or by what a process maps.
 #include "runtime/runtime.h"
 
 #include <limits.h>
 #include <unistd.h>
 
-#include "runtime/coreclr/coreclr.h"
-#include "runtime/hotspot/hotspot.h"
-
-static const struct runtime *const runtimes[] = {&hotspot_runtime, &coreclr_runtime};
+uint32_t runtime_number(const struct runtime *runtime)
+{
+    for (uint32_t i = 0; runtimes[i]; i++)
+        if (runtimes[i] == runtime)
+            return i + 1;
+    return 0;
+}
 
 const struct runtime *runtime_named(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (text_equals(runtimes[i]->name, name))
-            return runtimes[i];
-    return NULL;
+    const struct runtime *const *runtime = runtimes;
+    while (*runtime && !text_equals((*runtime)->name, name))
+        runtime++;
+    return *runtime;
 }
 
 const struct runtime *runtime_of_library(const char *path)
 {
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (runtimes[i]->owns_library(path) ||
-            (runtimes[i]->betrays_embedding && runtimes[i]->betrays_embedding(path)))
-            return runtimes[i];
-    return NULL;
+    const struct runtime *const *runtime = runtimes;
+    while (*runtime && (*runtime)->match(path) == MATCH_NONE)
+        runtime++;
+    return *runtime;
 }
 
 struct search {
@@ -47,7 +49,7 @@ static bool take_if_runtime(const struct mapping *mapping, void *context)
     const struct runtime *runtime = runtime_of_library(mapping->path);
     if (runtime)
         search->runtime = runtime;
-    return runtime && runtime->owns_library(mapping->path) && take(search, mapping);
+    return runtime && runtime->match(mapping->path) == MATCH_LIBRARY && take(search, mapping);
 }
 
 // Assemblies that are bundled after the program's own code are mapped from it too.

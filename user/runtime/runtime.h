@@ -1,13 +1,19 @@
 // What a language runtime supplies: which library is its own, where the probes go, and what their events
-// mean. To add one, implement this and add it to the table in runtime.c.
+// mean. Each folder in runtimes/ defines NAME_runtime, and the Makefile lists them.
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/shared/events.h"
 #include "model/record.h"
 #include "process/maps.h"
 #include "runtime/threads.h"
 
 struct subject;
+
+enum runtime_match {
+    MATCH_NONE,
+    MATCH_EMBEDDED, // the runtime is linked into the program itself
+    MATCH_LIBRARY,
+};
 
 enum readiness {
     READY,
@@ -35,12 +41,14 @@ struct progress {
 // Each subject's calls come from one thread, which may block on that subject.
 struct runtime {
     const char *name;
-    bool (*owns_library)(const char *path);
-    // Whether a file of code shows that the runtime is linked into the program itself. May be NULL.
-    bool (*betrays_embedding)(const char *path);
-    // Fills in the subject's name, facts, probes and config. Short of READY, it sets the skip reason.
+    const char *bpf_program; // that its probes run
+
+    // What mapping a file as code says of a process.
+    enum runtime_match (*match)(const char *path);
+
+    // Fills in the subject's name, facts, probes, config and tables. Short of READY, it sets the skip reason.
     enum readiness (*examine)(struct subject *subject);
-    // Turns an event into records, now or later.
+    // Turns a pause, an allocation stall or an event of its own into records, now or later.
     void (*decode)(struct subject *subject, const struct event_header *event);
     // The probes have just gone in: it notes what was already under way.
     void (*note_start)(struct subject *subject, const struct thread_snapshot *threads, size_t count,
@@ -51,8 +59,15 @@ struct runtime {
     void (*flush)(struct subject *subject);
     // Frees subject->runtime_state, which may be NULL.
     void (*release)(struct subject *subject);
-    const struct runtime_threads *threads; // NULL if it cannot read them
+    // What to do about faults on a file that the runtime maps for itself, or NULL. May be NULL.
+    const char *(*cure_for_file)(struct subject *subject, const char *path);
 };
+
+// Ends with NULL.
+extern const struct runtime *const runtimes[];
+
+// What the kernel side calls it; 0 for NULL.
+uint32_t runtime_number(const struct runtime *runtime);
 
 // NULL for an unknown name.
 const struct runtime *runtime_named(const char *name);

@@ -5,13 +5,14 @@
 #include <stdarg.h>
 
 #include "arch.h"
+#include "libc/libc.h"
 #include "process/cgroup.h"
-#include "runtime/c_library.h"
 #include "util/clock.h"
 
 bool subject_open(struct subject *subject, pid_t pid, const char *host, struct record_sink sink)
 {
-    *subject = (struct subject){.host = host, .sink = sink, .library.fd = -1};
+    static const struct lock_frames no_frames;
+    *subject = (struct subject){.host = host, .sink = sink, .library.fd = -1, .lock_frames = &no_frames};
     return process_open(&subject->process, pid);
 }
 
@@ -40,6 +41,7 @@ static void identify(struct subject *subject)
     subject->facts.cgroup = cgroup.path;
     subject->facts.container_id = cgroup.container_id;
     subject->runtime = runtime_of_process(&subject->process, &subject->mapping, &subject->arena);
+    subject->config.runtime = runtime_number(subject->runtime);
     subject->facts.runtime = subject->runtime ? subject->runtime->name : "native";
 }
 
@@ -80,19 +82,35 @@ static enum readiness examine(struct subject *subject)
     return open_library(subject) == READY ? subject->runtime->examine(subject) : UNTRACEABLE;
 }
 
+// Threads and locks are understood only on glibc.
+static void limit_on_musl(struct subject *subject)
+{
+    // It has no unwind tables, and its conditions sleep exactly as glibc's locks do.
+    static const struct primitive all_idle[] = {{"", PRIMITIVE_IDLE}, {NULL, PRIMITIVE_PASSES_ON}};
+    static const struct lock_frames frames = {.native = all_idle};
+    if (!libc_is_musl(&subject->process))
+        return;
+    subject->lock_frames = &frames;
+    subject_lacks(subject, "locks", "on musl, a wait for a lock cannot be told from an idle one");
+    subject_lacks(subject, "native_stacks", "musl has no unwind tables");
+}
+
 enum readiness subject_examine(struct subject *subject)
 {
     enum readiness readiness = examine(subject);
     if (readiness == READY)
-        c_library_limit(subject);
+        limit_on_musl(subject);
     return readiness;
 }
 
-bool subject_add_probe(struct subject *subject, enum probe_kind kind, uint64_t address)
+bool subject_add_probe(struct subject *subject, uint8_t kind, uint64_t address)
 {
-    if (!address || elf_image_function_start(&subject->library, address) != address)
+    struct probe probe = {.kind = kind, .address = address};
+    if (!address || subject->probes.count == MAX_PROBES ||
+        elf_image_function_start(&subject->library, address) != address ||
+        !elf_image_file_offset(&subject->library, address, &probe.file_offset))
         return false;
-    *list_append(&subject->arena, &subject->probes) = (struct probe){kind, address};
+    subject->probes.items[subject->probes.count++] = probe;
     return true;
 }
 
@@ -104,16 +122,19 @@ void subject_know_roles_by_name(struct subject *subject, const char *gc_thread,
     memcpy(&names[POOL_OLD], background_gc_thread, strnlen(background_gc_thread, sizeof(*names)));
 }
 
-const struct runtime_threads *subject_threads(const struct subject *subject)
+void subject_send_explained(const struct subject *subject, const struct event_header *event,
+                            struct record *record)
 {
-    return subject->runtime && !subject->config.gc_thread_names[POOL_MAIN] ? subject->runtime->threads : NULL;
+    subject->explain(subject->explain_context, event, record);
+    record_send(&subject->sink, record);
 }
 
 bool subject_has_breakpoints(const struct subject *subject)
 {
-    list_for_each (probe, &subject->probes) {
+    for (size_t i = 0; i < subject->probes.count; i++) {
         arch_opcode opcode;
-        if (!memory_read(&subject->process.memory, subject->bias + probe->address, &opcode, sizeof(opcode)) ||
+        if (!memory_read(&subject->process.memory, subject->bias + subject->probes.items[i].address, &opcode,
+                         sizeof(opcode)) ||
             opcode != ARCH_BREAKPOINT)
             return false;
     }
@@ -135,7 +156,7 @@ struct thread *subject_thread(struct subject *subject, const struct thread_ident
 {
     struct thread *thread = arena_allocate(arena, sizeof(*thread));
     thread->tid = (optional){identity->tid, identity->tid};
-    thread->name = subject_threads(subject) ? subject_threads(subject)->name(subject, identity, arena) : NULL;
+    thread->name = subject->threads ? subject->threads->name(subject, identity, arena) : NULL;
     if (!thread->name && identity->comm[0])
         thread->name = arena_printf(arena, "%.15s", identity->comm);
     return thread;

@@ -2,14 +2,10 @@
 // attach to it.
 #pragma once
 
+#include "kernel/uprobes.h"
 #include "model/record.h"
 #include "runtime/runtime.h"
 #include "symbols/elf_image.h"
-
-struct probe {
-    enum probe_kind kind;
-    uint64_t address; // in the library's own terms
-};
 
 struct subject {
     struct process process;
@@ -26,11 +22,19 @@ struct subject {
     const char *name;
     struct attach facts;
     const char *skip_reason;
-    LIST_OF(struct probe) probes;
-    const struct primitive *primitives; // the runtime's, ending with one that has no name, or NULL
+    struct probe_list probes;
     struct target_config config;
-    struct evidence *evidence; // while it is traced
-    struct slot *slot;         // once it is attached, with the kernel side's copy of the config
+
+    // Each is NULL if the runtime cannot read those here. Stacks and locks need threads.
+    const struct runtime_threads *threads;
+    const struct runtime_stacks *stacks;
+    const struct runtime_locks *locks;
+    const struct lock_frames *lock_frames; // never NULL
+
+    // While it is traced: adds the verdict to the record that was made of an event.
+    void (*explain)(void *context, const struct event_header *event, struct record *record);
+    void *explain_context;
+    struct slot *slot; // once it is attached, with the kernel side's copy of the config
 };
 
 // Never blocks. On failure errno says why, and there is nothing to close.
@@ -60,14 +64,15 @@ enum readiness subject_skip(struct subject *subject, const char *format, ...) PR
 void subject_lacks(struct subject *subject, const char *feature, const char *reason);
 
 // For runtimes. Refuses an address at which a probe might corrupt the process.
-bool subject_add_probe(struct subject *subject, enum probe_kind kind, uint64_t address);
+bool subject_add_probe(struct subject *subject, uint8_t kind, uint64_t address);
 
 // For runtimes that cannot read their threads. Only the first 8 bytes of each name count.
 void subject_know_roles_by_name(struct subject *subject, const char *gc_thread,
                                 const char *background_gc_thread);
 
-// What the runtime knows of its threads, or NULL.
-const struct runtime_threads *subject_threads(const struct subject *subject);
+// For runtimes. Sends the pause or the allocation stall that was made of an event, with its verdict.
+void subject_send_explained(const struct subject *subject, const struct event_header *event,
+                            struct record *record);
 
 // Whether the kernel has really put every probe into the process.
 bool subject_has_breakpoints(const struct subject *subject);

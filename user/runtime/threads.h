@@ -1,49 +1,11 @@
 // What a runtime knows about its threads, their stacks and their locks.
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/shared/events.h"
+#include "runtime/frames.h"
 #include "util/memory.h"
 
-#define MAX_FRAMES 64
-
-struct logger;
 struct subject;
-
-struct frame {
-    const char *name;
-    bool is_native;
-    bool in_c_library;
-    bool is_stub;                 // code that the runtime made for itself
-    bool is_compiled;             // a method that is not being interpreted
-    const struct logger *own_log; // if this function writes the runtime's own log
-    uint64_t pc;
-    uint64_t pc_address; // where on the stack that was; 0 for the innermost
-};
-
-struct stack {
-    LIST_OF(struct frame) frames; // innermost first
-    bool complete;
-};
-
-static inline bool frame_is_method(const struct frame *frame)
-{
-    return !frame->is_native && !frame->is_stub;
-}
-
-// The innermost frame of the runtime's own language, or else the innermost at all. NULL if there is none.
-static inline const char *stack_innermost_method(const struct stack *stack)
-{
-    list_for_each (frame, &stack->frames)
-        if (frame_is_method(frame))
-            return frame->name;
-    return stack->frames.count ? stack->frames.items[0].name : NULL;
-}
-
-struct frame_registers {
-    uint64_t pc;
-    uint64_t sp;
-    uint64_t fp;
-};
 
 // What a function on the way to a futex wait says about it. One further out overrides one further in.
 enum primitive_meaning {
@@ -59,6 +21,22 @@ enum primitive_meaning {
 struct primitive {
     const char *part_of_name;
     enum primitive_meaning meaning;
+};
+
+// What a runtime's frames say about a lock. The lists are of shell patterns, and end with NULL.
+struct lock_frames {
+    const struct primitive *native; // ends with one that has no name
+    // The rest may be NULL.
+    const char *const *primitives; // methods that only carry a wait out
+    const char *const *accepting;  // in which a thread waits for a connection
+    const char *const *selecting;  // in which it waits for a selector's events, or only ends that wait
+    const char *const *dequeuing;
+    const char *const *starting; // what a thread's main loop is called through
+    const char *pool_loop;       // one of those, which runs tasks unless it is in the next
+    const char *pool_idle;
+    const char *const *helper_threads; // names of the runtime's own, whose waits delay no work
+    const char *const *loading;  // native functions that take a lock for whichever code first uses a class
+    const char *class_init_lock; // the class of that lock
 };
 
 // A lock's owner, and the word in memory that says so for as long as it is.
@@ -88,16 +66,25 @@ struct runtime_threads {
     // locks.
     enum sleeper_state (*sleeper_state)(struct subject *subject, const struct thread_snapshot *thread,
                                         struct lock_key *key);
-    bool (*waits_for_memory)(const struct stack *stack);
     // Adds what the runtime knows to a capture that was made from user space.
     void (*complete_capture)(struct subject *subject, struct capture *capture);
     // NULL if it has none for that thread.
     const char *(*name)(struct subject *subject, const struct thread_identity *identity, struct arena *arena);
-    // Whether the native frames would only show how the runtime waits.
-    bool (*skips_native_frames)(const struct capture *capture);
+};
+
+struct runtime_stacks {
     // Adds the runtime's frames. `native_end` is where native unwinding left the mapped files, or NULL.
     void (*walk)(struct subject *subject, const struct capture *capture, const struct memory *stack_copy,
                  const struct frame_registers *native_end, struct stack *stack, struct arena *arena);
+    // Says whether a frame, native or not, has to do with a logger.
+    void (*mark_logging)(struct subject *subject, struct frame *frame);
+
+    bool (*waits_for_memory)(const struct stack *stack);
+    struct lateness (*explain_lateness)(struct subject *subject, const struct stack *stack,
+                                        struct arena *arena);
+};
+
+struct runtime_locks {
     // The name of the class in a key, or NULL. `is_lock` is false for a condition, a queue and the like.
     const char *(*lock_class)(struct subject *subject, const struct lock_key *key, bool *is_lock,
                               struct arena *arena);
@@ -105,10 +92,4 @@ struct runtime_threads {
     bool (*find_owner)(struct subject *subject, const struct thread_snapshot *waiter,
                        const struct thread_snapshot *threads, size_t thread_count,
                        struct ownership *ownership);
-    struct lateness (*explain_lateness)(struct subject *subject, const struct stack *stack,
-                                        struct arena *arena);
-    // What to do about faults on a file that the runtime maps for itself. NULL for any other.
-    const char *(*cure_for_file)(struct subject *subject, const char *path);
-    // The runtime's own log, if a native function is one that writes it, or NULL.
-    const struct logger *(*own_log)(struct subject *subject, const char *function);
 };

@@ -1,12 +1,20 @@
 // Looks at one traced process's threads from outside.
 #include "stacks/inspector.h"
 
+#include <linux/perf_event.h>
 #include <malloc.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+#include <unistd.h>
 
 #include "arch.h"
-#include "stacks/profile_sample.h"
+#include "bpf/shared/events.h"
+#include "kernel/process_state.h"
 #include "stacks/system_calls.h"
-#include "trace/slot.h"
+#include "util/base.h"
 #include "util/clock.h"
 
 #define FIRST_KEEP_TABLES_NS NS_PER_S
@@ -49,9 +57,10 @@ snapshot_list inspector_threads(struct inspector *inspector, struct arena *arena
 enum thread_role inspector_role(struct inspector *inspector, struct thread_snapshot *thread)
 {
     struct subject *subject = inspector->subject;
-    if (subject_threads(subject))
-        return subject_threads(subject)->role(subject, thread);
-    if (slot_pause_began_ns(inspector->slot) && thread->identity.tid == inspector->slot->pause.tid)
+    if (subject->threads)
+        return subject->threads->role(subject, thread);
+    struct pause_status pause = process_state_pause(inspector->slot);
+    if (pause.began_ns && thread->identity.tid == pause.runner_tid)
         return ROLE_VM;
     const __u64 *names = subject->config.gc_thread_names;
     for (int pool = 0; pool < POOL_COUNT; pool++)
@@ -65,8 +74,7 @@ bool inspector_holds_pause_up(struct inspector *inspector, const struct thread_s
     struct subject *subject = inspector->subject;
     // Thousands of threads can be idle, and one that is idle inside the runtime is rare.
     bool may_be_busy = thread->activity != ACTIVITY_IDLE || thread->waits_on.type == LOCK_NATIVE;
-    return subject_threads(subject) && may_be_busy &&
-           subject_threads(subject)->holds_pause_up(subject, thread);
+    return subject->threads && may_be_busy && subject->threads->holds_pause_up(subject, thread);
 }
 
 struct progress inspector_progress(struct inspector *inspector, struct arena *arena)
@@ -87,8 +95,8 @@ static bool snapshot_one(struct inspector *inspector, uint32_t tid, struct threa
 
 static void complete(struct inspector *inspector, struct capture *capture)
 {
-    if (subject_threads(inspector->subject))
-        subject_threads(inspector->subject)->complete_capture(inspector->subject, capture);
+    if (inspector->subject->threads)
+        inspector->subject->threads->complete_capture(inspector->subject, capture);
 }
 
 // If the thread has not run between two snapshots, all that was read between them is of one moment.
@@ -109,16 +117,72 @@ static bool capture_still(struct inspector *inspector, const struct thread_snaps
            after.switches == before->switches;
 }
 
+#define PROFILE_PERIOD_NS (250 * NS_PER_US)
+#define RING_DATA_BYTES (2 * STACK_COPY_BYTES)
+
+struct sample_record {
+    struct perf_event_header header;
+    uint64_t abi;
+    uint64_t fp, sp, pc;
+    uint64_t stack_size;
+    uint8_t stack[STACK_COPY_BYTES];
+    uint64_t valid_stack_size;
+};
+
+static bool take_first(const struct perf_event_mmap_page *ring, struct capture *capture)
+{
+    const struct sample_record *sample = (const void *)((const char *)ring + ring->data_offset);
+    if (__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) < sizeof(*sample) ||
+        sample->header.type != PERF_RECORD_SAMPLE || sample->header.size != sizeof(*sample))
+        return false;
+    capture->registers.pc = sample->pc;
+    capture->registers.sp = capture->stack_address = sample->sp;
+    capture->registers.fp = sample->fp;
+    capture->registers.syscall = -1;
+    capture->stack_bytes = MIN(sample->valid_stack_size, STACK_COPY_BYTES);
+    memcpy(capture->stack, sample->stack, capture->stack_bytes);
+    return true;
+}
+
+// Fills in the registers and the stack. `filter_fd` is a BPF program that may drop samples. False if the
+// thread did not run for long enough in that time.
+static bool profile_sample(pid_t tid, int filter_fd, int timeout_ms, struct capture *capture)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof(attributes),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = PROFILE_PERIOD_NS,
+        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = ARCH_PERF_REGISTERS,
+        .sample_stack_user = STACK_COPY_BYTES,
+        .wakeup_events = 1,
+        .disabled = 1,
+    };
+    AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    size_t ring_bytes = getpagesize() + MAX(RING_DATA_BYTES, getpagesize());
+    // A writable ring keeps its first record.
+    void *ring = fd < 0 ? MAP_FAILED : mmap(NULL, ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (ring == MAP_FAILED)
+        return false;
+    if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, filter_fd) == 0 && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0)
+        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms);
+    ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+    bool taken = take_first(ring, capture);
+    munmap(ring, ring_bytes);
+    return taken;
+}
+
 static bool capture_running(struct inspector *inspector, const struct sample_filter *proof,
                             struct capture *capture)
 {
-    inspector->slot->sample_filter = proof ? *proof : (struct sample_filter){0};
+    process_state_filter_samples(inspector->slot, proof ? *proof : (struct sample_filter){0});
     if (!profile_sample((pid_t)capture->thread.tid, kernel_sample_filter_fd(inspector->kernel),
                         PROFILE_TIMEOUT_MS, capture))
         return false;
     // What the runtime notes about it has moved on since.
     complete(inspector, capture);
-    capture->anchor = (struct java_anchor){0};
+    capture->anchor = (struct frame_anchor){0};
     return true;
 }
 
@@ -150,7 +214,7 @@ static bool walk_past_leaf(struct inspector *inspector, const struct memory *cop
                            struct frame_registers *registers, struct stack *stack, struct arena *arena)
 {
     struct frame_registers caller = {memory_u64(copy, registers->sp),
-                                     registers->sp - ARCH_COMPILED_RETURN_ADDRESS, registers->fp};
+                                     registers->sp + ARCH_RETURN_ADDRESS_BYTES, registers->fp};
     bool left_files =
         native_frames_walk(&inspector->space, &inspector->subject->process, copy, &caller, stack, arena);
     if (stack->frames.count > 1 && (left_files || stack->complete)) {
@@ -164,13 +228,13 @@ static bool walk_past_leaf(struct inspector *inspector, const struct memory *cop
 struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture, struct arena *arena)
 {
     struct subject *subject = inspector->subject;
-    const struct runtime_threads *runtime = subject_threads(subject);
+    const struct runtime_stacks *runtime = subject->stacks;
     struct memory_copy copy =
         memory_copy_of(capture->stack_address, capture->stack, MIN(capture->stack_bytes, STACK_COPY_BYTES));
     struct frame_registers registers = {capture->registers.pc, capture->registers.sp, capture->registers.fp};
     struct stack stack = {0};
     bool left_files = false;
-    if (!runtime || !runtime->skips_native_frames(capture)) {
+    if (!runtime || !capture->anchor.sp || !capture->in_runtime_wait) {
         left_files =
             native_frames_walk(&inspector->space, &subject->process, &copy.memory, &registers, &stack, arena);
         if (!left_files && !stack.complete && stack.frames.count == 1 && capture->registers.syscall < 0)
@@ -179,16 +243,16 @@ struct stack inspector_unwind(struct inspector *inspector, const struct capture 
     }
     if (!runtime)
         return stack;
-    list_for_each (frame, &stack.frames)
-        frame->own_log = runtime->own_log(subject, frame->name);
     runtime->walk(subject, capture, &copy.memory, left_files ? &registers : NULL, &stack, arena);
+    list_for_each (frame, &stack.frames)
+        runtime->mark_logging(subject, frame);
     return stack;
 }
 
 struct lateness inspector_explain_lateness(struct inspector *inspector, const struct stack *stack,
                                            struct arena *arena)
 {
-    const struct runtime_threads *runtime = subject_threads(inspector->subject);
+    const struct runtime_stacks *runtime = inspector->subject->stacks;
     return runtime ? runtime->explain_lateness(inspector->subject, stack, arena)
                    : (struct lateness){.method = stack_innermost_method(stack)};
 }
@@ -196,9 +260,10 @@ struct lateness inspector_explain_lateness(struct inspector *inspector, const st
 struct faulted_file inspector_faulted_file(struct inspector *inspector, uint64_t inode, struct arena *arena)
 {
     struct subject *subject = inspector->subject;
-    const struct runtime_threads *runtime = subject->runtime ? subject->runtime->threads : NULL;
+    const struct runtime *runtime = subject->runtime;
     const char *path = inode ? maps_path_of_inode(&subject->process, inode, arena) : NULL;
-    return (struct faulted_file){path, path && runtime ? runtime->cure_for_file(subject, path) : NULL};
+    return (struct faulted_file){
+        path, path && runtime && runtime->cure_for_file ? runtime->cure_for_file(subject, path) : NULL};
 }
 
 struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,

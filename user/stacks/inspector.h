@@ -2,10 +2,10 @@
 // thread.
 #pragma once
 
+#include "kernel/kernel.h"
+#include "kernel/process_state.h"
 #include "runtime/subject.h"
 #include "stacks/native_frames.h"
-#include "trace/kernel.h"
-#include "trace/slot.h"
 
 struct inspector {
     struct subject *subject;

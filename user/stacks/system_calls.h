@@ -1,7 +1,7 @@
 // Says which system call a thread is blocked in, and on what.
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/shared/events.h"
 #include "model/record.h"
 #include "process/process.h"
 

@@ -44,7 +44,8 @@ static void on_mapped(void *context, pid_t pid, const char *path)
 {
     const struct runtime *runtime = runtime_of_library(path);
     if (runtime)
-        offer(context, pid, runtime->owns_library(path) ? SIGHTING_LOADS_RUNTIME : SIGHTING_HAS_RUNTIME);
+        offer(context, pid,
+              runtime->match(path) == MATCH_LIBRARY ? SIGHTING_LOADS_RUNTIME : SIGHTING_HAS_RUNTIME);
 }
 
 static void request_scan(void *context)

@@ -1,7 +1,6 @@
 // What no record of a process says yet.
 #include "trace/live_status.h"
 
-#include "bpf/cpu_share.h"
 #include "util/clock.h"
 #include "util/queue.h"
 
@@ -13,11 +12,12 @@ static struct cpu_use count_cpu(struct inspector *inspector)
 {
     const struct slot *slot = inspector->slot;
     AUTO_ARENA struct arena arena = {0};
-    struct cpu_use use = slot->cpu_use;
+    struct cpu_use use = process_state_cpu_use(slot);
     snapshot_list threads = inspector_threads(inspector, &arena);
     list_for_each (thread, &threads) {
         use.process_ns += thread->uncounted_cpu_ns;
-        if (thread->uncounted_cpu_ns && works_for_collector(slot, inspector_role(inspector, thread)))
+        if (thread->uncounted_cpu_ns &&
+            process_state_works_for_collector(slot, inspector_role(inspector, thread)))
             use.gc_ns += thread->uncounted_cpu_ns;
     }
     return use;
@@ -42,8 +42,9 @@ static struct live_status read_status(const struct live_source *source)
 {
     const struct live_status_watch *watch = (const struct live_status_watch *)source;
     const struct slot *slot = watch->slot;
-    int64_t pause_began_ns = slot->pause.serial ? slot_pause_began_ns(slot) : watch->early_pause_began_ns;
-    int64_t counted_ns = watch->gc_cpu_ns, switched_ns = (int64_t)slot->cpu_use.gc_ns;
+    int64_t pause_began_ns = process_state_pause(slot).any_has_begun ? process_state_pause(slot).began_ns
+                                                                     : watch->early_pause_began_ns;
+    int64_t counted_ns = watch->gc_cpu_ns, switched_ns = (int64_t)process_state_cpu_use(slot).gc_ns;
     return (struct live_status){age_ns(pause_began_ns),
                                 age_ns(watch->cycle_began_ns),
                                 {MAX(counted_ns, switched_ns), watch->knows_gc_cpu}};
@@ -55,7 +56,7 @@ void live_status_export(struct live_status_watch *watch, struct inspector *inspe
     const struct subject *subject = inspector->subject;
     watch->source.read = read_status;
     watch->slot = inspector->slot;
-    watch->knows_gc_cpu = subject->config.counts_cpu || subject_threads(subject);
+    watch->knows_gc_cpu = subject->config.counts_cpu || subject->threads;
     exporter_watch(exporter, &watch->source);
 }
 
@@ -70,7 +71,7 @@ static void mark_collection(struct inspector *inspector, int64_t pause_began_ns)
     AUTO_ARENA struct arena arena = {0};
     struct progress progress = inspector_progress(inspector, &arena);
     if (progress.pause.began_ns == pause_began_ns && progress.pause_is_collection)
-        inspector->slot->pause.is_for_gc = true;
+        process_state_mark_collection(inspector->slot);
 }
 
 int64_t live_status_poll(struct live_status_watch *watch, struct inspector *inspector, int64_t now_ns)

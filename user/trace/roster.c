@@ -21,7 +21,7 @@
 
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
     [EVENT_PAUSE] = "pauses",         [EVENT_ALLOC_STALL] = "alloc_stalls", [EVENT_BLOCKED] = "evidence",
-    [EVENT_LATE_THREAD] = "evidence", [EVENT_LOCK_WAITS] = "lock_waits",    [EVENT_GC] = "gc_details",
+    [EVENT_LATE_THREAD] = "evidence", [EVENT_LOCK_WAITS] = "lock_waits",    [EVENT_RUNTIME] = "gc_details",
 };
 
 struct entry {
@@ -80,7 +80,7 @@ static void report_lost(struct entry *entry)
 {
     const struct target *target = entry->target;
     for (int type = 0; type < EVENT_TYPE_COUNT && target->attached_ns; type++) {
-        uint64_t lost = __atomic_load_n(&target->slot->lost[type], __ATOMIC_RELAXED);
+        uint64_t lost = process_state_lost(target->slot, type);
         if (lost == entry->reported_lost[type] || !lost_names[type])
             continue;
         struct record record = subject_record(&target->subject, RECORD_LOST, clock_now_ns());
@@ -96,7 +96,7 @@ static void mark_ending(struct entry *entry, const char *reason, bool look_again
         return;
     entry->end_reason = reason;
     entry->look_again |= look_again;
-    entry->target->slot->armed = 0;
+    process_state_arm(entry->target->slot, false);
 }
 
 // Passes on the events that have come, and reports those that were lost. Returns whether there were any.
@@ -108,7 +108,7 @@ static bool collect(struct roster *roster, bool ends_interval)
     size_t waiting_bytes = 0;
     // Who is ending is settled first, so that the drain holds their last events.
     DL_FOREACH (roster->entries, entry) {
-        if (!__atomic_load_n(&entry->target->slot->owner, __ATOMIC_ACQUIRE))
+        if (!process_state_generation(entry->target->slot))
             mark_ending(entry, "exec", true);
         else if (entry->look_again && entry->target->lacks_runtime)
             mark_ending(entry, "runtime loaded", true);
@@ -238,7 +238,8 @@ static void start(struct roster *roster, pid_t pid)
         return;
     }
     struct entry *entry = roster->by_slot[index] = allocate_zeroed(sizeof(*entry));
-    *entry = (struct entry){.roster = roster, .target = target, .pid = pid, .owner = target->slot->owner};
+    *entry = (struct entry){
+        .roster = roster, .target = target, .pid = pid, .owner = process_state_generation(target->slot)};
     entry->exit_watch =
         must(event_new(roster->loop, target->subject.process.pidfd, EV_READ, on_process_exit, entry));
     event_add(entry->exit_watch, NULL);
@@ -315,7 +316,7 @@ static void plan_next_look(struct roster *roster, const struct entry *entry)
 
 static void remove_entry(struct roster *roster, struct entry *entry)
 {
-    roster->by_slot[entry->target->slot->index] = NULL;
+    roster->by_slot[process_state_index(entry->target->slot)] = NULL;
     DL_DELETE(roster->entries, entry);
     event_free(entry->exit_watch);
     target_free(entry->target);

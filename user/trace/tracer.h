@@ -4,9 +4,9 @@
 #include <sys/socket.h>
 
 #include "format/format.h"
+#include "kernel/kernel.h"
 #include "model/thinning.h"
 #include "process/scope.h"
-#include "trace/kernel.h"
 
 struct trace_settings {
     struct scope scope;

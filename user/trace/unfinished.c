@@ -1,8 +1,8 @@
 // Reports the pause and the allocation stalls that are still going when a process dies or tracing ends.
 #include "trace/unfinished.h"
 
+#include "kernel/process_state.h"
 #include "model/verdict.h"
-#include "trace/slot.h"
 #include "util/clock.h"
 #include "util/queue.h"
 
@@ -59,9 +59,9 @@ static int64_t open_pause_began_ns(const struct unfinished *unfinished, int64_t 
 {
     const struct subject *subject = unfinished->subject;
     const struct activity_under_way *seen = &unfinished->overdue.pause;
-    int64_t began_ns = seen->is_lower_bound && !subject->slot->pause.serial
+    int64_t began_ns = seen->is_lower_bound && !process_state_pause(subject->slot).any_has_begun
                            ? seen->began_ns
-                           : slot_pause_began_ns(subject->slot);
+                           : process_state_pause(subject->slot).began_ns;
     if (!began_ns || ended_ns - began_ns < unfinished->stall_ns)
         return 0;
     if (!process_has_exited(&subject->process))
@@ -82,7 +82,7 @@ static void report_pause(const struct unfinished *unfinished, int64_t began_ns, 
                             .op = seen->pause.operation,
                             .kind = seen->pause_kind,
                             .gc = seen->pause_gc};
-    int64_t stopped_ns = (int64_t)unfinished->subject->slot->pause.synchronized_ns;
+    int64_t stopped_ns = process_state_pause(unfinished->subject->slot).synchronized_ns;
     if (!seen->pause.is_lower_bound)
         pause->ttsp_ns = known((stopped_ns ? MIN(stopped_ns, ended_ns) : ended_ns) - began_ns);
     const struct record *stall = open_stalls_pause(&unfinished->stalls);

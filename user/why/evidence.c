@@ -115,9 +115,9 @@ static void look_at(struct evidence *evidence, const struct thread_snapshot *thr
     look->always_ran &= thread->on_cpu;
     AUTO_ARENA struct arena arena = {0};
     AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
-    const struct pause_state *pause = &evidence->inspector->slot->pause;
-    if (!inspector_capture(evidence->inspector, look->tid, NULL, capture) || pause->synchronized_ns ||
-        (int64_t)pause->begin_ns != evidence->looked_at_ns)
+    bool is_captured = inspector_capture(evidence->inspector, look->tid, NULL, capture);
+    struct pause_status pause = process_state_pause(evidence->inspector->slot);
+    if (!is_captured || pause.synchronized_ns || pause.opened_ns != evidence->looked_at_ns)
         return;
     // One that has stopped since the snapshot would be blamed for the way that it stops.
     if ((thread->activity == ACTIVITY_RUNNING && capture->registers.syscall >= 0) ||
@@ -133,9 +133,9 @@ static void look_at(struct evidence *evidence, const struct thread_snapshot *thr
 int64_t evidence_poll(struct evidence *evidence, int64_t now_ns)
 {
     struct inspector *inspector = evidence->inspector;
-    const struct pause_state *pause = &inspector->slot->pause;
-    int64_t begin_ns = (int64_t)pause->begin_ns;
-    if (!begin_ns || !pause->is_slow || pause->synchronized_ns || !subject_threads(inspector->subject))
+    struct pause_status pause = process_state_pause(inspector->slot);
+    int64_t begin_ns = pause.opened_ns;
+    if (!begin_ns || !pause.is_slow_to_stop || pause.synchronized_ns || !inspector->subject->threads)
         return QUEUE_FOREVER;
     if (begin_ns != evidence->looked_at_ns) {
         forget_looks(evidence);
@@ -237,7 +237,7 @@ static void find_culprit(const struct inquiry *inquiry, bool is_late_threads, st
     findings->is_memory_map_lock = findings->verdict == VERDICT_LOCK_WAIT && block.ns > inquiry->locks.ns;
     if (block.longest && (findings->verdict != VERDICT_LOCK_WAIT || findings->is_memory_map_lock))
         blocks_describe(&evidence->blocks, evidence->inspector, block.longest, findings, arena);
-    findings->quota = evidence->inspector->slot->quota;
+    findings->quota = process_state_quota(evidence->inspector->slot);
     findings->lock = inquiry->locks.name;
     if (!is_late_threads || findings->verdict == VERDICT_SUSPENDED || findings->verdict == VERDICT_LOCK_WAIT)
         return;
@@ -265,7 +265,7 @@ static struct why *conclude(const struct inquiry *inquiry, const struct shares *
     return why;
 }
 
-void evidence_explain_pause(struct evidence *evidence, const struct pause_event *event, struct record *record)
+static void explain_pause(struct evidence *evidence, const struct pause_event *event, struct record *record)
 {
     struct pause *pause = &record->pause;
     int64_t begin_ns = (int64_t)event->header.time_ns,
@@ -300,8 +300,8 @@ void evidence_explain_pause(struct evidence *evidence, const struct pause_event 
     pause->why = conclude(&inquiry, &shares, &late_part, &findings, &record->arena);
 }
 
-void evidence_explain_alloc_stall(struct evidence *evidence, const struct alloc_stall_event *event,
-                                  struct record *record)
+static void explain_alloc_stall(struct evidence *evidence, const struct alloc_stall_event *event,
+                                struct record *record)
 {
     int64_t begin_ns = (int64_t)event->header.time_ns;
     struct inquiry inquiry = {.evidence = evidence,
@@ -312,4 +312,12 @@ void evidence_explain_alloc_stall(struct evidence *evidence, const struct alloc_
                                                  blocked(&inquiry, ACTIVITY_IO, io_roles(&inquiry), 0).ns);
     record->alloc_stall.why =
         conclude(&inquiry, &shares, &(struct shares){0}, &(struct findings){0}, &record->arena);
+}
+
+void evidence_explain(void *evidence, const struct event_header *event, struct record *record)
+{
+    if (event->type == EVENT_PAUSE)
+        explain_pause(evidence, (const struct pause_event *)event, record);
+    else
+        explain_alloc_stall(evidence, (const struct alloc_stall_event *)event, record);
 }

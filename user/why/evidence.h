@@ -14,8 +14,5 @@ void evidence_decode(struct evidence *evidence, const struct event_header *event
 // again.
 int64_t evidence_poll(struct evidence *evidence, int64_t now_ns);
 
-// The record has its length, kind and operation already.
-void evidence_explain_pause(struct evidence *evidence, const struct pause_event *event,
-                            struct record *record);
-void evidence_explain_alloc_stall(struct evidence *evidence, const struct alloc_stall_event *event,
-                                  struct record *record);
+// For a pause or an allocation stall. The record has its length, kind and operation already.
+void evidence_explain(void *evidence, const struct event_header *event, struct record *record);

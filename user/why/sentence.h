@@ -2,9 +2,9 @@
 // cure.
 #pragma once
 
-#include "bpf/shared.h"
-#include "locks/logging.h"
+#include "bpf/shared/events.h"
 #include "model/verdict.h"
+#include "runtime/threads.h"
 #include "stacks/inspector.h"
 
 // What is not known is left zeroed.

@@ -9,7 +9,7 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
                        struct thread_snapshot *thread, int64_t attached_ns, int *unwound)
 {
     struct subject *subject = inspector->subject;
-    const struct runtime_threads *runtime = subject_threads(subject);
+    const struct runtime_threads *runtime = subject->threads;
     bool in_futex = thread->registers.syscall == SYS_futex;
     if (!in_futex && thread->activity != ACTIVITY_IO)
         return false;
@@ -23,16 +23,16 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
         AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
         if (++*unwound > MAX_UNWOUND || !inspector_capture(inspector, thread->identity.tid, NULL, capture))
             return false;
-        capture->os_thread_state = OS_THREAD_RUNNABLE; // so that its native frames are unwound
+        capture->in_runtime_wait = false; // so that its native frames are unwound
         struct stack stack = inspector_unwind(inspector, capture, &arena);
-        if (!in_futex || (runtime && runtime->waits_for_memory(&stack))) {
+        if (!in_futex || (subject->stacks && subject->stacks->waits_for_memory(&stack))) {
             *(in_futex ? &thread->wants_memory_since_ns : &thread->in_runtime_io_since_ns) = attached_ns;
             return true;
         }
         key.detail = site_path(SITE_ROOT_NATIVE, thread->identity.tid);
         wait_class_learn(classes, inspector, &key, capture, &stack);
     }
-    key.epoch = key.type == LOCK_NATIVE ? 0 : inspector->slot->epoch;
+    key.epoch = key.type == LOCK_NATIVE ? 0 : process_state_pause_count(inspector->slot);
     const struct wait_class *class = wait_class_of(classes, inspector, &key);
     if (!class || class->form == FORM_IDLE)
         return false;

@@ -71,13 +71,14 @@ void stall_watch_free(struct stall_watch *watch)
 
 static bool waits_are_near(const struct slot *slot, int64_t stall_ns, int64_t horizon_ns, int64_t now_ns)
 {
-    return slot_may_have_wait_older_than(slot, MIN(stall_ns, LONGEST_TRIGGER_NS) - horizon_ns, now_ns);
+    return process_state_may_have_wait_older_than(slot, MIN(stall_ns, LONGEST_TRIGGER_NS) - horizon_ns,
+                                                  now_ns);
 }
 
 bool stall_watch_is_needed(const struct slot *slot, int64_t stall_ns, int64_t horizon_ns, int64_t now_ns)
 {
-    int64_t begin_ns = slot_pause_began_ns(slot);
-    return (begin_ns && (slot->pause.is_slow || now_ns + horizon_ns - begin_ns >= stall_ns)) ||
+    struct pause_status pause = process_state_pause(slot);
+    return (pause.began_ns && (pause.is_slow_to_stop || now_ns + horizon_ns - pause.began_ns >= stall_ns)) ||
            waits_are_near(slot, stall_ns, horizon_ns, now_ns);
 }
 
@@ -124,8 +125,10 @@ static bool looks_idle(struct inspector *inspector, const struct wait_class *cla
         return false;
     struct stack stack = inspector_unwind(inspector, capture, &arena);
     const struct thread *waiter = inspector_describe(inspector, capture, &stack, &arena);
-    return lock_is_idle(class, waiter, NULL) ||
-           lock_is_idle(class, waiter, holder_describe(inspector, class, thread, threads, NULL, &arena));
+    const struct lock_frames *frames = inspector->subject->lock_frames;
+    return lock_is_idle(frames, class, waiter, NULL) ||
+           lock_is_idle(frames, class, waiter,
+                        holder_describe(inspector, class, thread, threads, NULL, &arena));
 }
 
 static bool has_hang(const hang_list *hangs, const struct hang *wait)
@@ -243,7 +246,7 @@ static bool may_be_contending(struct stall_watch *watch, const struct thread_sna
 }
 
 // A wait that turns out to be idle can last for ever. It must not ask for a snapshot again and again.
-static void dismiss_idle_waits(struct stall_watch *watch, const uint64_t *waits_before,
+static void dismiss_idle_waits(struct stall_watch *watch, const struct wait_counts *waits_before,
                                const snapshot_list *threads, int64_t now_ns)
 {
     bool is_live[WAIT_AGE_BUCKETS] = {0};
@@ -258,7 +261,7 @@ static void dismiss_idle_waits(struct stall_watch *watch, const uint64_t *waits_
     }
     for (int i = 0; i < WAIT_AGE_BUCKETS; i++)
         if (!is_live[i])
-            watch->inspector->slot->waits_dismissed[i] = waits_before[i] >> 32;
+            process_state_dismiss_waits(watch->inspector->slot, waits_before, i);
 }
 
 // Each thread noted where its lock was when it went to sleep, and collections may have moved that since.
@@ -269,7 +272,7 @@ static void follow_moved_locks(struct stall_watch *watch, const snapshot_list *t
         if (thread->waits_on.type != LOCK_PARK_BLOCKER || !may_be_contending(watch, thread, now_ns))
             continue;
         struct lock_key current = {0};
-        subject_threads(subject)->sleeper_state(subject, thread, &current);
+        subject->threads->sleeper_state(subject, thread, &current);
         if (current.type == LOCK_PARK_BLOCKER)
             thread->waits_on.address = current.address;
     }
@@ -278,8 +281,7 @@ static void follow_moved_locks(struct stall_watch *watch, const snapshot_list *t
 // Returns how many threads are past the limit.
 static int64_t take_snapshot(struct stall_watch *watch, struct observation *observation, int64_t now_ns)
 {
-    uint64_t waits_before[WAIT_AGE_BUCKETS];
-    memcpy(waits_before, watch->inspector->slot->waits_by_age, sizeof(waits_before));
+    struct wait_counts waits_before = process_state_wait_counts(watch->inspector->slot);
     observation->snapshots_ns = clock_now_ns();
     observation->snapshots = inspector_threads(watch->inspector, &observation->arena);
     // The kernel ends the list early if the thread that it has reached exits. What is left out may be
@@ -287,7 +289,7 @@ static int64_t take_snapshot(struct stall_watch *watch, struct observation *obse
     int64_t thread_count = process_status_number(&watch->inspector->subject->process, "Threads");
     bool is_whole = thread_count > 0 && (int64_t)observation->snapshots.count >= thread_count;
     if (is_whole)
-        dismiss_idle_waits(watch, waits_before, &observation->snapshots, now_ns);
+        dismiss_idle_waits(watch, &waits_before, &observation->snapshots, now_ns);
     if (now_ns >= survey_ns(watch))
         sleepers_complete(&watch->sleepers, watch->inspector, watch->classes, &observation->snapshots,
                           watch->attached_ns);

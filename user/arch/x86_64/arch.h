@@ -16,22 +16,15 @@ typedef uint8_t arch_opcode;
 // glibc's thread descriptor, which holds the values of pthread keys, starts at the thread pointer.
 #define ARCH_THREAD_BLOCK_BYTES 2048
 
+// What a call pushes.
+#define ARCH_RETURN_ADDRESS_BYTES 8
+
 // DWARF's numbers for the registers that unwinding follows.
 #define ARCH_DWARF_FP 6
 #define ARCH_DWARF_SP 7
 
 // For perf: the frame pointer, the stack pointer and the program counter, which it reports in that order.
 #define ARCH_PERF_REGISTERS (1 << 6 | 1 << 7 | 1 << 8)
-
-// Where HotSpot's frames keep things, in bytes: from an interpreted or entry frame's frame pointer, and from
-// the stack pointer of a compiled frame's caller.
-#define ARCH_JAVA_SAVED_FP 0
-#define ARCH_JAVA_RETURN_ADDRESS 8
-#define ARCH_JAVA_CALLER_SP (-8)
-#define ARCH_JAVA_METHOD (-24)
-#define ARCH_JAVA_CALL_WRAPPER (-48)
-#define ARCH_COMPILED_RETURN_ADDRESS (-8)
-#define ARCH_COMPILED_SAVED_FP (-16)
 
 // Calls `found` with the target of each long jump in some code. If the code begins inside an instruction, the
 // first few may be missed or not real.

@@ -1,0 +1,61 @@
+// x86-64's registers and system calls.
+#pragma once
+
+#include "vmlinux.h"
+
+#define PAGE_BYTES 4096
+
+// Where the C library keeps the thread's own data.
+#define THREAD_POINTER(task) ((task)->thread.fsbase)
+#define STACK_POINTER(regs) ((regs)->sp)
+#define FRAME_POINTER(regs) ((regs)->bp)
+#define PROGRAM_COUNTER(regs) ((regs)->ip)
+
+// Of the registers that a loop around a system call leaves alone.
+#define CALLER_REGISTERS_HASH(regs)                                                                          \
+    (((regs)->sp + 3 * (regs)->bp + 5 * (regs)->bx + 7 * (regs)->r8 + 11 * (regs)->r9 + 13 * (regs)->r12 +   \
+      17 * (regs)->r13 + 19 * (regs)->r14 + 23 * (regs)->r15)                                                \
+     << 1)
+
+// In the registers saved on entering the kernel. The number is negative after an interrupt or a fault.
+#define SYSCALL_NUMBER(regs) ((long)(regs)->orig_ax)
+#define SYSCALL_ARG0(regs) ((regs)->di)
+#define SYSCALL_ARG1(regs) ((regs)->si)
+#define SYSCALL_ARG2(regs) ((regs)->dx)
+#define SYSCALL_RESULT(regs) ((long)(regs)->ax)
+#define SYSCALL_FUTEX 202
+
+// At a function's entry, where on the stack its return address is.
+#define RETURN_ADDRESS_SLOT(regs) ((regs)->sp)
+
+// A function's arguments at its entry. For a method, the first is `this`.
+#define CALL_ARG0(regs) ((regs)->di)
+#define CALL_ARG1(regs) ((regs)->si)
+#define CALL_ARG2(regs) ((regs)->dx)
+#define CALL_ARG3(regs) ((regs)->cx)
+
+// read, write, open, close, stat, fstat, lseek, pread64, pwrite64, readv, writev, sendto and sendmsg; flock,
+// fsync, fdatasync, ftruncate, rename and unlink; openat and newfstatat.
+static inline bool syscall_is_io(long number)
+{
+    if (number < 64)
+        return 0x5000001e013fULL >> (number & 63) & 1;
+    return number < 128 ? 0x842e00ULL >> (number & 63) & 1 : number == 257 || number == 262;
+}
+
+// mmap, mprotect, munmap, brk, mremap and madvise.
+static inline bool syscall_changes_mappings(long number)
+{
+    return (number >= 9 && number <= 12) || number == 25 || number == 28;
+}
+
+// read, poll, readv, select, accept, recvfrom and recvmsg; epoll_wait, pselect6, ppoll, epoll_pwait and
+// accept4.
+static inline bool syscall_waits_for_peer(unsigned long number)
+{
+    if (number < 64)
+        return (1ULL | 1ULL << 7 | 1ULL << 19 | 1ULL << 23 | 1ULL << 43 | 1ULL << 45 | 1ULL << 47) >> number &
+               1;
+    number -= 232;
+    return number < 64 && (1ULL | 1ULL << 38 | 1ULL << 39 | 1ULL << 49 | 1ULL << 56) >> number & 1;
+}

@@ -1,0 +1,65 @@
+// Works out what a thread that is going to sleep waits on, and whether that is a lock.
+#pragma once
+
+#include "bpf/core/thread.bpf.h"
+
+#define MAX_SITES 16384
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, MAX_SITES);
+    __type(key, struct site_key);
+    __type(value, struct site_node);
+} sites SEC(".maps");
+
+static __always_inline struct site_node *site_at(const struct slot *slot, __u64 path)
+{
+    struct site_key key = {path, slot->owner};
+    return bpf_map_lookup_elem(&sites, &key);
+}
+
+// glibc has no frame pointers, so the return addresses are read from where user space once found them.
+static __always_inline enum site_verdict native_key(const struct slot *slot, struct site_memo *memo,
+                                                    struct task_struct *task, const struct pt_regs *regs,
+                                                    struct lock_key *key)
+{
+    __u64 path = site_path(SITE_ROOT_NATIVE, PROGRAM_COUNTER(regs)), sp = STACK_POINTER(regs);
+    key->type = LOCK_NATIVE;
+    key->address = SYSCALL_ARG0(regs);
+    // A thread usually waits where it last did, and one read shows that.
+    if (memo->futex == key->address && memo->sp == sp && memo->caller &&
+        user_u64(memo->caller_slot) == memo->caller) {
+        key->detail = memo->path;
+        return memo->verdict;
+    }
+    __u64 caller_slot = 0, caller = 0;
+    for (int depth = 0; depth < MAX_SITE_DEPTH; depth++) {
+        const struct site_node *node = site_at(slot, path);
+        if (!node)
+            break;
+        key->detail = path;
+        if (node->verdict != SITE_LOOK_FURTHER) {
+            *memo = (struct site_memo){key->address, sp, caller_slot, caller, path, node->verdict};
+            return node->verdict;
+        }
+        caller_slot = sp + node->next_offset;
+        caller = user_u64(caller_slot);
+        path = site_path(path, caller);
+    }
+    // Until user space has decided, the depth of the stack keeps different callers apart.
+    key->detail = site_path(path, THREAD_POINTER(task) - sp);
+    return SITE_UNDECIDED;
+}
+
+#define MARK_NOTHING 1
+
+// A word that is the same at each sleep of one wait, and differs at the next wait. It is MARK_NOTHING if
+// there was none to read, and 0 for a wait that ends when its thread wakes.
+static __always_inline __u64 wait_mark(const struct slot *slot, struct thread *thread,
+                                       const struct pt_regs *regs, enum lock_type type)
+{
+    // A mutex retries in a loop that touches few registers. A semaphore's waiter that wakes has its turn.
+    if (type == LOCK_NATIVE)
+        return (SYSCALL_ARG1(regs) & FUTEX_COMMAND_MASK) == FUTEX_WAIT ? CALLER_REGISTERS_HASH(regs) | 1 : 0;
+    return CALL_HOOK(wait_mark, slot, thread, type);
+}

@@ -1,0 +1,159 @@
+// The programs that serve every runtime. Each runtime adds one of its own, for its uprobes.
+#include "bpf/core/switch.bpf.h"
+
+// The kernel lets only GPL-compatible programs read a process's memory.
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+// These two give storage to the threads that start after a process is enrolled, and to those from before.
+SEC("tp_btf/task_newtask")
+int on_new_task(__u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    if (may_be_traced(task) && slot_of(task))
+        allocate_thread(task);
+    return 0;
+}
+
+SEC("iter/task")
+int allocate_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    const struct slot *slot = task && may_be_traced(task) ? slot_of(task) : NULL;
+    struct thread *thread = slot && !slot->armed ? allocate_thread(task) : NULL;
+    if (thread)
+        thread->counted_cpu_ns = task->se.sum_exec_runtime;
+    return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    struct task_struct *from = (struct task_struct *)arguments[1], *to = (struct task_struct *)arguments[2];
+    // Half of all switches are to or from the idle task.
+    __u64 now_ns = from->pid ? on_switch_out(from, (bool)arguments[0]) : 0;
+    if (to->pid)
+        on_switch_in(to, now_ns);
+    return 0;
+}
+
+// A fault that has to read a file puts a page in the cache first. A folio starts as its first page does.
+SEC("tp_btf/mm_filemap_add_to_page_cache")
+int on_page_cache_miss(__u64 *arguments)
+{
+    struct slot *slot;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = traced_thread(task, &slot);
+    if (thread && SYSCALL_NUMBER(user_registers(task)) < 0)
+        thread->blocked.inode = BPF_CORE_READ((struct page *)arguments[0], mapping, host, i_ino);
+    return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *arguments)
+{
+    struct slot *slot;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = traced_thread(task, &slot);
+    if (thread && task->pid == ((struct task_struct *)arguments[0])->pid) {
+        learn_role(slot, thread, task);
+        CALL_HOOK(on_rename, slot, thread, (const char *)arguments[1]);
+    }
+    return 0;
+}
+
+// The other source of futex waits. User space attaches these two itself.
+SEC("tracepoint")
+int on_futex_enter(__attribute__((unused)) void *context)
+{
+    struct slot *slot;
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct pt_regs *regs = user_registers(task);
+    struct thread *thread = is_futex_wait(regs) ? traced_thread(task, &slot) : NULL;
+    struct wait_reading wait = {.verdict = SITE_IDLE};
+    if (!thread)
+        return 0;
+    lock_wait_read(slot, thread, task, regs, &wait);
+    lock_wait_begin(slot, thread, task, regs, &wait, bpf_ktime_get_ns());
+    return 0;
+}
+
+SEC("tracepoint")
+int on_futex_exit(__attribute__((unused)) void *context)
+{
+    struct slot *slot;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &slot) : NULL;
+    if (thread)
+        lock_sleep_end(slot, thread, task, bpf_ktime_get_ns(),
+                       SYSCALL_RESULT(user_registers(task)) != -EAGAIN ||
+                           thread->wait.since_ns == thread->woken.since_ns);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_thread_exit(__attribute__((unused)) __u64 *arguments)
+{
+    struct slot *slot;
+    struct thread *thread = traced_thread(bpf_get_current_task_btf(), &slot);
+    if (thread)
+        finish_woken_wait(slot->index, thread);
+    return 0;
+}
+
+// Returning 0 drops the sample.
+SEC("perf_event")
+int on_profile_sample(__attribute__((unused)) void *context)
+{
+    const struct slot *slot = slot_of(bpf_get_current_task_btf());
+    if (!slot)
+        return 0;
+    const struct sample_filter *filter = &slot->sample_filter;
+    return !filter->address || (user_u64(filter->address) & filter->mask) == filter->value;
+}
+
+// Which threads the iterator is to describe: a slot's, and if `snapshot_tid` is set, only that one.
+__u32 snapshot_owner;
+__u32 snapshot_tid;
+// If it has a key, that thread's wait, for as long as the thread has not run.
+struct adoption adoption;
+
+SEC("iter/task")
+int snapshot_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct slot *slot = task && may_be_traced(task) ? slot_of(task) : NULL;
+    if (!slot || slot->owner != snapshot_owner)
+        return 0;
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread *followed = thread && thread->owner == slot->owner ? thread : NULL;
+    asm volatile(""
+                 : "+r"(followed)); // or the compiler tests the owners again, where the verifier needs this
+    // Once the slot is disarmed, the sums are no longer collected.
+    if (followed && slot->armed)
+        finish_wait_if_over(slot, followed, task,
+                            task->__state != TASK_STATE_RUNNABLE &&
+                                !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) && !is_paused(slot));
+    struct thread_snapshot snapshot;
+    take_snapshot(followed, task, &snapshot);
+    snapshot.waits_on.across_pause |= followed && waited_across_pause(slot, followed);
+    snapshot.uncounted_cpu_ns = thread ? task->se.sum_exec_runtime - thread->counted_cpu_ns : 0;
+    if (snapshot_tid && snapshot.identity.tid != snapshot_tid)
+        return 0;
+    bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
+    if (adoption.key.type && !followed && snapshot.activity == ACTIVITY_IDLE &&
+        snapshot.switches == adoption.switches && (thread = thread_of(slot, task)))
+        adopt_wait(slot, thread, &adoption.key, adoption.since_ns);
+    return 0;
+}
+
+// Uprobes outlive an exec, but the addresses in the slot do not.
+SEC("tp_btf/sched_process_exec")
+int on_exec(__attribute__((unused)) __u64 *arguments)
+{
+    struct slot *slot = slot_of(bpf_get_current_task_btf());
+    if (!slot)
+        return 0;
+    slot->owner = 0;
+    wake_tracer(slot);
+    return 0;
+}

@@ -1,0 +1,133 @@
+// All that happens when a thread of a traced process leaves a CPU, and when it gets one.
+#pragma once
+
+#include "bpf/core/evidence.bpf.h"
+#include "bpf/core/locks.bpf.h"
+
+const volatile bool locks_from_scheduler;
+
+static __always_inline bool is_pause_thread(const struct slot *slot, const struct task_struct *task)
+{
+    return slot->pause.begin_ns && slot->pause.task_id == (__u32)task->pid;
+}
+
+static __always_inline void resume(struct slot *slot, struct thread *thread, struct task_struct *task,
+                                   __u64 now_ns)
+{
+    thread->is_on_cpu = true;
+    thread->resumed_ns = thread->running_since_ns = now_ns;
+    if (thread->off_activity != ACTIVITY_QUEUED)
+        end_block(slot, thread, task, now_ns);
+    if (locks_from_scheduler)
+        lock_sleep_end(slot, thread, task, now_ns, true);
+    if (thread->role == ROLE_APPLICATION && !is_paused(slot))
+        return;
+    start_running(thread, task, now_ns);
+    count_running(slot, thread, true, now_ns);
+    if (is_pause_thread(slot, task))
+        CALL_HOOK(runner_resumes, slot, now_ns);
+}
+
+// The scheduler's tracepoint does not report every switch on every kernel, and some are passed over. The
+// kernel's own count of the thread's CPU time then says when it came back. `sleeps` is its count of sleeps
+// before the present one.
+static __always_inline void resume_if_missed(struct slot *slot, struct thread *thread,
+                                             struct task_struct *task, __u64 sleeps, __u64 now_ns)
+{
+    bool is_new = !thread->is_on_cpu && !thread->off_since_ns;
+    if (!thread->is_on_cpu) {
+        __u64 ran_ns = is_new ? 0 : task->se.sum_exec_runtime - thread->exec_ns;
+        resume(slot, thread, task,
+               ran_ns < now_ns - thread->off_since_ns ? now_ns - ran_ns : thread->off_since_ns);
+    }
+    // Nothing is known of a thread that was running at the attach, so it may be late for a pause.
+    if (is_new) {
+        thread->left_unsafe = true;
+    } else if (sleeps != thread->sleeps) {
+        __u64 ran_ns = task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+        forget_latest_run(thread);
+        if (ran_ns < now_ns - thread->resumed_ns)
+            thread->resumed_ns = thread->running_since_ns = now_ns - ran_ns;
+    }
+    thread->sleeps = sleeps;
+}
+
+static __always_inline void wake_tracer_if_due(struct slot *slot, __u64 now_ns)
+{
+    struct pause_state *pause = &slot->pause;
+    bool is_slow = is_paused(slot) && !pause->synchronized_ns && !pause->is_slow &&
+                   now_ns > pause->begin_ns + SLOW_TO_STOP_NS;
+    if (is_slow)
+        pause->is_slow = true;
+    if (is_slow || (doorbell == DOORBELL_DUE && !is_paused(slot)))
+        wake_tracer(slot);
+}
+
+// Returns the time, or 0 if it had no need of it.
+static __always_inline __u64 on_switch_out(struct task_struct *task, bool preempted)
+{
+    if (!may_be_traced(task))
+        return 0;
+    struct slot *slot;
+    const struct pt_regs *regs = user_registers(task);
+    bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
+    bool waits = sleeps && task->__state & TASK_STATE_INTERRUPTIBLE;
+    if (waits && can_pass_over(regs))
+        return 0;
+    struct thread *thread = traced_thread(task, &slot);
+    if (!thread)
+        return 0;
+    if (!thread->role_is_settled)
+        learn_role(slot, thread, task);
+    struct wait_reading wait = {.verdict = SITE_IDLE};
+    thread->in_runtime_wait = false;
+    if (locks_from_scheduler && waits)
+        lock_wait_read(slot, thread, task, regs, &wait);
+    if (wait.verdict == SITE_IDLE)
+        finish_wait_if_over(slot, thread, task, sleeps && !may_be_a_detour(thread));
+    if (thread->in_runtime_wait && wait.verdict == SITE_IDLE && can_leave_as_running(thread))
+        return 0;
+
+    __u64 now_ns = bpf_ktime_get_ns();
+    resume_if_missed(slot, thread, task, task->nvcsw - sleeps, now_ns);
+    thread->sleeps = task->nvcsw;
+    CALL_HOOK(on_switch_out, slot, thread, task);
+    lock_wait_begin(slot, thread, task, regs, &wait, now_ns);
+
+    bool unsafe = is_unsafe(slot, thread);
+    if (thread->role == ROLE_VM || thread->role == ROLE_GC)
+        account(slot->index, thread, now_ns);
+    else if (thread->role == ROLE_APPLICATION && may_have_waited_for(slot, thread, now_ns))
+        follow_lateness(slot, thread, unsafe, now_ns);
+    count_running(slot, thread, false, now_ns);
+    count_cpu(slot, thread, task);
+    if (is_pause_thread(slot, task))
+        CALL_HOOK(runner_leaves, slot, task, now_ns);
+
+    thread->is_on_cpu = false;
+    thread->left_unsafe = unsafe;
+    thread->off_since_ns = now_ns;
+    thread->exec_ns = task->se.sum_exec_runtime;
+    thread->run_delay_ns = run_delay_ns(task);
+    enum activity reason = sleeps ? reason_for_sleep(task, regs) : ACTIVITY_QUEUED;
+    thread->off_activity = reason == ACTIVITY_IDLE && thread->wait.key.type && !thread->wait.is_undecided
+                               ? ACTIVITY_LOCK
+                               : reason;
+    if (sleeps)
+        note_block(slot, thread, regs, now_ns);
+    wake_tracer_if_due(slot, now_ns);
+    return now_ns;
+}
+
+static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
+{
+    struct slot *slot;
+    struct thread *thread =
+        !may_be_traced(task) || can_pass_over(user_registers(task)) ? NULL : traced_thread(task, &slot);
+    if (!thread || can_leave_as_running(thread))
+        return;
+    if (thread->sleeps != task->nvcsw)
+        forget_latest_run(thread);
+    thread->sleeps = task->nvcsw;
+    resume(slot, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());
+}

@@ -1,0 +1,212 @@
+// What is kept for each thread of a traced process.
+#pragma once
+
+#include "bpf/core/hooks.bpf.h"
+
+#define MAX_PID_NAMESPACE_LEVELS 32
+
+const volatile __u32 pid_namespace_inode;
+
+struct thread {
+    __u32 owner;
+    __u32 slot_index;
+    __u32 tid;
+    __u32 role;
+    __u32 ordinal; // among the threads of its process
+    __u64 runtime_thread;
+    __u8 role_is_settled;
+    __u8 is_on_cpu;
+    __u8 is_counted_running; // in its slot's gc_running
+    __u8 left_unsafe;        // it was switched out in a state that a safepoint must wait for
+    __u8 in_runtime_wait;
+    __u8 off_activity;
+    // The time off the CPU that has not been accounted for yet, and the kernel's counters at its start.
+    __u64 off_since_ns;
+    __u64 exec_ns;
+    __u64 run_delay_ns;
+    __u64 resumed_ns;
+    __u64 sleeps; // the kernel's count, as of then
+    // The same for the time on it.
+    __u64 running_since_ns;
+    __u64 stolen_ns;
+    __u64 user_ns;
+    __u64 system_ns;
+    __u64 major_faults;
+    __u64 counted_cpu_ns; // starts at what it had used by the attach
+    struct {
+        struct lock_key key; // of no type when it is not waiting
+        __u64 since_ns;
+        __u64 next_sample_ns; // no sooner, while the key stays the same
+        __u64 mark;           // see wait_mark()
+        __u32 depth;
+        __u32 epoch;
+        __u8 is_undecided;
+    } wait;
+    struct woken_wait woken;
+    struct {
+        __u64 mark;
+        __u64 cpu_ns;
+        __u64 switches;
+        __u64 io_calls;
+    } at_waking;
+    // Its latest native wait whose site was known.
+    struct site_memo {
+        __u64 futex;
+        __u64 sp;
+        __u64 caller_slot; // of the outermost return address that the verdict rested on
+        __u64 caller;
+        __u64 path;
+        __u32 verdict;
+    } site;
+    struct {
+        __s64 syscall;
+        __u64 argument;
+        __u64 inode;
+        __u8 is_runtime_io;
+    } blocked;
+    struct {
+        __u64 began_ns;
+        struct activity_times collector_before;
+    } allocation;
+    // How it spent the time for which a pause has been waiting for it.
+    struct {
+        __u64 pause_begin_ns;
+        __u8 has_stopped;
+        __u64 major_faults;
+        struct activity_times times;
+    } lateness;
+    __u64 runtime_data[10];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread);
+} threads SEC(".maps");
+
+// Older verifiers allow no variable offset from a pointer whose type they know, like task->thread_pid.
+static __always_inline struct pid *untyped_pid_of(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, thread_pid);
+}
+
+// The helper for this fails when the task is in a namespace below ours.
+static __noinline __u32 tid_in_our_namespace(struct pid *pid)
+{
+    __u32 levels = BPF_CORE_READ(pid, level);
+    for (__u32 level = 0; level <= levels && level < MAX_PID_NAMESPACE_LEVELS; level++) {
+        struct upid *number =
+            (void *)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid);
+        if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace_inode)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+static __always_inline __u32 tid_in_own_namespace(struct pid *pid)
+{
+    struct upid *number = (void *)pid + bpf_core_field_offset(pid->numbers) +
+                          BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+    return BPF_CORE_READ(number, nr);
+}
+
+// Never from the scheduler's tracepoint, which holds a run queue's lock. Where task storage comes from
+// kmalloc, as on Linux 6.1, low memory makes that wake kswapd, which takes the lock again and hangs the host.
+static __always_inline struct thread *allocate_thread(struct task_struct *task)
+{
+    return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline struct thread *thread_of(struct slot *slot, struct task_struct *task)
+{
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    if (thread && thread->owner != slot->owner) {
+        __u64 counted_cpu_ns = thread->counted_cpu_ns;
+        __builtin_memset(thread, 0, sizeof(*thread));
+        thread->counted_cpu_ns = counted_cpu_ns;
+        thread->owner = slot->owner;
+        thread->slot_index = slot->index;
+        thread->ordinal = __sync_fetch_and_add(&slot->thread_count, 1);
+        thread->tid = tid_in_our_namespace(untyped_pid_of(task));
+    }
+    return thread;
+}
+
+// This runs for every task on the host, and most get no further.
+static __always_inline bool may_be_traced(const struct task_struct *task)
+{
+    return task->group_leader->bpf_storage;
+}
+
+static __always_inline struct thread *traced_thread(struct task_struct *task, struct slot **slot)
+{
+    if (!may_be_traced(task))
+        return NULL;
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    *slot = thread ? slot_at(thread->slot_index) : NULL;
+    if (thread && *slot && (*slot)->owner == thread->owner)
+        return (*slot)->armed ? thread : NULL;
+    *slot = slot_of(task);
+    return *slot && (*slot)->armed ? thread_of(*slot, task) : NULL;
+}
+
+static __always_inline bool is_named_for_pool(const struct slot *slot, const struct task_struct *task,
+                                              enum gc_pool pool)
+{
+    __u64 name;
+    __builtin_memcpy(&name, task->comm, sizeof(name));
+    return name && name == slot->config.gc_thread_names[pool];
+}
+
+// The runtime knows what a thread is for; its name could be anything, and serves only where there is no other
+// way. Only the current task can be read.
+static __always_inline void learn_role(const struct slot *slot, struct thread *thread,
+                                       struct task_struct *task)
+{
+    if (slot->config.gc_thread_names[POOL_MAIN]) {
+        bool is_gc = is_named_for_pool(slot, task, POOL_MAIN) || is_named_for_pool(slot, task, POOL_OLD);
+        thread->role = runs_the_pause(slot) ? ROLE_VM : is_gc ? ROLE_GC : ROLE_OTHER;
+    } else {
+        CALL_HOOK(thread_role, slot, thread, task);
+    }
+}
+
+static __always_inline struct thread *current_thread(struct slot *slot)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(slot, task);
+    if (thread)
+        learn_role(slot, thread, task);
+    return thread;
+}
+
+// Each call costs as much as dozens of instructions, so a switch makes one and passes the result on.
+static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
+{
+    return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline void count_wait(struct slot *slot, __u64 began_ns, int change)
+{
+    __sync_fetch_and_add(&slot->waits_by_age[(began_ns >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS],
+                         change > 0 ? 1ULL << 32 | 1 : -1ULL);
+}
+
+// A call that a thread has made. Return probes are unsafe in a runtime that walks its own stacks, but a call
+// is still going for as long as its return address lies on the stack.
+struct call {
+    __u64 return_slot;
+    __u64 return_address;
+};
+
+static __always_inline struct call call_at_entry(const struct pt_regs *regs)
+{
+    return (struct call){RETURN_ADDRESS_SLOT(regs), user_u64(RETURN_ADDRESS_SLOT(regs))};
+}
+
+static __always_inline bool call_is_going(const struct call *call, struct task_struct *task)
+{
+    return STACK_POINTER(user_registers(task)) <= call->return_slot &&
+           user_u64(call->return_slot) == call->return_address;
+}

@@ -1,0 +1,51 @@
+// HotSpot's probes and hooks. Each concern is in a header of its own.
+#include "bpf/runtimes/hotspot/alloc_stall.bpf.h"
+#include "bpf/runtimes/hotspot/locks.bpf.h"
+#include "bpf/runtimes/hotspot/safepoint.bpf.h"
+
+static const struct runtime_hooks hotspot_hooks = {
+    .thread_role = jvm_thread_role,
+    .is_in_old_pool = jvm_is_in_old_pool,
+    .thread_object = jvm_thread_object,
+    .on_rename = on_thread_named,
+    .wait_key = jvm_wait_key,
+    .wait_mark = jvm_wait_mark,
+    .delays_pause = jvm_delays_pause,
+    .on_switch_out = alloc_stall_check,
+    .runner_leaves = pause_thread_leaves,
+    .runner_resumes = pause_thread_resumes,
+    .fill_capture = jvm_fill_capture,
+};
+
+SEC("uprobe")
+int hotspot_probe(struct pt_regs *regs)
+{
+    __u64 now_ns = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(regs);
+    struct slot *slot = probe_enter(cookie, now_ns);
+    if (!slot)
+        return 0;
+    enum hotspot_probe probe = COOKIE_KIND(cookie);
+    switch (probe) {
+    case PROBE_SAFEPOINT_BEGIN:
+        on_safepoint_begin(slot, regs, now_ns);
+        break;
+    case PROBE_SAFEPOINT_SYNCHRONIZED:
+        on_safepoint_synchronized(slot, now_ns);
+        break;
+    case PROBE_SAFEPOINT_END:
+        on_safepoint_end(slot, regs, now_ns);
+        break;
+    case PROBE_G1_TIMES:
+        jvm_state(slot)->safepoint.g1_times = CALL_ARG0(regs);
+        break;
+    case PROBE_Z_STALL_START:
+    case PROBE_Z_STALL_END:
+    case PROBE_Z_GENERATIONAL_STALL_END:
+    case PROBE_ALLOCATION_FAILURE:
+        on_stall_probe(slot, probe, regs, now_ns);
+        break;
+    default:
+        on_gc_report(slot, probe, regs, now_ns);
+    }
+    return 0;
+}

@@ -1,0 +1,91 @@
+// Which Java lock a thread that is going to sleep waits for.
+#pragma once
+
+#include "bpf/runtimes/hotspot/threads.bpf.h"
+
+// Between two pauses an address stays the same object's, so a thread that waits there again need not look
+// further.
+static __always_inline bool waits_again(const struct slot *slot, const struct thread *thread,
+                                        struct lock_key *key)
+{
+    if (thread->wait.key.address != key->address || thread->wait.key.epoch != slot->epoch ||
+        thread->wait.is_undecided)
+        return false;
+    key->detail = thread->wait.key.detail;
+    return true;
+}
+
+static __always_inline enum site_verdict monitor_key(const struct hotspot_config *jvm,
+                                                     const struct thread *thread, struct lock_key *key)
+{
+    key->type = LOCK_MONITOR;
+    key->address = user_u64(thread->runtime_thread + jvm->pending_monitor_offset);
+    // Without one, it has the monitor and is stopping for a safepoint.
+    if (!key->address)
+        return SITE_IDLE;
+    __u64 field = key->address + jvm->monitor_object_offset;
+    __u64 object = java_root(&jvm->references, jvm->references.by_handle ? user_u64(field) : field);
+    key->detail = java_class_bits(&jvm->references, object);
+    key->class_may_be_stale = jvm->references.shifted || ~jvm->references.identity_mask;
+    return SITE_LOCK;
+}
+
+// Unless the collector is concurrent, only a pause moves a thread's object, and that saves a read at each
+// park.
+static __always_inline __u64 parked_thread_object(const struct slot *slot, struct thread *thread)
+{
+    const struct hotspot_config *jvm = jvm_config(slot);
+    if (jvm_thread(thread)->object && jvm_thread(thread)->object_epoch == slot->epoch)
+        return jvm_thread(thread)->object;
+    jvm_thread(thread)->object_epoch = slot->epoch;
+    bool stays = !jvm->moves_between_pauses && !is_paused(slot);
+    __u64 object = java_thread_object(jvm, thread);
+    jvm_thread(thread)->object = stays ? object : 0;
+    return object;
+}
+
+// The class of a parked thread's blocker tells a lock from a condition, a queue or a future.
+static __always_inline enum site_verdict blocker_key(struct slot *slot, struct thread *thread,
+                                                     struct lock_key *key)
+{
+    const struct hotspot_config *jvm = jvm_config(slot);
+    if (!jvm_state(slot)->park_blocker_offset)
+        jvm_state(slot)->park_blocker_offset = user_u32(jvm->park_blocker_offset_variable);
+    __u64 object = jvm_state(slot)->park_blocker_offset ? parked_thread_object(slot, thread) : 0;
+    __u64 blocker = object ? java_field(&jvm->references, object + jvm_state(slot)->park_blocker_offset) : 0;
+    if (!blocker)
+        return SITE_IDLE;
+    key->type = LOCK_PARK_BLOCKER;
+    key->address = blocker & jvm->references.identity_mask;
+    if (waits_again(slot, thread, key))
+        return SITE_LOCK;
+    key->detail = java_class_bits(&jvm->references, blocker);
+    const struct site_node *node = site_at(slot, site_path(SITE_ROOT_CLASS, key->detail));
+    return node ? node->verdict : SITE_UNDECIDED;
+}
+
+static __always_inline bool jvm_wait_key(struct slot *slot, struct thread *thread, struct wait_reading *wait)
+{
+    __u32 state = os_thread_state(jvm_config(slot), thread);
+    if (sums_lock_waits && state == OS_THREAD_MONITOR_WAIT)
+        wait->verdict = monitor_key(jvm_config(slot), thread, &wait->key);
+    else if (sums_lock_waits && state == OS_THREAD_CONDITION_WAIT)
+        wait->verdict = blocker_key(slot, thread, &wait->key);
+    return state > OS_THREAD_RUNNABLE;
+}
+
+static __always_inline __u64 jvm_wait_mark(const struct slot *slot, struct thread *thread,
+                                           enum lock_type type)
+{
+    const struct hotspot_config *jvm = jvm_config(slot);
+    // Each wait for one of these locks allocates a node for its queue.
+    if (type == LOCK_PARK_BLOCKER)
+        return jvm->allocation_mark_offset ? (user_u64(thread->runtime_thread + jvm->allocation_mark_offset) &
+                                              jvm->references.identity_mask) |
+                                                 1
+                                           : 0;
+    // The JVM counts each thread's waits for monitors.
+    if (!jvm_thread(thread)->statistics && jvm->statistics_offset)
+        jvm_thread(thread)->statistics = user_u64(thread->runtime_thread + jvm->statistics_offset);
+    return jvm_thread(thread)->statistics ? user_u64(jvm_thread(thread)->statistics) << 1 | 1 : MARK_NOTHING;
+}

@@ -1,0 +1,48 @@
+// What is kept for each JVM and each of its threads, in the bytes that the core leaves to the runtime.
+#pragma once
+
+#include "bpf/core/runtime.bpf.h"
+#include "user/runtimes/hotspot/shared.h"
+
+struct jvm_state {
+    // Of the open pause.
+    struct {
+        // Before JDK 13, the functions at the begin and the end write to the log, which can block.
+        struct call logging_call;
+        __u64 g1_times;
+        __u64 operations_ns; // the JVM's counter, when all threads had stopped
+        __u32 cycle_phases;  // how many the cycle's timer had at its start
+        __u8 is_ending;      // the end probe has fired, and the call has not returned
+    } safepoint;
+    __u64 cycle_timer;
+    __u64 humongous_bytes;
+    __u32 park_blocker_offset;
+};
+
+struct jvm_thread {
+    __u64 os_thread;
+    __u64 object_handle;
+    __u64 object; // where that led, or 0
+    __u64 statistics;
+    __u32 object_epoch;
+    struct call stalled_call; // for Shenandoah
+    __u64 z_phase;            // what ZGC is timing
+};
+
+_Static_assert(sizeof(struct jvm_state) <= sizeof(((struct slot *)0)->runtime_data), "too large");
+_Static_assert(sizeof(struct jvm_thread) <= sizeof(((struct thread *)0)->runtime_data), "too large");
+
+static __always_inline const struct hotspot_config *jvm_config(const struct slot *slot)
+{
+    return (const struct hotspot_config *)slot->config.runtime_data;
+}
+
+static __always_inline struct jvm_state *jvm_state(const struct slot *slot)
+{
+    return (struct jvm_state *)slot->runtime_data;
+}
+
+static __always_inline struct jvm_thread *jvm_thread(const struct thread *thread)
+{
+    return (struct jvm_thread *)thread->runtime_data;
+}

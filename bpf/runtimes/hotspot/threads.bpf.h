@@ -1,0 +1,107 @@
+// A JVM's threads: what each is for, what state it is in, and the objects that it refers to.
+#pragma once
+
+#include "bpf/runtimes/hotspot/state.bpf.h"
+
+static __always_inline __u64 java_root(const struct reference_format *format, __u64 address)
+{
+    __u64 reference = user_u64(address);
+    if (!format->shifted)
+        return reference;
+    // Exactly one of four bits is set, and the address starts just above it.
+    return reference & 0x1000   ? reference >> 13
+           : reference & 0x2000 ? reference >> 14
+           : reference & 0x4000 ? reference >> 15
+                                : reference >> 16;
+}
+
+static __always_inline __u64 java_field(const struct reference_format *format, __u64 address)
+{
+    if (!format->compressed)
+        return java_root(format, address);
+    __u64 narrow = user_u32(address);
+    return narrow ? format->base + (narrow << (format->shift & 31)) : 0;
+}
+
+// As the object's header has it.
+static __always_inline __u64 java_class_bits(const struct reference_format *format, __u64 object)
+{
+    if (format->compact_headers)
+        return user_u64(object) >> COMPACT_CLASS_SHIFT;
+    return format->compressed_classes ? user_u32(object + sizeof(__u64)) : user_u64(object + sizeof(__u64));
+}
+
+// The current thread's java.lang.Thread. A thread keeps one handle for life.
+static __always_inline __u64 java_thread_object(const struct hotspot_config *jvm, struct thread *thread)
+{
+    __u64 field = thread->runtime_thread + jvm->thread_object_offset;
+    if (thread->role != ROLE_APPLICATION || !jvm->thread_object_offset)
+        return 0;
+    if (!jvm_thread(thread)->object_handle)
+        jvm_thread(thread)->object_handle = jvm->references.by_handle ? user_u64(field) : field;
+    return jvm_thread(thread)->object_handle ? java_root(&jvm->references, jvm_thread(thread)->object_handle)
+                                             : 0;
+}
+
+static __always_inline __u32 os_thread_state(const struct hotspot_config *jvm, struct thread *thread)
+{
+    if (thread->role != ROLE_APPLICATION || !jvm->os_thread_offset)
+        return OS_THREAD_RUNNABLE;
+    if (!jvm_thread(thread)->os_thread)
+        jvm_thread(thread)->os_thread = user_u64(thread->runtime_thread + jvm->os_thread_offset);
+    return user_u32(jvm_thread(thread)->os_thread + jvm->os_thread_state_offset);
+}
+
+// A thread's C++ class says what it is for.
+static __always_inline void jvm_thread_role(const struct slot *slot, struct thread *thread,
+                                            struct task_struct *task)
+{
+    const struct hotspot_config *jvm = jvm_config(slot);
+    __u64 runtime_thread = jvm->thread_offset ? user_u64(THREAD_POINTER(task) + jvm->thread_offset) : 0;
+    if (runtime_thread == thread->runtime_thread)
+        return;
+    __u64 vtable = runtime_thread ? user_u64(runtime_thread) : 0;
+    thread->runtime_thread = vtable ? runtime_thread : 0;
+    thread->role = ROLE_OTHER;
+    struct jvm_thread *own = jvm_thread(thread);
+    own->os_thread = own->object_handle = own->object = own->statistics = 0;
+    bool was_born_in_jvm = vtable && jvm->start_argument_offset &&
+                           user_u64(THREAD_POINTER(task) + jvm->start_argument_offset) == runtime_thread;
+    for (int i = 0; i < MAX_THREAD_CLASSES; i++) {
+        if (jvm->thread_classes[i].vtable == vtable) {
+            thread->role = jvm->thread_classes[i].role;
+            break;
+        }
+    }
+    // A native thread is a different JavaThread each time that it attaches to the JVM.
+    thread->role_is_settled = vtable && (thread->role != ROLE_APPLICATION || was_born_in_jvm);
+}
+
+// Both generations' workers are of one class: "ZWorkerOld#0" and "ZDriverMajor" differ only by name.
+static __always_inline bool jvm_is_in_old_pool(__attribute__((unused)) const struct slot *slot,
+                                               const struct task_struct *task)
+{
+    return task->comm[0] == 'Z' && (task->comm[7] == 'O' || (task->comm[7] == 'M' && task->comm[8] == 'a'));
+}
+
+static __always_inline __u64 jvm_thread_object(const struct slot *slot, struct thread *thread)
+{
+    return java_thread_object(jvm_config(slot), thread);
+}
+
+static __always_inline bool jvm_delays_pause(const struct slot *slot, const struct thread *thread)
+{
+    const struct hotspot_config *jvm = jvm_config(slot);
+    return jvm->thread_state_offset &&
+           !java_thread_is_safe(jvm, user_u32(thread->runtime_thread + jvm->thread_state_offset));
+}
+
+static __always_inline void jvm_fill_capture(const struct slot *slot, struct thread *thread,
+                                             struct capture *capture)
+{
+    const struct hotspot_config *jvm = jvm_config(slot);
+    capture->in_runtime_wait = os_thread_state(jvm, thread) > OS_THREAD_RUNNABLE;
+    if (thread->role == ROLE_APPLICATION && jvm->anchor_offset)
+        bpf_probe_read_user(&capture->anchor, sizeof(capture->anchor),
+                            (void *)(thread->runtime_thread + jvm->anchor_offset));
+}

@@ -1,0 +1,46 @@
+// What user space tells the kernel side about a process, and the simple things that it reads back.
+#pragma once
+
+#include "bpf/shared/locks.h"
+
+#define MAX_TARGETS 1024
+
+// A uprobe's cookie has the index of its process's state, and its runtime's own number for the probe.
+#define PROBE_COOKIE(index, kind) ((__u64)(index) << 8 | (kind))
+#define COOKIE_INDEX(cookie) ((__u32)((cookie) >> 8))
+#define COOKIE_KIND(cookie) ((__u8)(cookie))
+
+// Generational ZGC has a second set of threads for the old generation, and CoreCLR for background work.
+enum gc_pool {
+    POOL_MAIN,
+    POOL_OLD,
+    POOL_COUNT,
+};
+
+#define RUNTIME_CONFIG_BYTES 768
+
+// Written before the probes go in.
+struct target_config {
+    __u32 runtime; // its place in the list of runtimes, from 1; 0 if there is none
+    __u32 counts_cpu;
+    // For a runtime whose threads cannot be read: the first bytes of its GC threads' names.
+    __u64 gc_thread_names[POOL_COUNT];
+    __u64 runtime_data[RUNTIME_CONFIG_BYTES / sizeof(__u64)];
+};
+
+struct cpu_use {
+    __u64 process_ns;
+    __u64 gc_ns;
+};
+
+// Waits in progress for a lock, for memory or for the runtime's own I/O are counted by when they began, so
+// that user space can see cheaply that one is old.
+#define WAIT_AGE_SHIFT 27
+#define WAIT_AGE_BUCKETS 64
+
+// A profiling sample is kept only if a word of the process's memory has a value at that very moment.
+struct sample_filter {
+    __u64 address; // 0 keeps every sample
+    __u64 mask;
+    __u64 value;
+};

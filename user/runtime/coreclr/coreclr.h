@@ -1,6 +1,0 @@
-// .NET's runtime.
-#pragma once
-
-#include "runtime/runtime.h"
-
-extern const struct runtime coreclr_runtime;

@@ -1,0 +1,51 @@
+// An unwound stack, and what its frames say.
+#pragma once
+
+#include "util/arena.h"
+
+struct frame_registers {
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+};
+
+#define MAX_FRAMES 64
+
+struct logger {
+    const char *log;  // in words
+    const char *cure; // or NULL
+};
+
+struct frame {
+    const char *name;
+    bool is_native;
+    bool in_c_library;
+    bool is_stub;                // code that the runtime made for itself
+    bool is_compiled;            // a method that is not being interpreted
+    bool passes_text_on;         // so a lock that it takes may be its caller's logger's
+    const struct logger *logger; // if it is a part of one
+    uint64_t pc;
+    uint64_t pc_address; // where on the stack that was; 0 for the innermost
+};
+
+struct stack {
+    LIST_OF(struct frame) frames; // innermost first
+    bool complete;
+};
+
+static inline bool frame_is_method(const struct frame *frame)
+{
+    return !frame->is_native && !frame->is_stub;
+}
+
+// The innermost frame of the runtime's own language, or else the innermost at all. NULL if there is none.
+const char *stack_innermost_method(const struct stack *stack);
+
+// By the frames from the one that takes the lock outwards. NULL if it is not a logger's.
+const struct logger *logger_of(const struct frame *frames, size_t count);
+
+// The logger that a thread is writing for: the innermost on its stack, other than a bare stream. Or NULL.
+const struct logger *logger_in(const struct stack *stack);
+
+// The shell patterns end with NULL. Either argument may be NULL.
+bool name_matches(const char *name, const char *const *patterns);

@@ -1,8 +1,0 @@
-// Walks a copy of a Java thread's stack: interpreted, compiled and inlined frames.
-#pragma once
-
-#include "runtime/hotspot/jvm.h"
-
-// For struct runtime_threads.
-void java_frames_walk(struct subject *subject, const struct capture *capture, const struct memory *stack_copy,
-                      const struct frame_registers *native_end, struct stack *stack, struct arena *arena);

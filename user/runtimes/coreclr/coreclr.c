@@ -1,0 +1,131 @@
+// Examines a .NET process once its runtime has started.
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "runtimes/coreclr/collections.h"
+#include "runtimes/coreclr/landmarks.h"
+#include "util/setback.h"
+
+#define MAX_THREADS_LISTED 4096
+#define SHARED_FRAMEWORK "/Microsoft.NETCore.App/"
+#define SERVER_THREAD ".NET Server GC"
+#define BACKGROUND_THREAD ".NET BGC"
+// It starts once the heap has been made.
+#define FINALIZER_THREAD ".NET Finalizer"
+
+#define PAUSE_KINDS (PAUSES_YOUNG | PAUSES_FULL | PAUSES_CYCLE | PAUSES_VM)
+
+static const struct collector_traits workstation = {.name = "Workstation", .kinds = PAUSE_KINDS},
+                                     server = {.name = "Server", .kinds = PAUSE_KINDS};
+
+static enum runtime_match match(const char *path)
+{
+    if (text_starts_with(basename(path), "libcoreclr.so"))
+        return MATCH_LIBRARY;
+    // Compiled code is mapped from this file, from .NET 7 on.
+    return text_starts_with(path, "/memfd:doublemapper") ? MATCH_EMBEDDED : MATCH_NONE;
+}
+
+static bool has_thread(const struct process *process, const char *name)
+{
+    AUTO_ARENA struct arena arena = {0};
+    DIR *tasks =
+        fdopendir(setback_check(openat(process->directory_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+    bool found = false;
+    const struct dirent *task;
+    for (int i = 0; tasks && !found && i < MAX_THREADS_LISTED && (task = readdir(tasks)); i++)
+        found =
+            task->d_name[0] != '.' &&
+            text_starts_with(process_read_file(process, arena_printf(&arena, "task/%s/comm", task->d_name),
+                                               32, NULL, &arena),
+                             name);
+    if (tasks)
+        closedir(tasks);
+    return found;
+}
+
+// `dotnet app.dll` is named for the assembly. Any other host is named for it already.
+static void name_by_assembly(struct subject *subject)
+{
+    AUTO_ARENA struct arena arena = {0};
+    size_t size = 0;
+    const char *arguments = process_read_file(&subject->process, "cmdline", 1 << 16, &size, &arena);
+    if (!arguments || !text_equals(subject->name, "dotnet"))
+        return;
+    for (const char *argument = arguments; argument < arguments + size; argument += strlen(argument) + 1) {
+        const char *file = basename(argument);
+        if (text_ends_with(file, ".dll")) {
+            subject->name = arena_printf(&subject->arena, "%.*s",
+                                         (int)MIN(strlen(file) - strlen(".dll"), NAME_MAX), file);
+            return;
+        }
+    }
+}
+
+static void identify(struct subject *subject)
+{
+    const char *framework = strstr(subject->mapping.path, SHARED_FRAMEWORK);
+    const char *version = framework ? framework + strlen(SHARED_FRAMEWORK) : NULL;
+    if (version)
+        subject->facts.runtime_version =
+            arena_printf(&subject->arena, "%.*s", (int)strcspn(version, "/"), version);
+    else
+        subject_lacks(subject, "runtime_version", "a self-contained program's runtime does not state it");
+    subject->facts.traits = has_thread(&subject->process, SERVER_THREAD) ? &server : &workstation;
+    subject->facts.collector = subject->facts.traits->name;
+    subject_lacks(subject, "managed_stacks", "this version unwinds only native code in .NET");
+    subject_lacks(subject, "managed_locks", "without managed stacks, they cannot be told from idle waits");
+    subject_lacks(subject, "late_thread", "the runtime does not export its threads' states");
+    subject_lacks(subject, "heap_bytes", "the runtime does not export its heap's size");
+}
+
+static void prepare_collections(struct subject *subject, const struct landmarks *landmarks)
+{
+    subject->config.counts_cpu = true;
+    subject_know_roles_by_name(subject, SERVER_THREAD, BACKGROUND_THREAD);
+    if (!landmarks->gc_settings[0])
+        subject_lacks(subject, "kind", "the functions that start and end a collection were not found");
+    for (int i = 0; i < CORECLR_GC_COPIES && landmarks->gc_settings[i]; i++) {
+        subject_add_probe(subject, PROBE_CORECLR_GC_START, landmarks->gc_starts[i]);
+        subject_add_probe(subject, PROBE_CORECLR_GC_END, landmarks->gc_ends[i]);
+        coreclr_config(subject)->gc_settings[i] = subject->bias + landmarks->gc_settings[i];
+    }
+}
+
+static enum readiness examine(struct subject *subject)
+{
+    name_by_assembly(subject);
+    struct landmarks landmarks = landmarks_find(&subject->library);
+    if (!landmarks.suspend_begin || !landmarks.suspend_end || !landmarks.restart_end)
+        return subject_skip(subject,
+                            "%s is damaged, or has no suspension events that are safe to probe; use a build "
+                            "of .NET with LTTng support",
+                            subject->mapping.path);
+    if (!has_thread(&subject->process, FINALIZER_THREAD)) {
+        subject_skip(subject, "it has loaded .NET but not started it; it will be traced when it does");
+        return NOT_YET;
+    }
+    subject->runtime_state = collections_new();
+    identify(subject);
+    subject_add_probe(subject, PROBE_SUSPEND_BEGIN, landmarks.suspend_begin);
+    subject_add_probe(subject, PROBE_SUSPEND_END, landmarks.suspend_end);
+    subject_add_probe(subject, PROBE_RESTART_END, landmarks.restart_end);
+    prepare_collections(subject, &landmarks);
+    return READY;
+}
+
+static void release(struct subject *subject)
+{
+    free(subject->runtime_state);
+}
+
+const struct runtime coreclr_runtime = {
+    .name = "dotnet",
+    .bpf_program = "coreclr_probe",
+    .match = match,
+    .examine = examine,
+    .decode = collections_decode,
+    .note_start = collections_note_start,
+    .progress = collections_progress,
+    .release = release,
+};

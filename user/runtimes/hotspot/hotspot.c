@@ -1,0 +1,249 @@
+// Examines a JVM once it has started, and hands its events to the file that knows them.
+#include "libc/libc.h"
+#include "runtimes/hotspot/advice.h"
+#include "runtimes/hotspot/alloc_stall.h"
+#include "runtimes/hotspot/assumptions.h"
+#include "runtimes/hotspot/gc.h"
+#include "runtimes/hotspot/identity.h"
+#include "runtimes/hotspot/java_frames.h"
+#include "runtimes/hotspot/java_locks.h"
+#include "runtimes/hotspot/loggers.h"
+#include "runtimes/hotspot/progress.h"
+#include "runtimes/hotspot/safepoint.h"
+#include "runtimes/hotspot/stripped.h"
+#include "runtimes/hotspot/threads.h"
+
+#define MAX_FAILED_STARTS 250
+#define DEBUG_ADVICE "install this JDK's debug package (such as openjdk-17-dbg)"
+
+#define GENERATIONAL (PAUSES_YOUNG | PAUSES_FULL | PAUSES_VM)
+
+static const struct collector_traits collectors[] = {
+    [COLLECTOR_SERIAL] = {"Serial", GENERATIONAL, false, {"promotion_failure"}},
+    [COLLECTOR_PARALLEL] = {"Parallel", GENERATIONAL, false, {"promotion_failure"}},
+    [COLLECTOR_CMS] = {"CMS",
+                       GENERATIONAL | PAUSES_CYCLE,
+                       false,
+                       {"promotion_failure", "concurrent_mode_failure"}},
+    [COLLECTOR_G1] = {"G1", GENERATIONAL | PAUSES_MIXED | PAUSES_CYCLE, false, {"evacuation_failure"}},
+    [COLLECTOR_SHENANDOAH] = {"Shenandoah", PAUSES_FULL | PAUSES_CYCLE | PAUSES_VM, true, {"degenerated"}},
+    [COLLECTOR_ZGC] = {"ZGC", PAUSES_CYCLE | PAUSES_VM, true, {NULL}},
+    [COLLECTOR_EPSILON] = {"Epsilon", PAUSES_VM, false, {NULL}},
+};
+
+static const struct {
+    enum hotspot_symbol vtable;
+    enum collector collector;
+} heap_classes[] = {
+    {SYM_GENERATIONAL_HEAP, COLLECTOR_SERIAL},
+    {SYM_SERIAL_HEAP, COLLECTOR_SERIAL},
+    {SYM_PARALLEL_HEAP, COLLECTOR_PARALLEL},
+    {SYM_CMS_HEAP, COLLECTOR_CMS},
+    {SYM_G1_HEAP, COLLECTOR_G1},
+    {SYM_SHENANDOAH_HEAP, COLLECTOR_SHENANDOAH},
+    {SYM_SHENANDOAH_GEN_HEAP, COLLECTOR_SHENANDOAH},
+    {SYM_Z_HEAP, COLLECTOR_ZGC},
+    {SYM_X_HEAP, COLLECTOR_ZGC},
+    {SYM_EPSILON_HEAP, COLLECTOR_EPSILON},
+};
+
+// An upgrade renames the old file or adds a suffix to it.
+static enum runtime_match match(const char *path)
+{
+    return text_starts_with(basename(path), "libjvm.so") ? MATCH_LIBRARY : MATCH_NONE;
+}
+
+static enum collector find_collector(const struct jvm *jvm)
+{
+    if (jvm->symbols.stripped)
+        return stripped_find_collector(jvm);
+    // On JDK 8, CMS and Serial share a class.
+    if (memory_u8(jvm->memory, jvm_address(jvm, SYM_USE_CMS)))
+        return COLLECTOR_CMS;
+    uint64_t vtable = jvm_heap_vtable(jvm);
+    for (size_t i = 0; i < COUNT_OF(heap_classes); i++)
+        if (hotspot_is_vtable(&jvm->symbols, heap_classes[i].vtable, vtable))
+            return heap_classes[i].collector;
+    return COLLECTOR_UNKNOWN;
+}
+
+static const char *static_text(const struct jvm *jvm, uint64_t variable, struct arena *arena)
+{
+    return memory_text(jvm->memory, memory_u64(jvm->memory, variable), MEMORY_MAX_TEXT_BYTES, arena);
+}
+
+static void identify(struct jvm *jvm)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    struct subject *subject = jvm->subject;
+    size_t size = 0;
+    const char *arguments = process_read_file(&subject->process, "cmdline", 1 << 18, &size, &scratch);
+    const char *command = static_text(jvm, jvm->layout.java_command, &scratch);
+    const char *name = hotspot_name(command, arguments ? arguments : "", size, &subject->arena);
+    if (name)
+        subject->name = name;
+    subject->facts.runtime_version =
+        hotspot_version(static_text(jvm, jvm->layout.vm_info, &scratch), &subject->arena);
+    jvm->collector = find_collector(jvm);
+    jvm->generational_zgc = hotspot_is_vtable(&jvm->symbols, SYM_Z_HEAP, jvm_heap_vtable(jvm)) &&
+                            jvm_has(jvm, SYM_Z_MINOR_TRACER);
+    subject->facts.collector = collectors[jvm->collector].name;
+    subject->facts.traits = jvm->collector ? &collectors[jvm->collector] : NULL;
+}
+
+// The VM thread starts after the heap is made, and there is no safepoint without it. A child between fork and
+// exec has both in its memory, but only one thread.
+static bool has_started(struct jvm *jvm)
+{
+    bool vm_thread_exists = memory_u64(jvm->memory, jvm_address(jvm, SYM_VM_THREAD));
+    if (!jvm_heap_vtable(jvm) || (jvm_has(jvm, SYM_VM_THREAD) && !vm_thread_exists) ||
+        process_status_number(&jvm->subject->process, "Threads") < 2)
+        return false;
+    return !vm_thread_exists || jvm->is_on_musl || threads_find_pointer(jvm) ||
+           ++jvm->failed_starts > MAX_FAILED_STARTS;
+}
+
+static enum readiness await_start(struct jvm *jvm)
+{
+    struct subject *subject = jvm->subject;
+    // The tables are incomplete until the library's initialisers have run, which they have once there is a
+    // heap.
+    if (!jvm->layout.heap || !layout_has(jvm->layout.heap)) {
+        layout_read(&jvm->layout, jvm->memory, &jvm->symbols);
+        jvm->failed_starts += !jvm->layout.heap || !layout_has(jvm->layout.heap);
+    }
+    if (!jvm->layout_is_final && jvm_heap_vtable(jvm)) {
+        layout_read(&jvm->layout, jvm->memory, &jvm->symbols);
+        jvm->layout_is_final = true;
+    }
+    if (jvm->layout_is_final && has_started(jvm))
+        return READY;
+    if (!jvm_has(jvm, SYM_FIELDS) || jvm->failed_starts > MAX_FAILED_STARTS)
+        return subject_skip(subject, "%s is damaged or is not HotSpot; use an OpenJDK build with HotSpot",
+                            subject->mapping.path);
+    subject_skip(subject, "it has loaded libjvm but not started a VM; it will be traced when it does");
+    return NOT_YET;
+}
+
+static void prepare_stripped(struct jvm *jvm)
+{
+    static const char *const features[] = {"op",          "kind",    "phases",     "cycle",
+                                           "alloc_stall", "threads", "java_locks", "vm_locks"};
+    // Without names, a wait for work looks the same as a wait for a lock.
+    static const struct primitive primitives[] = {{"libjvm.so", PRIMITIVE_IDLE}, {NULL, PRIMITIVE_PASSES_ON}};
+    static const struct lock_frames frames = {.native = primitives, .helper_threads = hotspot_helper_threads};
+    struct subject *subject = jvm->subject;
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        subject_lacks(subject, features[i], "libjvm is stripped; " DEBUG_ADVICE);
+    subject_know_roles_by_name(subject, "GC Thread", "ZWorker#");
+    subject->lock_frames = &frames;
+    gc_prepare_without_reports(jvm);
+}
+
+static const struct runtime_threads thread_functions = {
+    .role = threads_role_of,
+    .holds_pause_up = threads_holds_pause_up,
+    .sleeper_state = java_locks_sleeper_state,
+    .complete_capture = threads_complete_capture,
+    .name = threads_name,
+};
+
+static const struct runtime_stacks stack_functions = {
+    .walk = java_frames_walk,
+    .mark_logging = loggers_mark,
+    .waits_for_memory = alloc_stall_is_on,
+    .explain_lateness = advice_on_late_thread,
+};
+
+static const struct runtime_locks lock_functions = {
+    .lock_class = java_locks_class,
+    .find_owner = java_locks_find_owner,
+};
+
+static void prepare_in_full(struct jvm *jvm)
+{
+    safepoint_prepare(jvm);
+    objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
+    jvm->subject->threads = &thread_functions;
+    jvm->subject->stacks = &stack_functions;
+    jvm->subject->locks = &lock_functions;
+    jvm->subject->lock_frames = &hotspot_lock_frames;
+    threads_prepare(jvm);
+    if (assumptions_check(jvm) && !jvm->is_on_musl)
+        java_locks_prepare(jvm);
+    gc_prepare(jvm);
+    alloc_stall_prepare(jvm);
+}
+
+static enum readiness prepare(struct jvm *jvm)
+{
+    struct subject *subject = jvm->subject;
+    bool stripped = jvm->symbols.stripped;
+    identify(jvm);
+    if (!safepoint_add_probes(jvm))
+        return subject_skip(
+            subject, "%s %s", subject->mapping.path,
+            stripped ? "is stripped of its symbols, and its safepoint functions were not found; " DEBUG_ADVICE
+                     : "has no safepoint functions that are safe to probe; use another build of the JDK");
+    if (!subject->facts.collector)
+        subject_lacks(subject, "collector",
+                      stripped ? "no flag names it"
+                               : "its heap is of a class that this version does not know");
+    advice_prepare(jvm);
+    if (stripped)
+        prepare_stripped(jvm);
+    else
+        prepare_in_full(jvm);
+    return READY;
+}
+
+static enum readiness examine(struct subject *subject)
+{
+    struct jvm *jvm = subject->runtime_state;
+    if (!jvm) {
+        subject->runtime_state = jvm = allocate_zeroed(sizeof(*jvm));
+        jvm->subject = subject;
+        jvm->memory = &subject->process.memory;
+        jvm->is_on_musl = libc_is_musl(&subject->process);
+        hotspot_symbols_load(&jvm->symbols, subject);
+    }
+    enum readiness readiness = await_start(jvm);
+    return readiness == READY ? prepare(jvm) : readiness;
+}
+
+static void decode(struct subject *subject, const struct event_header *event)
+{
+    if (event->type == EVENT_ALLOC_STALL)
+        alloc_stall_decode(subject->runtime_state, (const struct alloc_stall_event *)event);
+    else
+        gc_decode(subject->runtime_state, event);
+}
+
+static void flush(struct subject *subject)
+{
+    gc_flush(subject->runtime_state);
+}
+
+static void release(struct subject *subject)
+{
+    struct jvm *jvm = subject->runtime_state;
+    if (!jvm)
+        return;
+    gc_release(jvm);
+    threads_release(jvm);
+    string_cache_free(&jvm->strings);
+    free(jvm);
+}
+
+const struct runtime hotspot_runtime = {
+    .name = "jvm",
+    .bpf_program = "hotspot_probe",
+    .match = match,
+    .examine = examine,
+    .decode = decode,
+    .note_start = hotspot_note_start,
+    .progress = hotspot_progress,
+    .flush = flush,
+    .release = release,
+    .cure_for_file = advice_on_mapped_file,
+};

@@ -1,0 +1,168 @@
+// Walks a copy of a Java thread's stack. Each step is checked against the JVM's tables, and the first that
+// fails ends the walk.
+#include "runtimes/hotspot/java_frames.h"
+
+#include "arch.h"
+#include "frame_layout.h"
+#include "runtimes/hotspot/code_cache.h"
+
+#define MAX_STUB_FRAME_BYTES 1024
+#define MAX_STEPS (4 * MAX_FRAMES)
+
+struct walker {
+    struct objects jvm;
+    const struct memory *stack_copy;
+    struct frame_registers at;
+    uint64_t stubs;  // the head of the JVM's list of them
+    bool at_call;    // as opposed to being interrupted anywhere
+    bool has_callee; // so its frame is whole, though the compiler notes nothing at a call that cannot stop
+    struct stack *stack;
+    struct arena *arena;
+};
+
+static bool add_frame(struct walker *walker, struct frame frame)
+{
+    frame.pc = walker->at.pc;
+    if (!frame.name || walker->stack->frames.count >= MAX_FRAMES)
+        return false;
+    *list_append(walker->arena, &walker->stack->frames) = frame;
+    return true;
+}
+
+static bool add_method(struct walker *walker, uint64_t method, bool is_compiled)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    const struct objects *jvm = &walker->jvm;
+    uint64_t fixed_part = memory_u64(jvm->memory, method + jvm->layout->method_const);
+    uint64_t pool = memory_u64(jvm->memory, fixed_part + jvm->layout->const_method_pool);
+    uint64_t holder = memory_u64(jvm->memory, pool + jvm->layout->pool_holder);
+    // A class and its pool point to each other, as stray words do not. After a redefinition the class has a
+    // new one.
+    uint64_t current_pool = memory_u64(jvm->memory, holder + jvm->layout->class_constants);
+    if (!holder || memory_u64(jvm->memory, current_pool + jvm->layout->pool_holder) != holder)
+        return false;
+    const char *class = objects_class_name(jvm, holder, &scratch);
+    const char *name = objects_pool_text(
+        jvm, pool, memory_u16(jvm->memory, fixed_part + jvm->layout->const_method_name), &scratch);
+    return class && name &&
+           add_frame(walker, (struct frame){.name = arena_printf(walker->arena, "%s.%s", class, name),
+                                            .is_compiled = is_compiled});
+}
+
+static bool move_to(struct walker *walker, struct frame_registers caller)
+{
+    bool outwards = caller.pc && caller.sp > walker->at.sp;
+    walker->at = caller;
+    walker->at_call = true;
+    return outwards;
+}
+
+static bool move_to_anchor(struct walker *walker, const struct frame_anchor *anchor)
+{
+    uint64_t pc =
+        anchor->pc ? anchor->pc : memory_u64(walker->stack_copy, anchor->sp + ARCH_COMPILED_RETURN_ADDRESS);
+    return move_to(walker, (struct frame_registers){pc, anchor->sp, anchor->fp});
+}
+
+static bool step_interpreted(struct walker *walker)
+{
+    const struct memory *stack = walker->stack_copy;
+    uint64_t fp = walker->at.fp;
+    return add_method(walker, memory_u64(stack, fp + ARCH_JAVA_METHOD), false) &&
+           move_to(walker, (struct frame_registers){memory_u64(stack, fp + ARCH_JAVA_RETURN_ADDRESS),
+                                                    memory_u64(stack, fp + ARCH_JAVA_CALLER_SP),
+                                                    memory_u64(stack, fp + ARCH_JAVA_SAVED_FP)});
+}
+
+// The JVM called Java here. It noted where the thread had last left Java, if it had ever been there.
+static bool step_entry(struct walker *walker)
+{
+    uint64_t wrapper = memory_u64(walker->stack_copy, walker->at.fp + ARCH_JAVA_CALL_WRAPPER);
+    struct frame_anchor anchor;
+    if (!memory_read(walker->stack_copy, wrapper + walker->jvm.layout->call_wrapper_anchor, &anchor,
+                     sizeof(anchor)))
+        return false;
+    walker->stack->complete = !anchor.sp;
+    return anchor.sp && move_to_anchor(walker, &anchor);
+}
+
+static bool find_methods(const struct walker *walker, const struct blob *blob, struct method_chain *chain)
+{
+    const struct objects *jvm = &walker->jvm;
+    if (blob->is_native_wrapper) {
+        *chain = (struct method_chain){{blob->method}, 1};
+        return true;
+    }
+    if (code_methods_at_call(jvm, blob, walker->at.pc, chain))
+        return true;
+    if (!walker->at_call) {
+        code_methods_around(jvm, blob, walker->at.pc, chain);
+        return true;
+    }
+    // A deoptimised frame returns to a handler, and keeps its real return address in a slot of its own.
+    uint64_t slot = walker->at.sp + memory_u32(jvm->memory, blob->address + jvm->layout->nmethod_original_pc);
+    return code_methods_at_call(jvm, blob, memory_u64(walker->stack_copy, slot), chain);
+}
+
+// Stubs such as those that copy arrays have no fixed frame, but they keep a frame pointer.
+static bool step_stub(struct walker *walker, const struct blob *blob)
+{
+    const char *name = code_stub_name(&walker->jvm, walker->stubs, blob, walker->at.pc, walker->arena);
+    uint64_t fp = walker->at.fp;
+    if (!add_frame(walker, (struct frame){.name = name ? name : blob->name, .is_stub = true}) || !name ||
+        fp - walker->at.sp > MAX_STUB_FRAME_BYTES)
+        return false;
+    walker->at = (struct frame_registers){memory_u64(walker->stack_copy, fp + ARCH_JAVA_RETURN_ADDRESS),
+                                          fp - ARCH_COMPILED_SAVED_FP,
+                                          memory_u64(walker->stack_copy, fp + ARCH_JAVA_SAVED_FP)};
+    walker->at_call = false;
+    walker->has_callee = true;
+    return true;
+}
+
+static bool step_compiled(struct walker *walker)
+{
+    struct blob blob;
+    struct method_chain chain = {.count = 0};
+    if (!code_find_blob(&walker->jvm, walker->at.pc, &blob, walker->arena) ||
+        (blob.method && !find_methods(walker, &blob, &chain)))
+        return false;
+    for (size_t i = 0; i < chain.count; i++)
+        if (!add_method(walker, chain.methods[i], !blob.is_native_wrapper))
+            return false;
+    if (!blob.frame_bytes ||
+        (!walker->at_call && !walker->has_callee && !code_has_frame(&walker->jvm, &blob, walker->at.pc)))
+        return !blob.method && step_stub(walker, &blob);
+    uint64_t sp = walker->at.sp + blob.frame_bytes;
+    return move_to(walker,
+                   (struct frame_registers){memory_u64(walker->stack_copy, sp + ARCH_COMPILED_RETURN_ADDRESS),
+                                            sp, memory_u64(walker->stack_copy, sp + ARCH_COMPILED_SAVED_FP)});
+}
+
+static bool step(struct walker *walker)
+{
+    if (walker->at.pc == memory_u64(walker->jvm.memory, walker->jvm.layout->call_stub_return))
+        return step_entry(walker);
+    return code_is_interpreter(&walker->jvm, walker->at.pc) ? step_interpreted(walker)
+                                                            : step_compiled(walker);
+}
+
+void java_frames_walk(struct subject *subject, const struct capture *capture, const struct memory *stack_copy,
+                      const struct frame_registers *native_end, struct stack *stack, struct arena *arena)
+{
+    // After native frames that were cut short, Java frames would hide the gap.
+    if (stack->frames.count ? !native_end : !native_end && !capture->anchor.sp)
+        return;
+    const struct jvm *jvm = subject->runtime_state;
+    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    struct walker walker = {.jvm = jvm->objects, .stack_copy = stack_copy, .stack = stack, .arena = arena};
+    walker.jvm.memory = &cache->memory;
+    walker.stubs = jvm_address(jvm, SYM_STUBS);
+    walker.has_callee = stack->frames.count;
+    if (capture->anchor.sp)
+        move_to_anchor(&walker, &capture->anchor);
+    else
+        walker.at = *native_end;
+    for (int steps = 0; steps < MAX_STEPS && step(&walker); steps++)
+        continue;
+}
