@@ -44,12 +44,12 @@ static __always_inline struct task_group *cpu_group_of(struct task_struct *task)
     for (group = cpu_group_of(task), level = 0; group && level < MAX_CGROUP_LEVELS;                          \
          group = group->parent, level++)
 
-static __always_inline void remember_throttling(struct slot *slot, struct task_struct *task)
+static __always_inline void remember_throttling(struct process_state *process, struct task_struct *task)
 {
     struct task_group *group;
     int level;
     for_each_cpu_group (group, level, task)
-        slot->throttled_before_ns[level] = group->cfs_bandwidth.throttled_time;
+        process->throttled_before_ns[level] = group->cfs_bandwidth.throttled_time;
 }
 
 // Gives the quota of the group that has been throttled most.
@@ -72,23 +72,23 @@ static __always_inline __u64 total_throttled_ns(struct task_struct *task, struct
 // Until when the current task, which waited for a CPU between these times, was held back by a quota.
 // Throttling always ends when a period does, and a group's total grows only then. The total is over all CPUs,
 // so it is no more than a bound.
-__noinline __u64 throttled_until_ns(__u32 slot_index, __u64 from_ns, __u64 to_ns)
+__noinline __u64 throttled_until_ns(__u32 process_index, __u64 from_ns, __u64 to_ns)
 {
-    struct slot *slot = slot_at(slot_index);
+    struct process_state *process = process_at(process_index);
     struct task_group *group;
     int level;
-    if (!slot)
+    if (!process)
         return from_ns;
     for_each_cpu_group (group, level, bpf_get_current_task_btf()) {
         __u64 period_ns = group->cfs_bandwidth.period,
               next_ns = group->cfs_bandwidth.period_timer._softexpires;
-        __u64 throttled_ns = group->cfs_bandwidth.throttled_time - slot->throttled_before_ns[level];
+        __u64 throttled_ns = group->cfs_bandwidth.throttled_time - process->throttled_before_ns[level];
         if (group->cfs_bandwidth.quota == NO_QUOTA || !throttled_ns || !period_ns)
             continue;
         __u64 refilled_ns =
             next_ns > to_ns ? next_ns - (next_ns - to_ns + period_ns - 1) / period_ns * period_ns : next_ns;
         if (refilled_ns > from_ns) {
-            slot->quota = (struct cpu_quota){group->cfs_bandwidth.quota, period_ns};
+            process->quota = (struct cpu_quota){group->cfs_bandwidth.quota, period_ns};
             return refilled_ns - from_ns < throttled_ns ? refilled_ns : from_ns + throttled_ns;
         }
     }

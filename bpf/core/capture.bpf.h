@@ -12,9 +12,10 @@
 #define SAMPLE_BURST 64
 
 // Samples also give way to pauses when the ring is filling up.
-static __always_inline bool afford_sample(struct slot *slot, enum sample_purpose purpose, __u64 now_ns)
+static __always_inline bool afford_sample(struct process_state *process, enum sample_purpose purpose,
+                                          __u64 now_ns)
 {
-    __u64 *paid_until_ns = &slot->samples_paid_until_ns[purpose];
+    __u64 *paid_until_ns = &process->samples_paid_until_ns[purpose];
     __u64 price_ns = purpose == PURPOSE_LEARNING ? LEARNING_PRICE_NS : SAMPLE_PRICE_NS;
     if (*paid_until_ns > now_ns + SAMPLE_BURST * price_ns ||
         bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 4)
@@ -23,12 +24,12 @@ static __always_inline bool afford_sample(struct slot *slot, enum sample_purpose
     return true;
 }
 
-static __always_inline void identify_current(const struct slot *slot, struct thread *thread,
+static __always_inline void identify_current(const struct process_state *process, struct thread_state *thread,
                                              struct thread_identity *identity)
 {
     identity->tid = thread->tid;
     identity->runtime_thread = thread->runtime_thread;
-    identity->runtime_object = CALL_HOOK(thread_object, slot, thread);
+    identity->runtime_object = CALL_HOOK(thread_object, process, thread);
     bpf_get_current_comm(identity->comm, sizeof(identity->comm));
 }
 
@@ -46,14 +47,14 @@ static __always_inline void read_registers(struct task_struct *task, struct thre
 }
 
 // The stack is copied in chunks, because one read that passed its top would give nothing at all.
-static __always_inline void capture_current(const struct slot *slot, struct thread *thread,
+static __always_inline void capture_current(const struct process_state *process, struct thread_state *thread,
                                             struct capture *capture)
 {
-    identify_current(slot, thread, &capture->thread);
+    identify_current(process, thread, &capture->thread);
     read_registers(bpf_get_current_task_btf(), &capture->registers);
     capture->in_runtime_wait = false;
     capture->anchor = (struct frame_anchor){0};
-    CALL_HOOK(fill_capture, slot, thread, capture);
+    CALL_HOOK(fill_capture, process, thread, capture);
     __u64 address = capture->stack_address = capture->registers.sp & -STACK_CHUNK_BYTES;
     __u32 size = 0;
     while (size < STACK_COPY_BYTES &&
@@ -63,7 +64,7 @@ static __always_inline void capture_current(const struct slot *slot, struct thre
 }
 
 // `thread` is NULL for one that has not been switched since the attach.
-static __always_inline void take_snapshot(const struct thread *thread, struct task_struct *task,
+static __always_inline void take_snapshot(const struct thread_state *thread, struct task_struct *task,
                                           struct thread_snapshot *snapshot)
 {
     __builtin_memset(snapshot, 0, sizeof(*snapshot));

@@ -16,13 +16,13 @@ struct {
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(max_entries, MAX_TARGETS);
+    __uint(max_entries, MAX_PROCESSES);
     __type(key, __u32);
-    __type(value, struct slot);
-} slots SEC(".maps");
+    __type(value, struct process_state);
+} processes SEC(".maps");
 
 // Kept on a process's main thread and set through a pidfd, so that neither PID namespaces nor reused pids
-// can confuse it. It holds the slot's index and owner.
+// can confuse it. It holds the index and generation of its state.
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
@@ -30,19 +30,19 @@ struct {
     __type(value, __u32[2]);
 } enrolled SEC(".maps");
 
-__u32 doorbell;
+__u32 wakeup_request;
 
-static __always_inline struct slot *slot_at(__u32 index)
+static __always_inline struct process_state *process_at(__u32 index)
 {
-    struct slot *slot = bpf_map_lookup_elem(&slots, &index);
-    return slot && slot->owner ? slot : NULL;
+    struct process_state *process = bpf_map_lookup_elem(&processes, &index);
+    return process && process->generation ? process : NULL;
 }
 
-static __always_inline struct slot *slot_of(struct task_struct *task)
+static __always_inline struct process_state *process_of(struct task_struct *task)
 {
     __u32 *enrolment = bpf_task_storage_get(&enrolled, task->group_leader, NULL, 0);
-    struct slot *slot = enrolment ? slot_at(enrolment[0]) : NULL;
-    return slot && slot->owner == enrolment[1] ? slot : NULL;
+    struct process_state *process = enrolment ? process_at(enrolment[0]) : NULL;
+    return process && process->generation == enrolment[1] ? process : NULL;
 }
 
 // These give 0 for memory that cannot be read.
@@ -60,38 +60,39 @@ static __always_inline __u32 user_u32(__u64 address)
     return value;
 }
 
-static __always_inline bool is_paused(const struct slot *slot)
+static __always_inline bool is_paused(const struct process_state *process)
 {
-    return slot->pause.begin_ns && !slot->pause.released_ns && !slot->pause.is_postponed;
+    return process->pause.begin_ns && !process->pause.released_ns && !process->pause.is_postponed;
 }
 
-static __always_inline bool runs_the_pause(const struct slot *slot)
+static __always_inline bool runs_the_pause(const struct process_state *process)
 {
-    return slot->pause.begin_ns && slot->pause.task_id == (__u32)bpf_get_current_pid_tgid();
+    return process->pause.begin_ns && process->pause.task_id == (__u32)bpf_get_current_pid_tgid();
 }
 
 // Waking the tracer would lengthen the pause being measured, so that is done only if the ring is filling up.
 // A stalled thread's name is best read at once, while the thread is still there.
 static __always_inline __u64 wakeup_for(enum event_type type)
 {
-    if (doorbell == DOORBELL_WANTED && type != EVENT_LOCK_WAITS && type != EVENT_BLOCKED &&
+    if (wakeup_request == WAKEUP_WANTED && type != EVENT_LOCK_WAITS && type != EVENT_BLOCKED &&
         type != EVENT_BLOCKED_STACK)
-        doorbell = DOORBELL_DUE;
+        wakeup_request = WAKEUP_DUE;
     bool urgent = type == EVENT_WAKE || type == EVENT_ALLOC_STALL ||
                   bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > RING_BYTES / 8;
     return urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 // A pause counts its details whether or not they fit, so that user space can tell when it has them all.
-static __always_inline void stamp(struct slot *slot, enum event_type type, struct event_header *header)
+static __always_inline void stamp(struct process_state *process, enum event_type type,
+                                  struct event_header *header)
 {
     header->type = type;
-    header->slot = slot->index;
-    header->owner = slot->owner;
+    header->process_index = process->index;
+    header->generation = process->generation;
     header->pause_serial = 0;
-    if (runs_the_pause(slot)) {
-        header->pause_serial = slot->pause.serial;
-        slot->pause.event.details += type == EVENT_RUNTIME;
+    if (runs_the_pause(process)) {
+        header->pause_serial = process->pause.serial;
+        process->pause.event.details += type == EVENT_RUNTIME;
     }
 }
 
@@ -102,16 +103,16 @@ static __always_inline bool has_room_for(enum event_type type)
            bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < RING_BYTES / 8 * 7;
 }
 
-static __always_inline void emit(struct slot *slot, enum event_type type, void *event, __u64 size)
+static __always_inline void emit(struct process_state *process, enum event_type type, void *event, __u64 size)
 {
-    stamp(slot, type, event);
+    stamp(process, type, event);
     if (!has_room_for(type) || bpf_ringbuf_output(&events, event, size, wakeup_for(type)))
-        __sync_fetch_and_add(&slot->lost[type], 1);
+        __sync_fetch_and_add(&process->lost[type], 1);
 }
 
-static __always_inline void wake_tracer(struct slot *slot)
+static __always_inline void wake_tracer(struct process_state *process)
 {
     struct event_header event = {0};
-    doorbell = DOORBELL_OFF;
-    emit(slot, EVENT_WAKE, &event, sizeof(event));
+    wakeup_request = WAKEUP_OFF;
+    emit(process, EVENT_WAKE, &event, sizeof(event));
 }

@@ -1,4 +1,5 @@
-// What user space needs in order to say who held a pause up: threads that were late to stop, and long blocks.
+// What user space needs in order to say who held a pause up: threads that were late to stop, or blocked for
+// long.
 #pragma once
 
 #include "bpf/core/fast_path.bpf.h"
@@ -7,35 +8,36 @@
 #define SHORTEST_BLOCK_NS NS_PER_MS
 #define FAULT_SEARCH_BYTES 1024
 
-static __always_inline bool is_unsafe(const struct slot *slot, const struct thread *thread)
+static __always_inline bool is_unsafe(const struct process_state *process, const struct thread_state *thread)
 {
     return thread->role == ROLE_APPLICATION && !thread->in_runtime_wait &&
-           CALL_HOOK(delays_pause, slot, thread);
+           CALL_HOOK(delays_pause, process, thread);
 }
 
-static __always_inline bool is_runtime_worker(const struct thread *thread)
+static __always_inline bool is_runtime_worker(const struct thread_state *thread)
 {
-    return thread->role == ROLE_VM || thread->role == ROLE_GC;
+    return thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC;
 }
 
-static __noinline void emit_late_thread(struct slot *slot, struct thread *thread, __u64 late_ns)
+static __noinline void emit_late_thread(struct process_state *process, struct thread_state *thread,
+                                        __u64 late_ns)
 {
     struct late_thread_event event;
     __builtin_memset(&event, 0, sizeof(event));
-    event.header.time_ns = slot->pause.begin_ns;
+    event.header.time_ns = process->pause.begin_ns;
     event.late_ns = late_ns;
     event.major_faults = thread->lateness.major_faults;
     event.times = thread->lateness.times;
-    identify_current(slot, thread, &event.thread);
-    emit(slot, EVENT_LATE_THREAD, &event, sizeof(event));
+    identify_current(process, thread, &event.thread);
+    emit(process, EVENT_LATE_THREAD, &event, sizeof(event));
 }
 
 // An application thread leaves the CPU while a pause waits for threads to stop. One that was off the CPU in a
 // safe state when the pause began cannot have kept it waiting, however late it wakes up and stops.
-static __always_inline void follow_lateness(struct slot *slot, struct thread *thread, bool unsafe,
-                                            __u64 now_ns)
+static __always_inline void follow_lateness(struct process_state *process, struct thread_state *thread,
+                                            bool unsafe, __u64 now_ns)
 {
-    const struct pause_state *pause = &slot->pause;
+    const struct pause_state *pause = &process->pause;
     if (thread->lateness.pause_begin_ns != pause->begin_ns) {
         __builtin_memset(&thread->lateness, 0, sizeof(thread->lateness));
         thread->lateness.pause_begin_ns = pause->begin_ns;
@@ -43,17 +45,17 @@ static __always_inline void follow_lateness(struct slot *slot, struct thread *th
     }
     if (thread->lateness.has_stopped)
         return;
-    account(slot->index, thread, now_ns);
+    account(process->index, thread, now_ns);
     thread->lateness.has_stopped = !unsafe || pause->synchronized_ns;
     __u64 late_ns = overlap_ns(0, now_ns, pause->begin_ns, pause->synchronized_ns);
     if (thread->lateness.has_stopped && late_ns >= LATE_NS)
-        emit_late_thread(slot, thread, late_ns);
+        emit_late_thread(process, thread, late_ns);
 }
 
 // A write to a mapped page can wait for the file system with no tracepoint on the way, and a probe on every
 // fault would slow the whole host. But the kernel's account of the fault is near the top of the sleeper's
 // stack, and is known by agreeing with the mapping that it points to.
-__noinline int note_faulted_file(struct thread *thread)
+__noinline int note_faulted_file(struct thread_state *thread)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 top;
@@ -77,8 +79,8 @@ __noinline int note_faulted_file(struct thread *thread)
 }
 
 // The runtime's own I/O is that of its own threads, and of application threads while they are inside it.
-static __always_inline void note_block(struct slot *slot, struct thread *thread, const struct pt_regs *regs,
-                                       __u64 now_ns)
+static __always_inline void begin_blocked_span(struct process_state *process, struct thread_state *thread,
+                                               const struct pt_regs *regs, __u64 now_ns)
 {
     thread->blocked.syscall = SYSCALL_NUMBER(regs);
     thread->blocked.argument = SYSCALL_ARG0(regs);
@@ -88,20 +90,20 @@ static __always_inline void note_block(struct slot *slot, struct thread *thread,
         (thread->role == ROLE_APPLICATION && !thread->left_unsafe))
         return;
     thread->blocked.is_runtime_io = true;
-    count_wait(slot, now_ns, 1);
-    follow_every_switch(slot, 1);
+    count_wait(process, now_ns, 1);
+    follow_every_switch(process, 1);
     struct blocked_stack_event *event =
-        afford_sample(slot, PURPOSE_IO, now_ns) ? bpf_ringbuf_reserve(&events, sizeof(*event), 0) : NULL;
+        afford_sample(process, PURPOSE_IO, now_ns) ? bpf_ringbuf_reserve(&events, sizeof(*event), 0) : NULL;
     if (!event)
         return;
-    stamp(slot, EVENT_BLOCKED_STACK, &event->header);
+    stamp(process, EVENT_BLOCKED_STACK, &event->header);
     event->header.time_ns = now_ns;
-    capture_current(slot, thread, &event->capture);
+    capture_current(process, thread, &event->capture);
     bpf_ringbuf_submit(event, wakeup_for(EVENT_BLOCKED_STACK));
 }
 
-static __noinline void emit_blocked(struct slot *slot, const struct thread *thread, struct task_struct *task,
-                                    __u64 now_ns)
+static __noinline void emit_blocked(struct process_state *process, const struct thread_state *thread,
+                                    struct task_struct *task, __u64 now_ns)
 {
     struct blocked_event event;
     __builtin_memset(&event, 0, sizeof(event));
@@ -116,24 +118,24 @@ static __noinline void emit_blocked(struct slot *slot, const struct thread *thre
     event.syscall_argument = thread->blocked.argument;
     event.inode = thread->blocked.inode;
     event.waited_on = thread->wait.key;
-    emit(slot, EVENT_BLOCKED, &event, sizeof(event));
+    emit(process, EVENT_BLOCKED, &event, sizeof(event));
 }
 
 // This comes before the thread runs, and so before whatever it was holding up can end.
-static __always_inline void end_block(struct slot *slot, struct thread *thread, struct task_struct *task,
-                                      __u64 now_ns)
+static __always_inline void end_blocked_span(struct process_state *process, struct thread_state *thread,
+                                             struct task_struct *task, __u64 now_ns)
 {
     bool was_for_lock =
         thread->wait.key.type ? thread->wait.key.type == LOCK_NATIVE : thread->off_activity == ACTIVITY_LOCK;
     bool matters = thread->blocked.is_runtime_io ||
                    (thread->off_activity == ACTIVITY_FAULT
-                        ? is_runtime_worker(thread) || (thread->left_unsafe && is_paused(slot))
+                        ? is_runtime_worker(thread) || (thread->left_unsafe && is_paused(process))
                         : was_for_lock && (is_runtime_worker(thread) || thread->left_unsafe));
     if (matters && thread->off_since_ns && now_ns - thread->off_since_ns >= SHORTEST_BLOCK_NS)
-        emit_blocked(slot, thread, task, now_ns);
+        emit_blocked(process, thread, task, now_ns);
     if (thread->blocked.is_runtime_io) {
-        count_wait(slot, thread->off_since_ns, -1);
-        follow_every_switch(slot, -1);
+        count_wait(process, thread->off_since_ns, -1);
+        follow_every_switch(process, -1);
     }
     thread->blocked.is_runtime_io = false;
     // One fault can sleep several times, but the next system call is past it.

@@ -4,32 +4,35 @@
 #include "bpf/core/common.bpf.h"
 #include "runtime_list.h"
 
-struct thread;
+struct thread_state;
 
 struct wait_reading {
     struct lock_key key;
-    enum site_verdict verdict;
+    enum site_kind kind;
 };
 
 // But for runner_resumes, each is about the current thread, whose memory can be read.
 struct runtime_hooks {
     // Sets its role and runtime_thread, and whether those can change.
-    void (*thread_role)(const struct slot *slot, struct thread *thread, struct task_struct *task);
+    void (*thread_role)(const struct process_state *process, struct thread_state *thread,
+                        struct task_struct *task);
     // For a GC thread: whether it belongs to POOL_OLD.
-    bool (*is_in_old_pool)(const struct slot *slot, const struct task_struct *task);
-    __u64 (*thread_object)(const struct slot *slot, struct thread *thread);
-    void (*on_rename)(struct slot *slot, struct thread *thread, const char *new_comm);
+    bool (*is_in_old_pool)(const struct process_state *process, const struct task_struct *task);
+    __u64 (*thread_object)(const struct process_state *process, struct thread_state *thread);
+    void (*on_rename)(struct process_state *process, struct thread_state *thread, const char *new_comm);
     // For a futex wait: whether it is one of the runtime's own. If so, and it may be for a lock, says which.
-    bool (*wait_key)(struct slot *slot, struct thread *thread, struct wait_reading *wait);
+    bool (*wait_key)(struct process_state *process, struct thread_state *thread, struct wait_reading *wait);
     // For such a lock. See wait_mark().
-    __u64 (*wait_mark)(const struct slot *slot, struct thread *thread, enum lock_type type);
+    __u64 (*wait_mark)(const struct process_state *process, struct thread_state *thread, enum lock_type type);
     // Whether a pause must wait for this application thread.
-    bool (*delays_pause)(const struct slot *slot, const struct thread *thread);
-    void (*on_switch_out)(struct slot *slot, struct thread *thread, struct task_struct *task);
+    bool (*delays_pause)(const struct process_state *process, const struct thread_state *thread);
+    void (*on_switch_out)(struct process_state *process, struct thread_state *thread,
+                          struct task_struct *task);
     // The thread that runs the open pause leaves a CPU, or gets one.
-    void (*runner_leaves)(struct slot *slot, struct task_struct *task, __u64 now_ns);
-    void (*runner_resumes)(struct slot *slot, __u64 now_ns);
-    void (*fill_capture)(const struct slot *slot, struct thread *thread, struct capture *capture);
+    void (*runner_leaves)(struct process_state *process, struct task_struct *task, __u64 now_ns);
+    void (*runner_resumes)(struct process_state *process, __u64 now_ns);
+    void (*fill_capture)(const struct process_state *process, struct thread_state *thread,
+                         struct capture *capture);
 };
 
 #define AS_RUNTIME_NUMBER(name, ...) RUNTIME_##name,
@@ -46,5 +49,7 @@ FOR_EACH_RUNTIME(DECLARE_HOOKS)
 #define CALL_HOOK(hook, ...)                                                                                 \
     (FOR_EACH_RUNTIME(HOOK_IF_CHOSEN, hook,                                                                  \
                       __VA_ARGS__)(typeof(((struct runtime_hooks *)0)->hook(__VA_ARGS__))) 0)
-#define HOOK_IF_CHOSEN(name, hook, slot, ...)                                                                \
-    name##_hooks.hook && (slot)->config.runtime == RUNTIME_##name ? name##_hooks.hook(slot, __VA_ARGS__):
+#define HOOK_IF_CHOSEN(name, hook, process, ...)                                                             \
+    name##_hooks.hook && (process)->config.runtime == RUNTIME_##name                                         \
+        ? name##_hooks.hook(process, __VA_ARGS__)                                                            \
+        :

@@ -12,16 +12,16 @@ struct {
     __type(value, struct site_node);
 } sites SEC(".maps");
 
-static __always_inline struct site_node *site_at(const struct slot *slot, __u64 path)
+static __always_inline struct site_node *site_at(const struct process_state *process, __u64 path)
 {
-    struct site_key key = {path, slot->owner};
+    struct site_key key = {path, process->generation};
     return bpf_map_lookup_elem(&sites, &key);
 }
 
 // glibc has no frame pointers, so the return addresses are read from where user space once found them.
-static __always_inline enum site_verdict native_key(const struct slot *slot, struct site_memo *memo,
-                                                    struct task_struct *task, const struct pt_regs *regs,
-                                                    struct lock_key *key)
+static __always_inline enum site_kind native_key(const struct process_state *process, struct site_memo *memo,
+                                                 struct task_struct *task, const struct pt_regs *regs,
+                                                 struct lock_key *key)
 {
     __u64 path = site_path(SITE_ROOT_NATIVE, PROGRAM_COUNTER(regs)), sp = STACK_POINTER(regs);
     key->type = LOCK_NATIVE;
@@ -30,17 +30,17 @@ static __always_inline enum site_verdict native_key(const struct slot *slot, str
     if (memo->futex == key->address && memo->sp == sp && memo->caller &&
         user_u64(memo->caller_slot) == memo->caller) {
         key->detail = memo->path;
-        return memo->verdict;
+        return memo->kind;
     }
     __u64 caller_slot = 0, caller = 0;
     for (int depth = 0; depth < MAX_SITE_DEPTH; depth++) {
-        const struct site_node *node = site_at(slot, path);
+        const struct site_node *node = site_at(process, path);
         if (!node)
             break;
         key->detail = path;
-        if (node->verdict != SITE_LOOK_FURTHER) {
-            *memo = (struct site_memo){key->address, sp, caller_slot, caller, path, node->verdict};
-            return node->verdict;
+        if (node->kind != SITE_LOOK_FURTHER) {
+            *memo = (struct site_memo){key->address, sp, caller_slot, caller, path, node->kind};
+            return node->kind;
         }
         caller_slot = sp + node->next_offset;
         caller = user_u64(caller_slot);
@@ -55,11 +55,11 @@ static __always_inline enum site_verdict native_key(const struct slot *slot, str
 
 // A word that is the same at each sleep of one wait, and differs at the next wait. It is MARK_NOTHING if
 // there was none to read, and 0 for a wait that ends when its thread wakes.
-static __always_inline __u64 wait_mark(const struct slot *slot, struct thread *thread,
+static __always_inline __u64 wait_mark(const struct process_state *process, struct thread_state *thread,
                                        const struct pt_regs *regs, enum lock_type type)
 {
     // A mutex retries in a loop that touches few registers. A semaphore's waiter that wakes has its turn.
     if (type == LOCK_NATIVE)
         return (SYSCALL_ARG1(regs) & FUTEX_COMMAND_MASK) == FUTEX_WAIT ? CALLER_REGISTERS_HASH(regs) | 1 : 0;
-    return CALL_HOOK(wait_mark, slot, thread, type);
+    return CALL_HOOK(wait_mark, process, thread, type);
 }

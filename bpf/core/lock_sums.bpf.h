@@ -56,17 +56,17 @@ __noinline int add_wait(struct lock_waits *waits, __u64 since_ns, __u64 until_ns
 }
 
 // When the map is full, a wait goes through the ring by itself.
-static __noinline void emit_single_wait(struct slot *slot, const struct thread *thread,
+static __noinline void emit_single_wait(struct process_state *process, const struct thread_state *thread,
                                         const struct lock_key *key, __u64 since_ns, __u64 until_ns)
 {
     struct lock_waits_event *event =
         has_room_for(EVENT_LOCK_WAITS) ? bpf_ringbuf_reserve(&events, sizeof(*event), 0) : NULL;
     if (!event) {
-        __sync_fetch_and_add(&slot->lost[EVENT_LOCK_WAITS], 1);
+        __sync_fetch_and_add(&process->lost[EVENT_LOCK_WAITS], 1);
         return;
     }
     __builtin_memset(event, 0, sizeof(*event));
-    stamp(slot, EVENT_LOCK_WAITS, &event->header);
+    stamp(process, EVENT_LOCK_WAITS, &event->header);
     event->key = *key;
     event->waits.depth = thread->wait.depth;
     add_wait(&event->waits, since_ns, until_ns, thread->ordinal);
@@ -96,7 +96,7 @@ static __always_inline struct lock_waits *sums_for(const struct lock_key *key)
     return waits;
 }
 
-static __always_inline void sum_wait(struct slot *slot, const struct thread *thread,
+static __always_inline void sum_wait(struct process_state *process, const struct thread_state *thread,
                                      const struct lock_key *key, __u64 since_ns, __u64 until_ns)
 {
     struct lock_waits *waits = sums_for(key);
@@ -104,7 +104,7 @@ static __always_inline void sum_wait(struct slot *slot, const struct thread *thr
         waits->depth = thread->wait.depth;
         add_wait(waits, since_ns, until_ns, thread->ordinal);
     } else {
-        emit_single_wait(slot, thread, key, since_ns, until_ns);
+        emit_single_wait(process, thread, key, since_ns, until_ns);
     }
     if (!has_lock_waits)
         has_lock_waits = true;

@@ -22,7 +22,7 @@ const volatile bool sums_lock_waits;
 struct sampling {
     __u64 next_ns;
     __u64 gap_ns;
-    __u64 epoch;
+    __u64 pause_count;
 };
 
 struct {
@@ -41,53 +41,56 @@ static __always_inline bool is_futex_wait(const struct pt_regs *regs)
            command == FUTEX_LOCK_PI2;
 }
 
-static __noinline bool emit_lock_sample(struct slot *slot, struct thread *thread, bool is_new, __u64 now_ns)
+static __noinline bool emit_lock_sample(struct process_state *process, struct thread_state *thread,
+                                        bool is_new, __u64 now_ns)
 {
     struct lock_sample_event *event = NULL;
     bool learning = thread->wait.is_undecided;
-    if (learning ? afford_sample(slot, PURPOSE_LEARNING, now_ns) : afford_sample(slot, PURPOSE_LOCK, now_ns))
+    if (learning ? afford_sample(process, PURPOSE_LEARNING, now_ns)
+                 : afford_sample(process, PURPOSE_LOCK, now_ns))
         event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
     if (!event) {
-        __sync_fetch_and_add(&slot->lost[EVENT_LOCK_SAMPLE], 1);
+        __sync_fetch_and_add(&process->lost[EVENT_LOCK_SAMPLE], 1);
         return false;
     }
-    stamp(slot, EVENT_LOCK_SAMPLE, &event->header);
+    stamp(process, EVENT_LOCK_SAMPLE, &event->header);
     event->header.time_ns = now_ns;
     event->key = thread->wait.key;
     event->is_new = is_new;
-    capture_current(slot, thread, &event->capture);
+    capture_current(process, thread, &event->capture);
     // The sooner that user space learns a new site, the fewer waits are counted in vain.
     bpf_ringbuf_submit(event,
-                       learning && !is_paused(slot) ? BPF_RB_FORCE_WAKEUP : wakeup_for(EVENT_LOCK_SAMPLE));
+                       learning && !is_paused(process) ? BPF_RB_FORCE_WAKEUP : wakeup_for(EVENT_LOCK_SAMPLE));
     return true;
 }
 
-static __always_inline void sample_if_due(struct slot *slot, struct thread *thread, __u64 now_ns)
+static __always_inline void sample_if_due(struct process_state *process, struct thread_state *thread,
+                                          __u64 now_ns)
 {
     if (now_ns < thread->wait.next_sample_ns)
         return;
     struct lock_key key = thread->wait.key;
-    __u64 epoch = key.epoch;
-    key.epoch = key.across_pause = 0;
+    __u64 pause_count = key.pause_count;
+    key.pause_count = key.across_pause = 0;
     // One object shows what all of its class are.
     if (key.type == LOCK_PARK_BLOCKER && thread->wait.is_undecided)
         key.address = 0;
     struct sampling *state = bpf_map_lookup_elem(&sampled, &key);
     // An address that was not waited on between the last two pauses may be another object's by now.
-    if (!state || state->epoch + 1 < epoch) {
-        struct sampling first = {now_ns + FIRST_SAMPLE_GAP_NS, FIRST_SAMPLE_GAP_NS, epoch};
+    if (!state || state->pause_count + 1 < pause_count) {
+        struct sampling first = {now_ns + FIRST_SAMPLE_GAP_NS, FIRST_SAMPLE_GAP_NS, pause_count};
         bpf_map_update_elem(&sampled, &key, &first, BPF_ANY);
-        emit_lock_sample(slot, thread, true, now_ns);
+        emit_lock_sample(process, thread, true, now_ns);
         return;
     }
-    if (state->epoch != epoch)
-        state->epoch = epoch;
+    if (state->pause_count != pause_count)
+        state->pause_count = pause_count;
     thread->wait.next_sample_ns = state->next_ns;
     if (now_ns < state->next_ns)
         return;
     state->next_ns = now_ns + state->gap_ns;
     // Only a sample that was taken lengthens the gap.
-    if (emit_lock_sample(slot, thread, false, now_ns) && state->gap_ns < LONGEST_SAMPLE_GAP_NS) {
+    if (emit_lock_sample(process, thread, false, now_ns) && state->gap_ns < LONGEST_SAMPLE_GAP_NS) {
         state->next_ns += state->gap_ns;
         state->gap_ns *= 2;
     }
@@ -95,46 +98,49 @@ static __always_inline void sample_if_due(struct slot *slot, struct thread *thre
 
 // What a thread that is going to sleep waits for. Without lock reports, the runtime's own threads are still
 // followed, since a pause can wait for their locks.
-static __always_inline void lock_wait_read(struct slot *slot, struct thread *thread, struct task_struct *task,
-                                           const struct pt_regs *regs, struct wait_reading *wait)
+static __always_inline void lock_wait_read(struct process_state *process, struct thread_state *thread,
+                                           struct task_struct *task, const struct pt_regs *regs,
+                                           struct wait_reading *wait)
 {
     if (!is_futex_wait(regs))
         return;
-    wait->key = (struct lock_key){.owner = slot->owner, .slot = slot->index};
-    thread->in_runtime_wait = CALL_HOOK(wait_key, slot, thread, wait);
-    if (!thread->in_runtime_wait && (sums_lock_waits || thread->role == ROLE_VM || thread->role == ROLE_GC))
-        wait->verdict = native_key(slot, &thread->site, task, regs, &wait->key);
+    wait->key = (struct lock_key){.generation = process->generation, .process_index = process->index};
+    thread->in_runtime_wait = CALL_HOOK(wait_key, process, thread, wait);
+    if (!thread->in_runtime_wait &&
+        (sums_lock_waits || thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC))
+        wait->kind = native_key(process, &thread->site, task, regs, &wait->key);
 }
 
 // Both the thread itself and an iterator can get here, and only one may count the wait. It is global so that
 // it is verified only once.
-__noinline int finish_woken_wait(__u32 slot_index, struct thread *thread)
+__noinline int finish_woken_wait(__u32 process_index, struct thread_state *thread)
 {
-    struct slot *slot = slot_at(slot_index);
-    if (!slot || !thread)
+    struct process_state *process = process_at(process_index);
+    if (!process || !thread)
         return 0;
     struct woken_wait wait = thread->woken;
     if (!wait.woke_ns || __sync_val_compare_and_swap(&thread->woken.woke_ns, wait.woke_ns, 0) != wait.woke_ns)
         return 0;
-    count_wait(slot, wait.since_ns, -1);
-    sum_wait(slot, thread, &wait.key, wait.since_ns, wait.woke_ns);
+    count_wait(process, wait.since_ns, -1);
+    sum_wait(process, thread, &wait.key, wait.since_ns, wait.woke_ns);
     return 0;
 }
 
-static __always_inline __u64 cpu_since_waking_ns(const struct thread *thread, const struct task_struct *task)
+static __always_inline __u64 cpu_since_waking_ns(const struct thread_state *thread,
+                                                 const struct task_struct *task)
 {
     return task->se.sum_exec_runtime - thread->at_waking.cpu_ns;
 }
 
-static __always_inline void finish_wait_if_over(struct slot *slot, struct thread *thread,
+static __always_inline void finish_wait_if_over(struct process_state *process, struct thread_state *thread,
                                                 const struct task_struct *task, bool has_moved_on)
 {
     if (thread->woken.woke_ns && (has_moved_on || cpu_since_waking_ns(thread, task) > LONGEST_RETRY_NS))
-        finish_woken_wait(slot->index, thread);
+        finish_woken_wait(process->index, thread);
 }
 
 // On its way back to sleep for a runtime's lock, a thread can sleep inside the runtime: for a pause, say.
-static __always_inline bool may_be_a_detour(const struct thread *thread)
+static __always_inline bool may_be_a_detour(const struct thread_state *thread)
 {
     return thread->woken.woke_ns && thread->woken.key.type != LOCK_NATIVE && !thread->in_runtime_wait;
 }
@@ -145,7 +151,7 @@ static __always_inline __u64 io_calls(const struct task_struct *task)
     return bpf_core_field_exists(task->ioac.syscw) ? task->ioac.syscr + task->ioac.syscw : 0;
 }
 
-static __always_inline bool resumes_wait(const struct thread *thread, const struct task_struct *task,
+static __always_inline bool resumes_wait(const struct thread_state *thread, const struct task_struct *task,
                                          const struct lock_key *key, __u64 mark, __u64 now_ns)
 {
     const struct lock_key *before = &thread->woken.key;
@@ -162,53 +168,54 @@ static __always_inline bool resumes_wait(const struct thread *thread, const stru
             task->nvcsw + task->nivcsw <= thread->at_waking.switches + 1);
 }
 
-static __always_inline void lock_wait_begin(struct slot *slot, struct thread *thread,
+static __always_inline void lock_wait_begin(struct process_state *process, struct thread_state *thread,
                                             struct task_struct *task, const struct pt_regs *regs,
                                             struct wait_reading *wait, __u64 now_ns)
 {
     struct lock_key *key = &wait->key;
-    if (wait->verdict == SITE_IDLE)
+    if (wait->kind == SITE_IDLE)
         return;
     if (key->type == LOCK_NATIVE)
-        key->across_pause = thread->role == ROLE_APPLICATION && is_paused(slot);
+        key->across_pause = thread->role == ROLE_APPLICATION && is_paused(process);
     else
-        key->epoch = slot->epoch;
+        key->pause_count = process->pause_count;
     bool is_detour = may_be_a_detour(thread);
-    __u64 mark = sums_lock_waits && !is_detour ? wait_mark(slot, thread, regs, key->type) : 0;
+    __u64 mark = sums_lock_waits && !is_detour ? wait_mark(process, thread, regs, key->type) : 0;
     if (thread->woken.woke_ns && resumes_wait(thread, task, key, mark, now_ns) &&
         __sync_lock_test_and_set(&thread->woken.woke_ns, 0)) {
         thread->wait.since_ns = thread->woken.since_ns;
     } else {
-        finish_wait_if_over(slot, thread, task, !is_detour);
+        finish_wait_if_over(process, thread, task, !is_detour);
         thread->wait.since_ns = now_ns;
-        count_wait(slot, now_ns, 1);
+        count_wait(process, now_ns, 1);
     }
     if (thread->wait.key.address != key->address || thread->wait.key.detail != key->detail ||
-        thread->wait.key.epoch != key->epoch)
+        thread->wait.key.pause_count != key->pause_count)
         thread->wait.next_sample_ns = 0;
     thread->wait.key = *key;
     thread->wait.mark = mark;
     thread->wait.depth = THREAD_POINTER(task) - STACK_POINTER(regs);
-    thread->wait.epoch = slot->epoch;
-    thread->wait.is_undecided = wait->verdict != SITE_LOCK;
-    if (sums_lock_waits || wait->verdict != SITE_LOCK)
-        sample_if_due(slot, thread, now_ns);
+    thread->wait.pause_count = process->pause_count;
+    thread->wait.is_undecided = wait->kind != SITE_LOCK;
+    if (sums_lock_waits || wait->kind != SITE_LOCK)
+        sample_if_due(process, thread, now_ns);
 }
 
-static __always_inline bool waited_across_pause(const struct slot *slot, const struct thread *thread)
+static __always_inline bool waited_across_pause(const struct process_state *process,
+                                                const struct thread_state *thread)
 {
     return thread->wait.key.type == LOCK_NATIVE && thread->role == ROLE_APPLICATION &&
-           thread->wait.epoch != slot->epoch;
+           thread->wait.pause_count != process->pause_count;
 }
 
 // `counts` is false for a call that returned without sleeping, unless its wait had slept before.
-static __always_inline void lock_sleep_end(struct slot *slot, struct thread *thread,
+static __always_inline void lock_sleep_end(struct process_state *process, struct thread_state *thread,
                                            const struct task_struct *task, __u64 now_ns, bool counts)
 {
     struct lock_key *key = &thread->wait.key;
     if (!key->type)
         return;
-    key->across_pause |= waited_across_pause(slot, thread);
+    key->across_pause |= waited_across_pause(process, thread);
     if (counts && thread->wait.mark) {
         thread->woken.key = *key;
         thread->woken.since_ns = thread->wait.since_ns;
@@ -219,19 +226,19 @@ static __always_inline void lock_sleep_end(struct slot *slot, struct thread *thr
         asm volatile("" ::: "memory"); // an iterator goes by this one
         thread->woken.woke_ns = now_ns;
     } else {
-        count_wait(slot, thread->wait.since_ns, -1);
+        count_wait(process, thread->wait.since_ns, -1);
         if (counts && sums_lock_waits)
-            sum_wait(slot, thread, key, thread->wait.since_ns, now_ns);
+            sum_wait(process, thread, key, thread->wait.since_ns, now_ns);
     }
     key->type = LOCK_NONE;
 }
 
 // For a thread that was asleep for a lock before the attach, once user space has worked out which.
-static __always_inline void adopt_wait(struct slot *slot, struct thread *thread, const struct lock_key *key,
-                                       __u64 since_ns)
+static __always_inline void adopt_wait(struct process_state *process, struct thread_state *thread,
+                                       const struct lock_key *key, __u64 since_ns)
 {
-    count_wait(slot, since_ns, 1);
+    count_wait(process, since_ns, 1);
     thread->wait.since_ns = since_ns;
-    thread->wait.epoch = slot->epoch;
+    thread->wait.pause_count = process->pause_count;
     thread->wait.key = *key;
 }

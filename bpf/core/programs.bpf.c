@@ -9,7 +9,7 @@ SEC("tp_btf/task_newtask")
 int on_new_task(__u64 *arguments)
 {
     struct task_struct *task = (struct task_struct *)arguments[0];
-    if (may_be_traced(task) && slot_of(task))
+    if (may_be_traced(task) && process_of(task))
         allocate_thread(task);
     return 0;
 }
@@ -18,8 +18,8 @@ SEC("iter/task")
 int allocate_threads(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    const struct slot *slot = task && may_be_traced(task) ? slot_of(task) : NULL;
-    struct thread *thread = slot && !slot->armed ? allocate_thread(task) : NULL;
+    const struct process_state *process = task && may_be_traced(task) ? process_of(task) : NULL;
+    struct thread_state *thread = process && !process->armed ? allocate_thread(task) : NULL;
     if (thread)
         thread->counted_cpu_ns = task->se.sum_exec_runtime;
     return 0;
@@ -40,9 +40,9 @@ int on_switch(__u64 *arguments)
 SEC("tp_btf/mm_filemap_add_to_page_cache")
 int on_page_cache_miss(__u64 *arguments)
 {
-    struct slot *slot;
+    struct process_state *process;
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = traced_thread(task, &slot);
+    struct thread_state *thread = traced_thread(task, &process);
     if (thread && SYSCALL_NUMBER(user_registers(task)) < 0)
         thread->blocked.inode = BPF_CORE_READ((struct page *)arguments[0], mapping, host, i_ino);
     return 0;
@@ -51,12 +51,12 @@ int on_page_cache_miss(__u64 *arguments)
 SEC("tp_btf/task_rename")
 int on_rename(__u64 *arguments)
 {
-    struct slot *slot;
+    struct process_state *process;
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = traced_thread(task, &slot);
+    struct thread_state *thread = traced_thread(task, &process);
     if (thread && task->pid == ((struct task_struct *)arguments[0])->pid) {
-        learn_role(slot, thread, task);
-        CALL_HOOK(on_rename, slot, thread, (const char *)arguments[1]);
+        learn_role(process, thread, task);
+        CALL_HOOK(on_rename, process, thread, (const char *)arguments[1]);
     }
     return 0;
 }
@@ -65,26 +65,26 @@ int on_rename(__u64 *arguments)
 SEC("tracepoint")
 int on_futex_enter(__attribute__((unused)) void *context)
 {
-    struct slot *slot;
+    struct process_state *process;
     struct task_struct *task = bpf_get_current_task_btf();
     const struct pt_regs *regs = user_registers(task);
-    struct thread *thread = is_futex_wait(regs) ? traced_thread(task, &slot) : NULL;
-    struct wait_reading wait = {.verdict = SITE_IDLE};
+    struct thread_state *thread = is_futex_wait(regs) ? traced_thread(task, &process) : NULL;
+    struct wait_reading wait = {.kind = SITE_IDLE};
     if (!thread)
         return 0;
-    lock_wait_read(slot, thread, task, regs, &wait);
-    lock_wait_begin(slot, thread, task, regs, &wait, bpf_ktime_get_ns());
+    lock_wait_read(process, thread, task, regs, &wait);
+    lock_wait_begin(process, thread, task, regs, &wait, bpf_ktime_get_ns());
     return 0;
 }
 
 SEC("tracepoint")
 int on_futex_exit(__attribute__((unused)) void *context)
 {
-    struct slot *slot;
+    struct process_state *process;
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &slot) : NULL;
+    struct thread_state *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &process) : NULL;
     if (thread)
-        lock_sleep_end(slot, thread, task, bpf_ktime_get_ns(),
+        lock_sleep_end(process, thread, task, bpf_ktime_get_ns(),
                        SYSCALL_RESULT(user_registers(task)) != -EAGAIN ||
                            thread->wait.since_ns == thread->woken.since_ns);
     return 0;
@@ -93,10 +93,10 @@ int on_futex_exit(__attribute__((unused)) void *context)
 SEC("tp_btf/sched_process_exit")
 int on_thread_exit(__attribute__((unused)) __u64 *arguments)
 {
-    struct slot *slot;
-    struct thread *thread = traced_thread(bpf_get_current_task_btf(), &slot);
+    struct process_state *process;
+    struct thread_state *thread = traced_thread(bpf_get_current_task_btf(), &process);
     if (thread)
-        finish_woken_wait(slot->index, thread);
+        finish_woken_wait(process->index, thread);
     return 0;
 }
 
@@ -104,15 +104,15 @@ int on_thread_exit(__attribute__((unused)) __u64 *arguments)
 SEC("perf_event")
 int on_profile_sample(__attribute__((unused)) void *context)
 {
-    const struct slot *slot = slot_of(bpf_get_current_task_btf());
-    if (!slot)
+    const struct process_state *process = process_of(bpf_get_current_task_btf());
+    if (!process)
         return 0;
-    const struct sample_filter *filter = &slot->sample_filter;
+    const struct sample_filter *filter = &process->sample_filter;
     return !filter->address || (user_u64(filter->address) & filter->mask) == filter->value;
 }
 
-// Which threads the iterator is to describe: a slot's, and if `snapshot_tid` is set, only that one.
-__u32 snapshot_owner;
+// Which threads the iterator is to describe: a process's, and if `snapshot_tid` is set, only that one.
+__u32 snapshot_generation;
 __u32 snapshot_tid;
 // If it has a key, that thread's wait, for as long as the thread has not run.
 struct adoption adoption;
@@ -121,39 +121,40 @@ SEC("iter/task")
 int snapshot_threads(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    struct slot *slot = task && may_be_traced(task) ? slot_of(task) : NULL;
-    if (!slot || slot->owner != snapshot_owner)
+    struct process_state *process = task && may_be_traced(task) ? process_of(task) : NULL;
+    if (!process || process->generation != snapshot_generation)
         return 0;
-    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
-    struct thread *followed = thread && thread->owner == slot->owner ? thread : NULL;
-    asm volatile(""
-                 : "+r"(followed)); // or the compiler tests the owners again, where the verifier needs this
-    // Once the slot is disarmed, the sums are no longer collected.
-    if (followed && slot->armed)
-        finish_wait_if_over(slot, followed, task,
+    struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread_state *followed = thread && thread->generation == process->generation ? thread : NULL;
+    asm volatile(
+        ""
+        : "+r"(followed)); // or the compiler tests the generations again, where the verifier needs this
+    // Once a process is disarmed, the sums are no longer collected.
+    if (followed && process->armed)
+        finish_wait_if_over(process, followed, task,
                             task->__state != TASK_STATE_RUNNABLE &&
-                                !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) && !is_paused(slot));
+                                !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) && !is_paused(process));
     struct thread_snapshot snapshot;
     take_snapshot(followed, task, &snapshot);
-    snapshot.waits_on.across_pause |= followed && waited_across_pause(slot, followed);
+    snapshot.waits_on.across_pause |= followed && waited_across_pause(process, followed);
     snapshot.uncounted_cpu_ns = thread ? task->se.sum_exec_runtime - thread->counted_cpu_ns : 0;
     if (snapshot_tid && snapshot.identity.tid != snapshot_tid)
         return 0;
     bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
     if (adoption.key.type && !followed && snapshot.activity == ACTIVITY_IDLE &&
-        snapshot.switches == adoption.switches && (thread = thread_of(slot, task)))
-        adopt_wait(slot, thread, &adoption.key, adoption.since_ns);
+        snapshot.switches == adoption.switches && (thread = thread_of(process, task)))
+        adopt_wait(process, thread, &adoption.key, adoption.since_ns);
     return 0;
 }
 
-// Uprobes outlive an exec, but the addresses in the slot do not.
+// Uprobes outlive an exec, but the addresses in its config do not.
 SEC("tp_btf/sched_process_exec")
 int on_exec(__attribute__((unused)) __u64 *arguments)
 {
-    struct slot *slot = slot_of(bpf_get_current_task_btf());
-    if (!slot)
+    struct process_state *process = process_of(bpf_get_current_task_btf());
+    if (!process)
         return 0;
-    slot->owner = 0;
-    wake_tracer(slot);
+    process->generation = 0;
+    wake_tracer(process);
     return 0;
 }

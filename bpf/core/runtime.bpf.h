@@ -4,96 +4,97 @@
 #include "bpf/core/switch.bpf.h"
 
 // Every probe starts with this. NULL if it has nothing to do.
-static __always_inline struct slot *probe_enter(__u64 cookie, __u64 now_ns)
+static __always_inline struct process_state *probe_enter(__u64 cookie, __u64 now_ns)
 {
-    struct slot *slot = slot_at(COOKIE_INDEX(cookie));
-    if (!slot || !slot->armed)
+    struct process_state *process = process_at(COOKIE_INDEX(cookie));
+    if (!process || !process->armed)
         return NULL;
     struct task_struct *task = bpf_get_current_task_btf();
     allocate_thread(task); // in case memory was short before
-    struct thread *thread = thread_of(slot, task);
+    struct thread_state *thread = thread_of(process, task);
     if (thread)
-        resume_if_missed(slot, thread, task, task->nvcsw, now_ns);
-    return slot;
+        resume_if_missed(process, thread, task, task->nvcsw, now_ns);
+    return process;
 }
 
 // For a runtime that has put its own times in the event.
-static __always_inline void pause_send(struct slot *slot)
+static __always_inline void pause_send(struct process_state *process)
 {
-    emit(slot, EVENT_PAUSE, &slot->pause.event, sizeof(slot->pause.event));
-    slot->pause.begin_ns = 0;
-    follow_pause(slot, false);
+    emit(process, EVENT_PAUSE, &process->pause.event, sizeof(process->pause.event));
+    process->pause.begin_ns = 0;
+    follow_pause(process, false);
 }
 
 // Set released_ns first.
-static __always_inline void pause_end(struct slot *slot)
+static __always_inline void pause_end(struct process_state *process)
 {
-    struct pause_state *pause = &slot->pause;
+    struct pause_state *pause = &process->pause;
     pause->event.header.time_ns = pause->begin_ns;
     pause->event.total_ns = pause->released_ns - pause->begin_ns;
     pause->event.ttsp_ns = pause->synchronized_ns ? (__s64)(pause->synchronized_ns - pause->begin_ns) : -1;
-    pause_send(slot);
+    pause_send(process);
 }
 
 // The current thread is to run it. It is open once the caller has described it, and set begin_ns.
-static __always_inline void pause_begin(struct slot *slot, const struct thread *thread)
+static __always_inline void pause_begin(struct process_state *process, const struct thread_state *thread)
 {
-    struct pause_state *pause = &slot->pause;
+    struct pause_state *pause = &process->pause;
     __u8 serial = pause->serial % 255 + 1;
-    follow_pause(slot, true);
+    follow_pause(process, true);
     __builtin_memset(pause, 0, sizeof(*pause));
     pause->serial = serial;
     pause->task_id = (__u32)bpf_get_current_pid_tgid();
     pause->tid = thread ? thread->tid : 0;
-    remember_throttling(slot, bpf_get_current_task_btf());
+    remember_throttling(process, bpf_get_current_task_btf());
 }
 
-static __always_inline void pause_all_stopped(struct slot *slot, __u64 now_ns)
+static __always_inline void pause_all_stopped(struct process_state *process, __u64 now_ns)
 {
-    account_current(slot, now_ns);
-    slot->pause.synchronized_ns = now_ns;
-    slot->epoch++;
+    account_current(process, now_ns);
+    process->pause.synchronized_ns = now_ns;
+    process->pause_count++;
 }
 
-static __always_inline void read_collector_times(const struct slot *slot, __u64 now_ns,
+static __always_inline void read_collector_times(const struct process_state *process, __u64 now_ns,
                                                  struct activity_times *times)
 {
-    *times = slot->gc_times;
-    times->ns[ACTIVITY_RUNNING] = gc_running_ns(slot, now_ns);
+    *times = process->gc_times;
+    times->ns[ACTIVITY_RUNNING] = gc_running_ns(process, now_ns);
 }
 
-static __always_inline void alloc_stall_begin(struct slot *slot, struct thread *thread, __u64 now_ns)
+static __always_inline void alloc_stall_begin(struct process_state *process, struct thread_state *thread,
+                                              __u64 now_ns)
 {
     if (thread->allocation.began_ns)
-        count_wait(slot, thread->allocation.began_ns, -1);
+        count_wait(process, thread->allocation.began_ns, -1);
     thread->allocation.began_ns = now_ns;
-    read_collector_times(slot, now_ns, &thread->allocation.collector_before);
-    count_wait(slot, now_ns, 1);
+    read_collector_times(process, now_ns, &thread->allocation.collector_before);
+    count_wait(process, now_ns, 1);
 }
 
 // Gives an event for the caller to complete and submit, or NULL. A `total_ns` of 0 ends it without one.
-static __always_inline struct alloc_stall_event *alloc_stall_end(struct slot *slot, struct thread *thread,
-                                                                 __u64 end_ns, __s64 total_ns)
+static __always_inline struct alloc_stall_event *
+alloc_stall_end(struct process_state *process, struct thread_state *thread, __u64 end_ns, __s64 total_ns)
 {
     __u64 began_ns = thread->allocation.began_ns;
     if (began_ns)
-        count_wait(slot, began_ns, -1);
+        count_wait(process, began_ns, -1);
     thread->allocation.began_ns = 0;
     if (!total_ns)
         return NULL;
     struct alloc_stall_event *event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
     if (!event) {
-        __sync_fetch_and_add(&slot->lost[EVENT_ALLOC_STALL], 1);
+        __sync_fetch_and_add(&process->lost[EVENT_ALLOC_STALL], 1);
         return NULL;
     }
-    read_collector_times(slot, bpf_ktime_get_ns(), &event->collector);
+    read_collector_times(process, bpf_ktime_get_ns(), &event->collector);
     for (int i = 0; i < ACTIVITY_COUNT; i++)
         event->collector.ns[i] =
             began_ns ? (event->collector.ns[i] - thread->allocation.collector_before.ns[i]) & RUNNING_NS_MASK
                      : 0;
-    stamp(slot, EVENT_ALLOC_STALL, &event->header);
+    stamp(process, EVENT_ALLOC_STALL, &event->header);
     event->header.time_ns = end_ns - total_ns;
     event->total_ns = total_ns;
-    identify_current(slot, thread, &event->thread);
+    identify_current(process, thread, &event->thread);
     return event;
 }

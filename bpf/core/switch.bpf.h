@@ -6,38 +6,39 @@
 
 const volatile bool locks_from_scheduler;
 
-static __always_inline bool is_pause_thread(const struct slot *slot, const struct task_struct *task)
+static __always_inline bool is_pause_thread(const struct process_state *process,
+                                            const struct task_struct *task)
 {
-    return slot->pause.begin_ns && slot->pause.task_id == (__u32)task->pid;
+    return process->pause.begin_ns && process->pause.task_id == (__u32)task->pid;
 }
 
-static __always_inline void resume(struct slot *slot, struct thread *thread, struct task_struct *task,
-                                   __u64 now_ns)
+static __always_inline void resume(struct process_state *process, struct thread_state *thread,
+                                   struct task_struct *task, __u64 now_ns)
 {
     thread->is_on_cpu = true;
     thread->resumed_ns = thread->running_since_ns = now_ns;
     if (thread->off_activity != ACTIVITY_QUEUED)
-        end_block(slot, thread, task, now_ns);
+        end_blocked_span(process, thread, task, now_ns);
     if (locks_from_scheduler)
-        lock_sleep_end(slot, thread, task, now_ns, true);
-    if (thread->role == ROLE_APPLICATION && !is_paused(slot))
+        lock_sleep_end(process, thread, task, now_ns, true);
+    if (thread->role == ROLE_APPLICATION && !is_paused(process))
         return;
     start_running(thread, task, now_ns);
-    count_running(slot, thread, true, now_ns);
-    if (is_pause_thread(slot, task))
-        CALL_HOOK(runner_resumes, slot, now_ns);
+    count_running(process, thread, true, now_ns);
+    if (is_pause_thread(process, task))
+        CALL_HOOK(runner_resumes, process, now_ns);
 }
 
 // The scheduler's tracepoint does not report every switch on every kernel, and some are passed over. The
 // kernel's own count of the thread's CPU time then says when it came back. `sleeps` is its count of sleeps
 // before the present one.
-static __always_inline void resume_if_missed(struct slot *slot, struct thread *thread,
+static __always_inline void resume_if_missed(struct process_state *process, struct thread_state *thread,
                                              struct task_struct *task, __u64 sleeps, __u64 now_ns)
 {
     bool is_new = !thread->is_on_cpu && !thread->off_since_ns;
     if (!thread->is_on_cpu) {
         __u64 ran_ns = is_new ? 0 : task->se.sum_exec_runtime - thread->exec_ns;
-        resume(slot, thread, task,
+        resume(process, thread, task,
                ran_ns < now_ns - thread->off_since_ns ? now_ns - ran_ns : thread->off_since_ns);
     }
     // Nothing is known of a thread that was running at the attach, so it may be late for a pause.
@@ -52,15 +53,15 @@ static __always_inline void resume_if_missed(struct slot *slot, struct thread *t
     thread->sleeps = sleeps;
 }
 
-static __always_inline void wake_tracer_if_due(struct slot *slot, __u64 now_ns)
+static __always_inline void wake_tracer_if_due(struct process_state *process, __u64 now_ns)
 {
-    struct pause_state *pause = &slot->pause;
-    bool is_slow = is_paused(slot) && !pause->synchronized_ns && !pause->is_slow &&
+    struct pause_state *pause = &process->pause;
+    bool is_slow = is_paused(process) && !pause->synchronized_ns && !pause->is_slow &&
                    now_ns > pause->begin_ns + SLOW_TO_STOP_NS;
     if (is_slow)
         pause->is_slow = true;
-    if (is_slow || (doorbell == DOORBELL_DUE && !is_paused(slot)))
-        wake_tracer(slot);
+    if (is_slow || (wakeup_request == WAKEUP_DUE && !is_paused(process)))
+        wake_tracer(process);
 }
 
 // Returns the time, or 0 if it had no need of it.
@@ -68,41 +69,41 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
 {
     if (!may_be_traced(task))
         return 0;
-    struct slot *slot;
+    struct process_state *process;
     const struct pt_regs *regs = user_registers(task);
     bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
     bool waits = sleeps && task->__state & TASK_STATE_INTERRUPTIBLE;
     if (waits && can_pass_over(regs))
         return 0;
-    struct thread *thread = traced_thread(task, &slot);
+    struct thread_state *thread = traced_thread(task, &process);
     if (!thread)
         return 0;
     if (!thread->role_is_settled)
-        learn_role(slot, thread, task);
-    struct wait_reading wait = {.verdict = SITE_IDLE};
+        learn_role(process, thread, task);
+    struct wait_reading wait = {.kind = SITE_IDLE};
     thread->in_runtime_wait = false;
     if (locks_from_scheduler && waits)
-        lock_wait_read(slot, thread, task, regs, &wait);
-    if (wait.verdict == SITE_IDLE)
-        finish_wait_if_over(slot, thread, task, sleeps && !may_be_a_detour(thread));
-    if (thread->in_runtime_wait && wait.verdict == SITE_IDLE && can_leave_as_running(thread))
+        lock_wait_read(process, thread, task, regs, &wait);
+    if (wait.kind == SITE_IDLE)
+        finish_wait_if_over(process, thread, task, sleeps && !may_be_a_detour(thread));
+    if (thread->in_runtime_wait && wait.kind == SITE_IDLE && can_leave_as_running(thread))
         return 0;
 
     __u64 now_ns = bpf_ktime_get_ns();
-    resume_if_missed(slot, thread, task, task->nvcsw - sleeps, now_ns);
+    resume_if_missed(process, thread, task, task->nvcsw - sleeps, now_ns);
     thread->sleeps = task->nvcsw;
-    CALL_HOOK(on_switch_out, slot, thread, task);
-    lock_wait_begin(slot, thread, task, regs, &wait, now_ns);
+    CALL_HOOK(on_switch_out, process, thread, task);
+    lock_wait_begin(process, thread, task, regs, &wait, now_ns);
 
-    bool unsafe = is_unsafe(slot, thread);
-    if (thread->role == ROLE_VM || thread->role == ROLE_GC)
-        account(slot->index, thread, now_ns);
-    else if (thread->role == ROLE_APPLICATION && may_have_waited_for(slot, thread, now_ns))
-        follow_lateness(slot, thread, unsafe, now_ns);
-    count_running(slot, thread, false, now_ns);
-    count_cpu(slot, thread, task);
-    if (is_pause_thread(slot, task))
-        CALL_HOOK(runner_leaves, slot, task, now_ns);
+    bool unsafe = is_unsafe(process, thread);
+    if (thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC)
+        account(process->index, thread, now_ns);
+    else if (thread->role == ROLE_APPLICATION && may_have_waited_for(process, thread, now_ns))
+        follow_lateness(process, thread, unsafe, now_ns);
+    count_running(process, thread, false, now_ns);
+    count_cpu(process, thread, task);
+    if (is_pause_thread(process, task))
+        CALL_HOOK(runner_leaves, process, task, now_ns);
 
     thread->is_on_cpu = false;
     thread->left_unsafe = unsafe;
@@ -114,20 +115,20 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
                                ? ACTIVITY_LOCK
                                : reason;
     if (sleeps)
-        note_block(slot, thread, regs, now_ns);
-    wake_tracer_if_due(slot, now_ns);
+        begin_blocked_span(process, thread, regs, now_ns);
+    wake_tracer_if_due(process, now_ns);
     return now_ns;
 }
 
 static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
 {
-    struct slot *slot;
-    struct thread *thread =
-        !may_be_traced(task) || can_pass_over(user_registers(task)) ? NULL : traced_thread(task, &slot);
+    struct process_state *process;
+    struct thread_state *thread =
+        !may_be_traced(task) || can_pass_over(user_registers(task)) ? NULL : traced_thread(task, &process);
     if (!thread || can_leave_as_running(thread))
         return;
     if (thread->sleeps != task->nvcsw)
         forget_latest_run(thread);
     thread->sleeps = task->nvcsw;
-    resume(slot, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());
+    resume(process, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());
 }

@@ -7,16 +7,16 @@
 
 const volatile __u32 pid_namespace_inode;
 
-struct thread {
-    __u32 owner;
-    __u32 slot_index;
+struct thread_state {
+    __u32 generation;
+    __u32 process_index;
     __u32 tid;
     __u32 role;
     __u32 ordinal; // among the threads of its process
     __u64 runtime_thread;
     __u8 role_is_settled;
     __u8 is_on_cpu;
-    __u8 is_counted_running; // in its slot's gc_running
+    __u8 is_counted_running; // in its process's gc_running
     __u8 left_unsafe;        // it was switched out in a state that a safepoint must wait for
     __u8 in_runtime_wait;
     __u8 off_activity;
@@ -39,7 +39,7 @@ struct thread {
         __u64 next_sample_ns; // no sooner, while the key stays the same
         __u64 mark;           // see wait_mark()
         __u32 depth;
-        __u32 epoch;
+        __u32 pause_count;
         __u8 is_undecided;
     } wait;
     struct woken_wait woken;
@@ -53,10 +53,10 @@ struct thread {
     struct site_memo {
         __u64 futex;
         __u64 sp;
-        __u64 caller_slot; // of the outermost return address that the verdict rested on
+        __u64 caller_slot; // of the outermost return address that its kind rested on
         __u64 caller;
         __u64 path;
-        __u32 verdict;
+        __u32 kind;
     } site;
     struct {
         __s64 syscall;
@@ -82,7 +82,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, int);
-    __type(value, struct thread);
+    __type(value, struct thread_state);
 } threads SEC(".maps");
 
 // Older verifiers allow no variable offset from a pointer whose type they know, like task->thread_pid.
@@ -113,21 +113,21 @@ static __always_inline __u32 tid_in_own_namespace(struct pid *pid)
 
 // Never from the scheduler's tracepoint, which holds a run queue's lock. Where task storage comes from
 // kmalloc, as on Linux 6.1, low memory makes that wake kswapd, which takes the lock again and hangs the host.
-static __always_inline struct thread *allocate_thread(struct task_struct *task)
+static __always_inline struct thread_state *allocate_thread(struct task_struct *task)
 {
     return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-static __always_inline struct thread *thread_of(struct slot *slot, struct task_struct *task)
+static __always_inline struct thread_state *thread_of(struct process_state *process, struct task_struct *task)
 {
-    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
-    if (thread && thread->owner != slot->owner) {
+    struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    if (thread && thread->generation != process->generation) {
         __u64 counted_cpu_ns = thread->counted_cpu_ns;
         __builtin_memset(thread, 0, sizeof(*thread));
         thread->counted_cpu_ns = counted_cpu_ns;
-        thread->owner = slot->owner;
-        thread->slot_index = slot->index;
-        thread->ordinal = __sync_fetch_and_add(&slot->thread_count, 1);
+        thread->generation = process->generation;
+        thread->process_index = process->index;
+        thread->ordinal = __sync_fetch_and_add(&process->thread_count, 1);
         thread->tid = tid_in_our_namespace(untyped_pid_of(task));
     }
     return thread;
@@ -139,45 +139,47 @@ static __always_inline bool may_be_traced(const struct task_struct *task)
     return task->group_leader->bpf_storage;
 }
 
-static __always_inline struct thread *traced_thread(struct task_struct *task, struct slot **slot)
+static __always_inline struct thread_state *traced_thread(struct task_struct *task,
+                                                          struct process_state **process)
 {
     if (!may_be_traced(task))
         return NULL;
-    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
-    *slot = thread ? slot_at(thread->slot_index) : NULL;
-    if (thread && *slot && (*slot)->owner == thread->owner)
-        return (*slot)->armed ? thread : NULL;
-    *slot = slot_of(task);
-    return *slot && (*slot)->armed ? thread_of(*slot, task) : NULL;
+    struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    *process = thread ? process_at(thread->process_index) : NULL;
+    if (thread && *process && (*process)->generation == thread->generation)
+        return (*process)->armed ? thread : NULL;
+    *process = process_of(task);
+    return *process && (*process)->armed ? thread_of(*process, task) : NULL;
 }
 
-static __always_inline bool is_named_for_pool(const struct slot *slot, const struct task_struct *task,
-                                              enum gc_pool pool)
+static __always_inline bool is_named_for_pool(const struct process_state *process,
+                                              const struct task_struct *task, enum gc_pool pool)
 {
     __u64 name;
     __builtin_memcpy(&name, task->comm, sizeof(name));
-    return name && name == slot->config.gc_thread_names[pool];
+    return name && name == process->config.gc_thread_names[pool];
 }
 
 // The runtime knows what a thread is for; its name could be anything, and serves only where there is no other
 // way. Only the current task can be read.
-static __always_inline void learn_role(const struct slot *slot, struct thread *thread,
+static __always_inline void learn_role(const struct process_state *process, struct thread_state *thread,
                                        struct task_struct *task)
 {
-    if (slot->config.gc_thread_names[POOL_MAIN]) {
-        bool is_gc = is_named_for_pool(slot, task, POOL_MAIN) || is_named_for_pool(slot, task, POOL_OLD);
-        thread->role = runs_the_pause(slot) ? ROLE_VM : is_gc ? ROLE_GC : ROLE_OTHER;
+    if (process->config.gc_thread_names[POOL_MAIN]) {
+        bool is_gc =
+            is_named_for_pool(process, task, POOL_MAIN) || is_named_for_pool(process, task, POOL_OLD);
+        thread->role = runs_the_pause(process) ? ROLE_PAUSE_RUNNER : is_gc ? ROLE_GC : ROLE_OTHER;
     } else {
-        CALL_HOOK(thread_role, slot, thread, task);
+        CALL_HOOK(thread_role, process, thread, task);
     }
 }
 
-static __always_inline struct thread *current_thread(struct slot *slot)
+static __always_inline struct thread_state *current_thread(struct process_state *process)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = thread_of(slot, task);
+    struct thread_state *thread = thread_of(process, task);
     if (thread)
-        learn_role(slot, thread, task);
+        learn_role(process, thread, task);
     return thread;
 }
 
@@ -187,9 +189,9 @@ static __always_inline const struct pt_regs *user_registers(struct task_struct *
     return (const struct pt_regs *)bpf_task_pt_regs(task);
 }
 
-static __always_inline void count_wait(struct slot *slot, __u64 began_ns, int change)
+static __always_inline void count_wait(struct process_state *process, __u64 began_ns, int change)
 {
-    __sync_fetch_and_add(&slot->waits_by_age[(began_ns >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS],
+    __sync_fetch_and_add(&process->waits_by_age[(began_ns >> WAIT_AGE_SHIFT) % WAIT_AGE_BUCKETS],
                          change > 0 ? 1ULL << 32 | 1 : -1ULL);
 }
 

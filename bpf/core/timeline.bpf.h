@@ -16,21 +16,21 @@
 #define RUNNING_COUNT_BITS 12
 #define RUNNING_NS_MASK (~0ULL >> RUNNING_COUNT_BITS)
 
-static __always_inline __u64 gc_running_ns(const struct slot *slot, __u64 now_ns)
+static __always_inline __u64 gc_running_ns(const struct process_state *process, __u64 now_ns)
 {
-    __u64 word = *(volatile const __u64 *)&slot->gc_running;
+    __u64 word = *(volatile const __u64 *)&process->gc_running;
     return ((word >> RUNNING_COUNT_BITS) + (word & ((1 << RUNNING_COUNT_BITS) - 1)) * now_ns) &
            RUNNING_NS_MASK;
 }
 
-static __always_inline void count_running(struct slot *slot, struct thread *thread, bool running,
-                                          __u64 now_ns)
+static __always_inline void count_running(struct process_state *process, struct thread_state *thread,
+                                          bool running, __u64 now_ns)
 {
     if (thread->is_counted_running == running || (running && thread->role != ROLE_GC))
         return;
     thread->is_counted_running = running;
     __u64 change = (now_ns << RUNNING_COUNT_BITS) - 1;
-    __sync_fetch_and_add(&slot->gc_running, running ? -change : change);
+    __sync_fetch_and_add(&process->gc_running, running ? -change : change);
 }
 
 static __always_inline __u64 overlap_ns(__u64 from_ns, __u64 to_ns, __u64 window_from_ns, __u64 window_to_ns)
@@ -41,24 +41,25 @@ static __always_inline __u64 overlap_ns(__u64 from_ns, __u64 to_ns, __u64 window
 }
 
 // A thread that has been seen to be late is followed until it next leaves the CPU, however long that takes.
-static __always_inline bool may_have_waited_for(const struct slot *slot, const struct thread *thread,
-                                                __u64 now_ns)
+static __always_inline bool may_have_waited_for(const struct process_state *process,
+                                                const struct thread_state *thread, __u64 now_ns)
 {
-    return is_paused(slot) &&
-           (!slot->pause.synchronized_ns || thread->lateness.pause_begin_ns == slot->pause.begin_ns ||
-            now_ns < slot->pause.synchronized_ns + STOPPING_GRACE_NS);
+    return is_paused(process) &&
+           (!process->pause.synchronized_ns || thread->lateness.pause_begin_ns == process->pause.begin_ns ||
+            now_ns < process->pause.synchronized_ns + STOPPING_GRACE_NS);
 }
 
 // These two are global so that each is verified only once.
-__noinline int charge(__u32 slot_index, struct thread *thread, __u32 activity, __u64 from_ns, __u64 to_ns)
+__noinline int charge(__u32 process_index, struct thread_state *thread, __u32 activity, __u64 from_ns,
+                      __u64 to_ns)
 {
-    struct slot *slot = slot_at(slot_index);
-    if (!slot || !thread || to_ns <= from_ns)
+    struct process_state *process = process_at(process_index);
+    if (!process || !thread || to_ns <= from_ns)
         return 0;
     activity %= ACTIVITY_COUNT;
-    struct pause_state *pause = &slot->pause;
+    struct pause_state *pause = &process->pause;
     if (thread->role == ROLE_GC && activity > ACTIVITY_RUNNING)
-        __sync_fetch_and_add(&slot->gc_times.ns[activity], to_ns - from_ns);
+        __sync_fetch_and_add(&process->gc_times.ns[activity], to_ns - from_ns);
     if (!pause->begin_ns || pause->is_postponed)
         return 0;
     __u64 stopping_ns = overlap_ns(from_ns, to_ns, pause->begin_ns, pause->synchronized_ns);
@@ -66,16 +67,16 @@ __noinline int charge(__u32 slot_index, struct thread *thread, __u32 activity, _
         pause->synchronized_ns ? overlap_ns(from_ns, to_ns, pause->synchronized_ns, pause->released_ns) : 0;
     if (thread->role == ROLE_APPLICATION) {
         thread->lateness.times.ns[activity] += stopping_ns;
-    } else if (thread->role == ROLE_VM) {
-        pause->event.vm_stopping.ns[activity] += stopping_ns;
-        pause->event.vm.ns[activity] += stopped_ns;
+    } else if (thread->role == ROLE_PAUSE_RUNNER) {
+        pause->event.runner_stopping.ns[activity] += stopping_ns;
+        pause->event.runner.ns[activity] += stopped_ns;
     } else if (stopped_ns && activity != ACTIVITY_IDLE) {
         __sync_fetch_and_add(&pause->event.workers.ns[activity], stopped_ns);
     }
     return 0;
 }
 
-static __always_inline void account_time_off(struct slot *slot, struct thread *thread,
+static __always_inline void account_time_off(struct process_state *process, struct thread_state *thread,
                                              struct task_struct *task)
 {
     __u64 off_ns = thread->off_since_ns, resumed_ns = thread->resumed_ns, woke_ns = off_ns;
@@ -83,30 +84,30 @@ static __always_inline void account_time_off(struct slot *slot, struct thread *t
     if (thread->off_activity != ACTIVITY_QUEUED && delay_ns < resumed_ns - off_ns)
         woke_ns = resumed_ns - delay_ns;
     __u64 released_ns = resumed_ns - woke_ns > SHORTEST_THROTTLING_NS
-                            ? throttled_until_ns(slot->index, woke_ns, resumed_ns)
+                            ? throttled_until_ns(process->index, woke_ns, resumed_ns)
                             : woke_ns;
-    charge(slot->index, thread, thread->off_activity, off_ns, woke_ns);
+    charge(process->index, thread, thread->off_activity, off_ns, woke_ns);
     if (released_ns > woke_ns)
-        charge(slot->index, thread, ACTIVITY_THROTTLED, woke_ns, released_ns);
-    charge(slot->index, thread, ACTIVITY_QUEUED, released_ns, resumed_ns);
+        charge(process->index, thread, ACTIVITY_THROTTLED, woke_ns, released_ns);
+    charge(process->index, thread, ACTIVITY_QUEUED, released_ns, resumed_ns);
 }
 
-static __always_inline void account_gc_cpu(struct slot *slot, struct task_struct *task, __u64 since_ns,
-                                           __u64 now_ns)
+static __always_inline void account_gc_cpu(struct process_state *process, struct task_struct *task,
+                                           __u64 since_ns, __u64 now_ns)
 {
     // A worker that is slow to go to sleep must not bring one collection's time into the next.
-    if (CALL_HOOK(is_in_old_pool, slot, task) || is_named_for_pool(slot, task, POOL_OLD))
-        __sync_fetch_and_add(&slot->gc_cpu_ns[POOL_OLD], now_ns - since_ns);
+    if (CALL_HOOK(is_in_old_pool, process, task) || is_named_for_pool(process, task, POOL_OLD))
+        __sync_fetch_and_add(&process->gc_cpu_ns[POOL_OLD], now_ns - since_ns);
     else
-        __sync_fetch_and_add(&slot->gc_cpu_ns[POOL_MAIN],
-                             overlap_ns(since_ns, now_ns, slot->collection_began_ns, 0));
+        __sync_fetch_and_add(&process->gc_cpu_ns[POOL_MAIN],
+                             overlap_ns(since_ns, now_ns, process->collection_began_ns, 0));
 }
 
-static __always_inline void account_kernel_counters(struct slot *slot, struct thread *thread,
-                                                    struct task_struct *task)
+static __always_inline void account_kernel_counters(struct process_state *process,
+                                                    struct thread_state *thread, struct task_struct *task)
 {
-    struct pause_event *event = &slot->pause.event;
-    if (!is_paused(slot) || thread->running_since_ns < slot->pause.begin_ns)
+    struct pause_event *event = &process->pause.event;
+    if (!is_paused(process) || thread->running_since_ns < process->pause.begin_ns)
         return;
     if (thread->role == ROLE_APPLICATION) {
         thread->lateness.major_faults += task->maj_flt - thread->major_faults;
@@ -117,7 +118,7 @@ static __always_inline void account_kernel_counters(struct slot *slot, struct th
     __sync_fetch_and_add(&event->major_faults, task->maj_flt - thread->major_faults);
 }
 
-static __always_inline void start_running(struct thread *thread, struct task_struct *task, __u64 now_ns)
+static __always_inline void start_running(struct thread_state *thread, struct task_struct *task, __u64 now_ns)
 {
     thread->running_since_ns = now_ns;
     thread->stolen_ns = stolen_ns(task);
@@ -127,7 +128,8 @@ static __always_inline void start_running(struct thread *thread, struct task_str
 }
 
 // A thread does not run while its CPU is stolen. When that happened is not known, so it is put last.
-static __always_inline __u64 ran_until_ns(const struct thread *thread, struct task_struct *task, __u64 now_ns)
+static __always_inline __u64 ran_until_ns(const struct thread_state *thread, struct task_struct *task,
+                                          __u64 now_ns)
 {
     // An application thread's counters are noted only if it resumes in a pause.
     if (thread->role == ROLE_APPLICATION)
@@ -137,43 +139,44 @@ static __always_inline __u64 ran_until_ns(const struct thread *thread, struct ta
 }
 
 // Brings the current task's account up to now.
-__noinline int account(__u32 slot_index, struct thread *thread, __u64 now_ns)
+__noinline int account(__u32 process_index, struct thread_state *thread, __u64 now_ns)
 {
-    struct slot *slot = slot_at(slot_index);
+    struct process_state *process = process_at(process_index);
     struct task_struct *task = bpf_get_current_task_btf();
     // A probe can itself be preempted, and then the thread has been accounted for past `now_ns`.
-    if (!slot || !thread || !thread->running_since_ns || thread->running_since_ns > now_ns)
+    if (!process || !thread || !thread->running_since_ns || thread->running_since_ns > now_ns)
         return 0;
     if (thread->off_since_ns)
-        account_time_off(slot, thread, task);
+        account_time_off(process, thread, task);
     thread->off_since_ns = 0;
     __u64 until_ns = ran_until_ns(thread, task, now_ns);
-    charge(slot_index, thread, ACTIVITY_RUNNING, thread->running_since_ns, until_ns);
-    charge(slot_index, thread, ACTIVITY_QUEUED, until_ns, now_ns);
+    charge(process_index, thread, ACTIVITY_RUNNING, thread->running_since_ns, until_ns);
+    charge(process_index, thread, ACTIVITY_QUEUED, until_ns, now_ns);
     if (thread->role == ROLE_GC)
-        account_gc_cpu(slot, task, thread->running_since_ns, until_ns);
-    account_kernel_counters(slot, thread, task);
+        account_gc_cpu(process, task, thread->running_since_ns, until_ns);
+    account_kernel_counters(process, thread, task);
     start_running(thread, task, now_ns);
     return 0;
 }
 
-static __always_inline struct thread *account_current(struct slot *slot, __u64 now_ns)
+static __always_inline struct thread_state *account_current(struct process_state *process, __u64 now_ns)
 {
-    struct thread *thread = current_thread(slot);
-    if (thread && (thread->role == ROLE_VM || thread->role == ROLE_GC))
-        account(slot->index, thread, now_ns);
+    struct thread_state *thread = current_thread(process);
+    if (thread && (thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC))
+        account(process->index, thread, now_ns);
     return thread;
 }
 
 // How much of a process's CPU time goes to its collector, by the kernel's own count for each thread.
-static __always_inline void count_cpu(struct slot *slot, struct thread *thread, struct task_struct *task)
+static __always_inline void count_cpu(struct process_state *process, struct thread_state *thread,
+                                      struct task_struct *task)
 {
-    if (!slot->config.counts_cpu && thread->role != ROLE_GC && thread->role != ROLE_VM)
+    if (!process->config.counts_cpu && thread->role != ROLE_GC && thread->role != ROLE_PAUSE_RUNNER)
         return;
     __u64 ns = task->se.sum_exec_runtime - thread->counted_cpu_ns;
     thread->counted_cpu_ns = task->se.sum_exec_runtime;
-    if (slot->config.counts_cpu)
-        __sync_fetch_and_add(&slot->cpu_use.process_ns, ns);
-    if (works_for_collector(slot, thread->role))
-        __sync_fetch_and_add(&slot->cpu_use.gc_ns, ns);
+    if (process->config.counts_cpu)
+        __sync_fetch_and_add(&process->cpu_use.process_ns, ns);
+    if (works_for_collector(process, thread->role))
+        __sync_fetch_and_add(&process->cpu_use.gc_ns, ns);
 }

@@ -21,31 +21,31 @@ SEC("uprobe")
 int hotspot_probe(struct pt_regs *regs)
 {
     __u64 now_ns = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(regs);
-    struct slot *slot = probe_enter(cookie, now_ns);
-    if (!slot)
+    struct process_state *process = probe_enter(cookie, now_ns);
+    if (!process)
         return 0;
     enum hotspot_probe probe = COOKIE_KIND(cookie);
     switch (probe) {
     case PROBE_SAFEPOINT_BEGIN:
-        on_safepoint_begin(slot, regs, now_ns);
+        on_safepoint_begin(process, regs, now_ns);
         break;
     case PROBE_SAFEPOINT_SYNCHRONIZED:
-        on_safepoint_synchronized(slot, now_ns);
+        on_safepoint_synchronized(process, now_ns);
         break;
     case PROBE_SAFEPOINT_END:
-        on_safepoint_end(slot, regs, now_ns);
+        on_safepoint_end(process, regs, now_ns);
         break;
     case PROBE_G1_TIMES:
-        jvm_state(slot)->safepoint.g1_times = CALL_ARG0(regs);
+        jvm_state(process)->safepoint.g1_times = CALL_ARG0(regs);
         break;
     case PROBE_Z_STALL_START:
     case PROBE_Z_STALL_END:
     case PROBE_Z_GENERATIONAL_STALL_END:
     case PROBE_ALLOCATION_FAILURE:
-        on_stall_probe(slot, probe, regs, now_ns);
+        on_stall_probe(process, probe, regs, now_ns);
         break;
     default:
-        on_gc_report(slot, probe, regs, now_ns);
+        on_gc_report(process, probe, regs, now_ns);
     }
     return 0;
 }

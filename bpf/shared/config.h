@@ -3,7 +3,7 @@
 
 #include "bpf/shared/locks.h"
 
-#define MAX_TARGETS 1024
+#define MAX_PROCESSES 1024
 
 // A uprobe's cookie has the index of its process's state, and its runtime's own number for the probe.
 #define PROBE_COOKIE(index, kind) ((__u64)(index) << 8 | (kind))

@@ -25,8 +25,8 @@ struct event_header {
     __u8 type : 4;
     __u8 kind : 4;     // of an EVENT_RUNTIME, as its runtime numbers them
     __u8 pause_serial; // the same for a pause and its details; 0 outside one, or if its start was missed
-    __u16 slot;
-    __u32 owner;
+    __u16 process_index;
+    __u32 generation;
     __u64 time_ns; // CLOCK_MONOTONIC
 };
 
@@ -44,9 +44,9 @@ struct pause_event {
     __u64 operation;       // its number, or the address of its type() method, or one of the two above
     __u32 requester_gc_id; // of the cycle that asked for it
     __u32 details;
-    struct activity_times vm_stopping; // the VM thread, until all threads had stopped
-    struct activity_times vm;          // and from then on
-    struct activity_times workers;     // summed over the GC threads, from then on
+    struct activity_times runner_stopping; // the VM thread, until all threads had stopped
+    struct activity_times runner;          // and from then on
+    struct activity_times workers;         // summed over the GC threads, from then on
     // The kernel samples these at its ticks, so they give only a ratio.
     __u64 sampled_user_ns;
     __u64 sampled_system_ns;

@@ -16,9 +16,9 @@ enum lock_type {
 struct lock_key {
     __u64 address; // of a futex, a monitor or a Java object
     __u64 detail;  // a Java lock's class, as in an object's header, or the path to a native call site
-    __u32 owner;
-    __u32 epoch; // for Java locks
-    __u16 slot;
+    __u32 generation;
+    __u32 pause_count; // for Java locks
+    __u16 process_index;
     __u8 type;
     __u8 across_pause;        // an application thread's native wait overlapped a pause
     __u32 class_may_be_stale; // ZGC corrects a monitor's reference to its object only at the next marking
@@ -56,7 +56,7 @@ struct lock_waits {
 // Whether a wait is contention depends on who called for it. User space unwinds one example of each call
 // site, and leaves a tree in which each node says where on the stack the next return address is. Classes of
 // Java objects that threads park on are roots of the same tree.
-enum site_verdict {
+enum site_kind {
     SITE_LOOK_FURTHER,
     SITE_UNDECIDED,
     SITE_IDLE,
@@ -67,11 +67,11 @@ enum site_verdict {
 
 struct site_key {
     __u64 path;
-    __u64 owner;
+    __u64 generation;
 };
 
 struct site_node {
-    __u32 verdict;
+    __u32 kind;
     __u32 next_offset;
 };
 

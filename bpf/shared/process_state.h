@@ -4,10 +4,10 @@
 #include "bpf/shared/events.h"
 
 // An idle tracer polls rarely, and asks to be woken when there is news and no pause to be lengthened by that.
-enum doorbell {
-    DOORBELL_OFF,
-    DOORBELL_WANTED,
-    DOORBELL_DUE,
+enum wakeup_request {
+    WAKEUP_OFF,
+    WAKEUP_WANTED,
+    WAKEUP_DUE,
 };
 
 // The pause in progress. A time is 0 until it has come.
@@ -35,13 +35,14 @@ enum sample_purpose {
 #define MAX_CGROUP_LEVELS 8
 
 // One per traced process, in an array that user space maps.
-struct slot {
-    __u32 owner; // tells this target's events from those of the slot's earlier ones; 0 turns the probes off
+struct process_state {
+    __u32 generation; // tells its events from those of earlier processes at this index; 0 turns the probes
+                      // off
     __u16 index;
     __u16 armed; // set once every probe is in, so that no pause is seen by only some of them
     struct target_config config;
     struct pause_state pause;
-    __u32 epoch;        // counts the pauses, any of which may move objects
+    __u32 pause_count;  // counts the pauses, any of which may move objects
     __u32 thread_count; // seen so far
     // The low half of each counts the waits that are going, and the high half all that have begun.
     __u64 waits_by_age[WAIT_AGE_BUCKETS];
@@ -62,10 +63,11 @@ struct slot {
 };
 
 // Whose CPU time is the collector's. User space adds the time of threads that have not switched.
-static inline __attribute__((always_inline)) bool works_for_collector(const struct slot *slot, __u32 role)
+static inline __attribute__((always_inline)) bool works_for_collector(const struct process_state *process,
+                                                                      __u32 role)
 {
-    const struct pause_state *pause = &slot->pause;
+    const struct pause_state *pause = &process->pause;
     __u64 latest_pause_ns = pause->begin_ns ? pause->begin_ns : pause->event.header.time_ns;
-    bool collects = pause->is_for_gc || (latest_pause_ns && slot->collection_began_ns >= latest_pause_ns);
-    return role == ROLE_GC || (role == ROLE_VM && collects);
+    bool collects = pause->is_for_gc || (latest_pause_ns && process->collection_began_ns >= latest_pause_ns);
+    return role == ROLE_GC || (role == ROLE_PAUSE_RUNNER && collects);
 }

@@ -6,7 +6,7 @@
 enum thread_role {
     ROLE_OTHER,
     ROLE_APPLICATION,
-    ROLE_VM, // runs the pauses
+    ROLE_PAUSE_RUNNER, // runs the pauses
     ROLE_GC,
 };
 
@@ -95,7 +95,7 @@ struct thread_snapshot {
     __u32 is_untouched; // it has not run since the attach, so the fields from `waits_on` on are unknown
     __u64 switches;
     __u64 cpu_ns;
-    __u64 uncounted_cpu_ns; // in its slot's cpu_use
+    __u64 uncounted_cpu_ns; // in its process's cpu_use
     __u64 throttled_ns;     // the total of its cgroups
     struct cpu_quota quota;
     struct lock_key waits_on;

@@ -75,10 +75,10 @@ static size_t read_library(const struct memory *memory, uint64_t address, void *
     return done ? done : read_anything(memory, address, buffer, size);
 }
 
-static struct jvm *make_jvm(struct subject *subject)
+static struct jvm *make_jvm(struct target *target)
 {
     struct jvm *jvm = allocate_zeroed(sizeof(*jvm));
-    *jvm = (struct jvm){.subject = subject, .memory = &subject->process.memory};
+    *jvm = (struct jvm){.target = target, .memory = &target->process.memory};
     for (int i = 0; i < SYM_COUNT; i++)
         if (take_byte() % 4 != 3)
             jvm->symbols.found[i] = (struct symbol){SYMBOL_ADDRESS(i), 0x400};
@@ -96,11 +96,11 @@ static void make_plausible(void *times, size_t size)
 }
 
 // The kernel side vouches for an event's type, size and probe, and for what it has timed.
-static void decode_event(struct subject *subject)
+static void decode_event(struct target *target)
 {
     static const enum event_type types[] = {EVENT_PAUSE,   EVENT_ALLOC_STALL, EVENT_RUNTIME,
                                             EVENT_RUNTIME, EVENT_RUNTIME,     EVENT_RUNTIME};
-    enum event_type type = subject->threads ? types[take_byte() % COUNT_OF(types)] : EVENT_PAUSE;
+    enum event_type type = target->threads ? types[take_byte() % COUNT_OF(types)] : EVENT_PAUSE;
     enum hotspot_event kind = take_byte() % 2 ? EVENT_GC : take_byte() % (EVENT_G1_WORK_COUNTS + 1);
     bool is_report = type == EVENT_RUNTIME && kind == EVENT_GC;
     size_t copied = (size_t)take_byte() * 4;
@@ -120,16 +120,16 @@ static void decode_event(struct subject *subject)
     if (type == EVENT_PAUSE) {
         struct pause_event *pause = (struct pause_event *)event;
         make_plausible(&pause->total_ns, 2 * sizeof(uint64_t));
-        make_plausible(&pause->vm_stopping, size - offsetof(struct pause_event, vm_stopping));
+        make_plausible(&pause->runner_stopping, size - offsetof(struct pause_event, runner_stopping));
     }
     if (type == EVENT_ALLOC_STALL)
         make_plausible(&((struct alloc_stall_event *)event)->collector, sizeof(struct activity_times));
     if (type == EVENT_RUNTIME && !is_report)
         ((struct copy_event *)event)->size = copied;
-    hotspot_runtime.decode(subject, event);
+    hotspot_runtime.decode(target, event);
 }
 
-static void ask_about_threads(struct subject *subject, const struct runtime_threads *ask)
+static void ask_about_threads(struct target *target, const struct runtime_threads *ask)
 {
     AUTO_ARENA struct arena arena = {0};
     static struct capture capture;
@@ -140,40 +140,40 @@ static void ask_about_threads(struct subject *subject, const struct runtime_thre
     take_words(&native_end, sizeof(native_end));
     struct lock_key *key = &threads[0].waits_on;
     key->type = take_byte() % (LOCK_PARK_BLOCKER + 1);
-    ask->role(subject, threads);
-    ask->holds_pause_up(subject, threads);
-    ask->sleeper_state(subject, threads, key);
-    subject->locks->lock_class(subject, key, &(bool){false}, &arena);
-    subject->locks->find_owner(subject, threads, threads, COUNT_OF(threads), &(struct ownership){0});
-    ask->complete_capture(subject, &capture);
-    ask->name(subject, &capture.thread, &arena);
+    ask->role(target, threads);
+    ask->holds_pause_up(target, threads);
+    ask->sleeper_state(target, threads, key);
+    target->locks->lock_class(target, key, &(bool){false}, &arena);
+    target->locks->find_owner(target, threads, threads, COUNT_OF(threads), &(struct ownership){0});
+    ask->complete_capture(target, &capture);
+    ask->name(target, &capture.thread, &arena);
     struct stack stack = {0};
-    subject->stacks->walk(subject, &capture, &subject->process.memory, take_byte() % 2 ? &native_end : NULL,
-                          &stack, &arena);
+    target->stacks->walk(target, &capture, &target->process.memory, take_byte() % 2 ? &native_end : NULL,
+                         &stack, &arena);
     if (stack.frames.count > MAX_FRAMES)
         abort();
-    subject->stacks->explain_lateness(subject, &stack, &arena);
-    hotspot_runtime.note_start(subject, threads, COUNT_OF(threads), 1);
-    hotspot_runtime.progress(subject, &arena);
+    target->stacks->explain_lateness(target, &stack, &arena);
+    hotspot_runtime.note_start(target, threads, COUNT_OF(threads), 1);
+    hotspot_runtime.progress(target, &arena);
 }
 
-static void trace(struct subject *subject)
+static void trace(struct target *target)
 {
-    struct slot slot = {.config = subject->config};
+    struct process_state state = {.config = target->config};
     struct wait_classes classes = {0};
-    struct inspector inspector = {.subject = subject, .slot = subject->slot = &slot};
-    subject->explain_context = evidence_new(&inspector, &classes);
-    subject->explain = evidence_explain;
-    subject_announce(subject, RECORD_ATTACH, 0);
+    struct inspector inspector = {.target = target, .state = target->state = &state};
+    target->explain_context = evidence_new(&inspector, &classes);
+    target->explain = evidence_explain;
+    target_announce(target, RECORD_ATTACH, 0);
     for (int step = 0; step < MAX_STEPS && (step < 2 || input.next < input.size); step++) {
-        slot.pause.begin_ns = take_byte();
-        if (take_byte() % 4 || !subject->threads)
-            decode_event(subject);
+        state.pause.begin_ns = take_byte();
+        if (take_byte() % 4 || !target->threads)
+            decode_event(target);
         else
-            ask_about_threads(subject, subject->threads);
+            ask_about_threads(target, target->threads);
     }
-    hotspot_runtime.flush(subject);
-    evidence_free(subject->explain_context);
+    hotspot_runtime.flush(target);
+    evidence_free(target->explain_context);
     wait_classes_free(&classes);
 }
 
@@ -185,7 +185,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     input = (typeof(input)){data, size, 0};
     AUTO_CLOSE int fd = fuzz_file((const uint8_t *)status, strlen(status));
-    struct subject subject = {
+    struct target target = {
         .process = {.memory.read = read_anything,
                     .pid = 1,
                     .pidfd = -1,
@@ -198,10 +198,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .lock_frames = &(struct lock_frames){0},
         .mapping.path = "/libjvm.so",
     };
-    snprintf(subject.library.build_id, ELF_BUILD_ID_BYTES, "%u", runs++); // or answers would be cached
-    subject.runtime_state = make_jvm(&subject);
-    if (hotspot_runtime.examine(&subject) == READY)
-        trace(&subject);
-    subject_close(&subject);
+    snprintf(target.library.build_id, ELF_BUILD_ID_BYTES, "%u", runs++); // or answers would be cached
+    target.runtime_state = make_jvm(&target);
+    if (hotspot_runtime.examine(&target) == READY)
+        trace(&target);
+    target_close(&target);
     return 0;
 }

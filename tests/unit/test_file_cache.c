@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "symbols/file_cache.h"
-#include "symbols/turns.h"
-#include "util/setback.h"
+#include "symbols/read_limiter.h"
+#include "util/transient_error.h"
 
 #define FILES 16
 
@@ -17,7 +17,7 @@ static atomic_int readers, crowded_reads, reads;
 static void read_slowly(const struct elf_image *file, const void *question, void *result, size_t size)
 {
     (void)file, (void)question, (void)result, (void)size;
-    crowded_reads += ++readers > TURNS_AT_ONCE;
+    crowded_reads += ++readers > READERS_AT_ONCE;
     usleep(2000); // a chance for the others to come in
     readers--;
     reads++;
@@ -47,7 +47,7 @@ static void fail_the_first_time(const struct elf_image *file, const void *questi
     static int attempts;
     *(int *)result = ++attempts;
     errno = attempts == 1 ? EIO : 0;
-    setback_check_errno();
+    transient_error_note();
 }
 
 TEST(a_file_that_could_not_be_read_is_read_again)

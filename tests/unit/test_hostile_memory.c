@@ -34,7 +34,7 @@ TEST(a_java_stack_over_noise_is_bounded)
         jvm.layout.symbol_length = 2;
         AUTO_ARENA struct arena arena = {0};
         struct stack stack = {0};
-        java_frames_walk(&(struct subject){.runtime_state = &jvm}, capture, jvm.memory, NULL, &stack, &arena);
+        java_frames_walk(&(struct target){.runtime_state = &jvm}, capture, jvm.memory, NULL, &stack, &arena);
         assert_in_range(stack.frames.count, 0, MAX_FRAMES);
         frames += stack.frames.count;
     }

@@ -53,7 +53,7 @@ TEST(the_outermost_primitive_decides)
                      FORM_IDLE);
 }
 
-static const struct wait_class reentrant = {.form = FORM_JUC, .name = "Sync"};
+static const struct wait_class reentrant = {.form = FORM_PARKED, .name = "Sync"};
 
 struct seen {
     uint64_t address;
@@ -62,17 +62,17 @@ struct seen {
 };
 
 // Ten waits by one thread at each, with a sample.
-static void harvest(struct lock_table *table, uint32_t epoch, const struct seen *seen, size_t count)
+static void harvest(struct lock_table *table, uint32_t pause_count, const struct seen *seen, size_t count)
 {
     struct classified_waits batch[3];
     for (size_t i = 0; i < count; i++) {
         batch[i] = (struct classified_waits){
-            .key = {.type = LOCK_PARK_BLOCKER, .address = seen[i].address, .epoch = epoch},
+            .key = {.type = LOCK_PARK_BLOCKER, .address = seen[i].address, .pause_count = pause_count},
             .waits = {.total_ns = 100 * (seen[i].thread + 1),
                       .counts = {10},
                       .waiters = {1U << seen[i].thread}},
             .class = &reentrant};
-        lock_table_sight(table, &batch[i].key, &reentrant, true)->site = seen[i].site;
+        lock_table_samples(table, &batch[i].key, &reentrant, true)->site = seen[i].site;
     }
     lock_table_add_batch(table, batch, count);
 }
@@ -80,9 +80,10 @@ static void harvest(struct lock_table *table, uint32_t epoch, const struct seen 
 TEST(three_locks_at_one_site_stay_three_as_they_move)
 {
     struct lock_table table = {.frames = &hotspot_lock_frames};
-    for (uint32_t epoch = 0; epoch < 50; epoch++)
-        harvest(&table, epoch,
-                (struct seen[]){{1000 + 8 * epoch, 7, 0}, {2000 + 8 * epoch, 7, 1}, {3000, 7, 2}}, 3);
+    for (uint32_t pause_count = 0; pause_count < 50; pause_count++)
+        harvest(&table, pause_count,
+                (struct seen[]){{1000 + 8 * pause_count, 7, 0}, {2000 + 8 * pause_count, 7, 1}, {3000, 7, 2}},
+                3);
     assert_int_equal(table.lock_count, 3);
     for (size_t i = 0; i < 3; i++) {
         assert_int_equal(table.locks[i]->waits, 500);
@@ -121,7 +122,7 @@ TEST(a_lock_that_moves_before_its_threads_are_known_stays_one)
     struct classified_waits batch[COUNT_OF(waits)];
     for (uint32_t i = 0; i < COUNT_OF(waits); i++)
         batch[i] = (struct classified_waits){
-            .key = {.type = LOCK_PARK_BLOCKER, .address = waits[i].address, .epoch = i},
+            .key = {.type = LOCK_PARK_BLOCKER, .address = waits[i].address, .pause_count = i},
             .waits = {.counts = {1}, .waiters = {1U << waits[i].thread}},
             .class = &reentrant};
     struct lock_table table = {.frames = &hotspot_lock_frames};

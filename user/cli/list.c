@@ -5,10 +5,10 @@
 #include "cli/shared.h"
 #include "format/format.h"
 #include "format/text_parts.h"
-#include "runtime/subject.h"
+#include "runtime/target.h"
 #include "util/clock.h"
 #include "util/log.h"
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #define NAME_WIDTH 28
 #define DETAIL_INDENT 8
@@ -58,15 +58,15 @@ static void print(void *context, const struct record *record)
     fflush(stdout);
 }
 
-static void describe(const struct scope *scope, struct subject *subject)
+static void describe(const struct scope *scope, struct target *target)
 {
-    if ((!scope->pids.count && !runtime_is_mapped(&subject->process)) ||
-        !scope_admits_process(scope, &subject->process))
+    if ((!scope->pids.count && !runtime_is_mapped(&target->process)) ||
+        !scope_admits_process(scope, &target->process))
         return;
-    enum readiness readiness = subject_examine(subject);
-    if (scope_admits_name(scope, subject->name) && scope_admits_runtime(scope, subject->facts.runtime) &&
-        !process_has_exited(&subject->process))
-        subject_announce(subject, readiness == READY ? RECORD_ATTACH : RECORD_SKIP, clock_now_ns());
+    enum readiness readiness = target_examine(target);
+    if (scope_admits_name(scope, target->name) && scope_admits_runtime(scope, target->facts.runtime) &&
+        !process_has_exited(&target->process))
+        target_announce(target, readiness == READY ? RECORD_ATTACH : RECORD_SKIP, clock_now_ns());
 }
 
 int command_list(struct options *options)
@@ -79,14 +79,14 @@ int command_list(struct options *options)
     struct format *format = options->settings.json ? json_format_new() : list_format_new();
     pid_list pids = scope->pids.count ? scope->pids : process_list_all(&options->arena);
     list_for_each (pid, &pids) {
-        struct subject subject;
-        if (!subject_open(&subject, *pid, system.nodename, (struct record_sink){print, format}))
+        struct target target;
+        if (!target_open(&target, *pid, system.nodename, (struct record_sink){print, format}))
             continue;
-        describe(scope, &subject);
-        subject_close(&subject);
+        describe(scope, &target);
+        target_close(&target);
     }
     format->finish(format, stdout);
-    if (setback_count())
-        log_error("the list may be incomplete: %s", strerror(setback_error()));
-    return cli_flush(stdout) && !setback_count() ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (transient_error_count())
+        log_error("the list may be incomplete: %s", strerror(transient_error_latest()));
+    return cli_flush(stdout) && !transient_error_count() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,4 +1,4 @@
-// Loads the BPF programs, and gives access to their slots and events.
+// Loads the BPF programs, and gives access to their events and what they keep.
 #include "kernel/kernel.h"
 
 #include <bpf/bpf.h>
@@ -20,20 +20,20 @@
 #include "kernel/uprobes.h"
 #include "util/base.h"
 #include "util/log.h"
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-#define SLOTS_BYTES (MAX_TARGETS * sizeof(struct slot))
+#define STATES_BYTES (MAX_PROCESSES * sizeof(struct process_state))
 #define HARVEST_BATCH 64
 #define MAX_BYTES_PER_DRAIN RING_BYTES
 
 struct kernel {
     struct gcpausesnoop_bpf *skeleton;
     struct ring_buffer *events;
-    struct slot *slots;
+    struct process_state *processes;
     struct kernel_listener listener;
     size_t drained_bytes;
-    uint32_t last_owner;
+    uint32_t last_generation;
     pthread_mutex_t snapshot_mutex;
 };
 
@@ -72,11 +72,11 @@ static bool load(struct kernel *kernel, enum lock_source lock_source)
     uprobes_prepare_programs(skeleton->obj);
     if (gcpausesnoop_bpf__load(skeleton) != 0 || gcpausesnoop_bpf__attach(skeleton) != 0)
         return false;
-    void *slots =
-        mmap(NULL, SLOTS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(skeleton->maps.slots), 0);
-    if (slots == MAP_FAILED)
+    void *processes = mmap(NULL, STATES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+                           bpf_map__fd(skeleton->maps.processes), 0);
+    if (processes == MAP_FAILED)
         return false;
-    kernel->slots = slots;
+    kernel->processes = processes;
     kernel->events = ring_buffer__new(bpf_map__fd(skeleton->maps.events), on_event, kernel, NULL);
     return kernel->events;
 }
@@ -119,8 +119,8 @@ static bool attach_to_futex_calls(struct gcpausesnoop_bpf *skeleton)
 static void unload(struct kernel *kernel)
 {
     ring_buffer__free(kernel->events);
-    if (kernel->slots)
-        munmap(kernel->slots, SLOTS_BYTES);
+    if (kernel->processes)
+        munmap(kernel->processes, STATES_BYTES);
     gcpausesnoop_bpf__destroy(kernel->skeleton);
     free(kernel);
 }
@@ -174,9 +174,9 @@ int kernel_events_fd(const struct kernel *kernel)
     return bpf_map__fd(kernel->skeleton->maps.events);
 }
 
-void kernel_want_doorbell(struct kernel *kernel, bool wanted)
+void kernel_request_wakeup(struct kernel *kernel, bool wanted)
 {
-    __atomic_store_n(&kernel->skeleton->bss->doorbell, wanted ? DOORBELL_WANTED : DOORBELL_OFF,
+    __atomic_store_n(&kernel->skeleton->bss->wakeup_request, wanted ? WAKEUP_WANTED : WAKEUP_OFF,
                      __ATOMIC_SEQ_CST);
 }
 
@@ -205,8 +205,11 @@ void kernel_harvest_locks(struct kernel *kernel)
         error = bpf_map_lookup_and_delete_batch(map_fd, batches ? &position : NULL, &position, keys, sums,
                                                 &count, NULL);
         for (uint32_t i = 0; i < count && (!error || error == -ENOENT); i++) {
-            struct lock_waits_event event = {
-                {.type = EVENT_LOCK_WAITS, .slot = keys[i].slot, .owner = keys[i].owner}, keys[i], sums[i]};
+            struct lock_waits_event event = {{.type = EVENT_LOCK_WAITS,
+                                              .process_index = keys[i].process_index,
+                                              .generation = keys[i].generation},
+                                             keys[i],
+                                             sums[i]};
             kernel->listener.on_event(kernel->listener.context, &event.header, sizeof(event));
         }
     }
@@ -221,29 +224,29 @@ bool kernel_prepare_threads(const struct kernel *kernel)
     return fd >= 0 && read(fd, &nothing, sizeof(nothing)) == 0;
 }
 
-struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
+struct process_state *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
 {
-    struct slot *slot = &kernel->slots[index];
-    if (++kernel->last_owner == 0)
-        kernel->last_owner = 1;
-    *slot = (struct slot){.owner = kernel->last_owner, .index = index};
-    uint32_t enrolment[2] = {index, slot->owner};
+    struct process_state *state = &kernel->processes[index];
+    if (++kernel->last_generation == 0)
+        kernel->last_generation = 1;
+    *state = (struct process_state){.generation = kernel->last_generation, .index = index};
+    uint32_t enrolment[2] = {index, state->generation};
     if (bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) == 0)
-        return slot;
-    slot->owner = 0;
+        return state;
+    state->generation = 0;
     return NULL;
 }
 
-void kernel_dismiss(struct kernel *kernel, int pidfd, struct slot *slot)
+void kernel_dismiss(struct kernel *kernel, int pidfd, struct process_state *state)
 {
     // An enrolment costs its process a lookup at each switch. After an exec, it may be a successor's.
     int map_fd = bpf_map__fd(kernel->skeleton->maps.enrolled);
     uint32_t enrolment[2];
-    if (bpf_map_lookup_elem(map_fd, &pidfd, enrolment) == 0 && enrolment[0] == slot->index)
+    if (bpf_map_lookup_elem(map_fd, &pidfd, enrolment) == 0 && enrolment[0] == state->index)
         bpf_map_delete_elem(map_fd, &pidfd);
-    slot->owner = 0;
+    state->generation = 0;
     __atomic_fetch_sub(&kernel->skeleton->bss->reasons_to_follow,
-                       __atomic_exchange_n(&slot->reasons_to_follow, 0, __ATOMIC_SEQ_CST), __ATOMIC_SEQ_CST);
+                       __atomic_exchange_n(&state->reasons_to_follow, 0, __ATOMIC_SEQ_CST), __ATOMIC_SEQ_CST);
 }
 
 const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel, const char *name)
@@ -256,11 +259,11 @@ int kernel_sample_filter_fd(const struct kernel *kernel)
     return bpf_program__fd(kernel->skeleton->progs.on_profile_sample);
 }
 
-void kernel_set_site(const struct kernel *kernel, const struct slot *slot, uint64_t path,
+void kernel_set_site(const struct kernel *kernel, const struct process_state *state, uint64_t path,
                      struct site_node node)
 {
-    bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.sites), &(struct site_key){path, slot->owner},
-                        &node, BPF_ANY);
+    bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.sites),
+                        &(struct site_key){path, state->generation}, &node, BPF_ANY);
 }
 
 // From Linux 6.1 an iterator can visit just one process or thread. Before that it walks the host's.
@@ -273,16 +276,16 @@ static int open_task_iterator(const struct gcpausesnoop_bpf *skeleton, pid_t pid
     return bpf_iter_create(link_fd >= 0 ? link_fd : bpf_link__fd(skeleton->links.snapshot_threads));
 }
 
-static snapshot_list iterate(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
+static snapshot_list iterate(struct kernel *kernel, const struct process_state *state, pid_t pid, pid_t tid,
                              struct adoption adoption, struct arena *arena)
 {
     snapshot_list threads = {0};
-    int fd = setback_check(open_task_iterator(kernel->skeleton, pid, tid));
+    int fd = transient_error_check(open_task_iterator(kernel->skeleton, pid, tid));
     if (fd < 0)
         return threads;
     AUTO_FCLOSE FILE *iterator = must(fdopen(fd, "r"));
     pthread_mutex_lock(&kernel->snapshot_mutex);
-    kernel->skeleton->bss->snapshot_owner = slot->owner;
+    kernel->skeleton->bss->snapshot_generation = state->generation;
     kernel->skeleton->bss->snapshot_tid = tid;
     kernel->skeleton->bss->adoption = adoption;
     for (struct thread_snapshot thread;
@@ -292,17 +295,18 @@ static snapshot_list iterate(struct kernel *kernel, const struct slot *slot, pid
     return threads;
 }
 
-snapshot_list kernel_snapshot(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
+snapshot_list kernel_snapshot(struct kernel *kernel, const struct process_state *state, pid_t pid, pid_t tid,
                               struct arena *arena)
 {
-    return iterate(kernel, slot, pid, tid, (struct adoption){0}, arena);
+    return iterate(kernel, state, pid, tid, (struct adoption){0}, arena);
 }
 
-void kernel_adopt_wait(struct kernel *kernel, const struct slot *slot, const struct thread_snapshot *thread)
+void kernel_adopt_wait(struct kernel *kernel, const struct process_state *state,
+                       const struct thread_snapshot *thread)
 {
     AUTO_ARENA struct arena arena = {0};
     struct adoption adoption = {thread->waits_on, thread->waiting_since_ns, thread->switches};
-    adoption.key.owner = slot->owner;
-    adoption.key.slot = slot->index;
-    iterate(kernel, slot, 0, (pid_t)thread->identity.tid, adoption, &arena);
+    adoption.key.generation = state->generation;
+    adoption.key.process_index = state->index;
+    iterate(kernel, state, 0, (pid_t)thread->identity.tid, adoption, &arena);
 }

@@ -1,4 +1,4 @@
-// The kernel side: loads the BPF programs, and gives access to their slots and events.
+// The kernel side: loads the BPF programs, and gives access to their events and what they keep.
 #pragma once
 
 #include "kernel/process_state.h"
@@ -25,27 +25,27 @@ int kernel_events_fd(const struct kernel *kernel);
 bool kernel_drain_events(struct kernel *kernel);
 
 // Asks, once, for that descriptor to become readable soon after the next event.
-void kernel_want_doorbell(struct kernel *kernel, bool wanted);
+void kernel_request_wakeup(struct kernel *kernel, bool wanted);
 
 // Drains the events, and then gives the listener the lock waits that have been summed since the last time.
 void kernel_harvest_locks(struct kernel *kernel);
 
-// Gives a process the slot at `index`, with its probes not yet armed. NULL and errno on failure.
-struct slot *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index);
+// Gives a process the state at `index`, with its probes not yet armed. NULL and errno on failure.
+struct process_state *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index);
 
-// Takes the slot back, once its probes are out.
-void kernel_dismiss(struct kernel *kernel, int pidfd, struct slot *slot);
+// Takes the state back, once its probes are out.
+void kernel_dismiss(struct kernel *kernel, int pidfd, struct process_state *state);
 
 // A runtime's own.
 const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel, const char *name);
 
 // Any thread may call the rest, and none of them waits for a target.
 
-// Call it just before a slot is armed. On failure errno says why.
+// Call it just before a process's state is armed. On failure errno says why.
 bool kernel_prepare_threads(const struct kernel *kernel);
 
 int kernel_sample_filter_fd(const struct kernel *kernel);
-void kernel_set_site(const struct kernel *kernel, const struct slot *slot, uint64_t path,
+void kernel_set_site(const struct kernel *kernel, const struct process_state *state, uint64_t path,
                      struct site_node node);
 
 #define MAX_SNAPSHOT_THREADS 32768
@@ -53,9 +53,10 @@ void kernel_set_site(const struct kernel *kernel, const struct slot *slot, uint6
 typedef LIST_OF(struct thread_snapshot) snapshot_list;
 
 // The process's threads, or with a `tid` only that one.
-snapshot_list kernel_snapshot(struct kernel *kernel, const struct slot *slot, pid_t pid, pid_t tid,
+snapshot_list kernel_snapshot(struct kernel *kernel, const struct process_state *state, pid_t pid, pid_t tid,
                               struct arena *arena);
 
 // Has the kernel side follow a wait that began before the attach, if its thread has not run since the
 // snapshot.
-void kernel_adopt_wait(struct kernel *kernel, const struct slot *slot, const struct thread_snapshot *thread);
+void kernel_adopt_wait(struct kernel *kernel, const struct process_state *state,
+                       const struct thread_snapshot *thread);

@@ -67,7 +67,7 @@ void uprobes_prepare_programs(struct bpf_object *object)
 }
 
 bool uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program, pid_t pid, int library_fd,
-                    const struct probe_list *probes, const struct slot *slot)
+                    const struct probe_list *probes, const struct process_state *state)
 {
     char path[32];
     snprintf(path, sizeof(path), "/proc/self/fd/%d", library_fd);
@@ -75,7 +75,7 @@ bool uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program, 
     size_t count = probes->count;
     for (size_t i = 0; i < count; i++) {
         offsets[i] = probes->items[i].file_offset;
-        cookies[i] = PROBE_COOKIE(process_state_index(slot), probes->items[i].kind);
+        cookies[i] = PROBE_COOKIE(process_state_index(state), probes->items[i].kind);
     }
     if (count && bpf_program__expected_attach_type(program) == ATTACH_TYPE_UPROBE_MULTI) {
         uprobes->multi_link_fd =

@@ -30,7 +30,7 @@ void uprobes_prepare_programs(struct bpf_object *object);
 
 // On failure errno says why. Call uprobes_detach() either way.
 bool uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program, pid_t pid, int library_fd,
-                    const struct probe_list *probes, const struct slot *slot);
+                    const struct probe_list *probes, const struct process_state *state);
 
 // Waits for the kernel: about 100 ms for all of them, or for each one on a kernel without uprobe_multi.
 void uprobes_detach(struct uprobes *uprobes);

@@ -22,7 +22,7 @@ static bool find_native_owner(const struct inspector *inspector, enum lock_form 
     struct sample_filter *proof = &ownership->proof;
     *proof = (struct sample_filter){lock_form_address(form, futex, 0) + offset,
                                     by_pointer ? UINT64_MAX : UINT32_MAX, 0};
-    proof->value = memory_u64(&inspector->subject->process.memory, proof->address) & proof->mask;
+    proof->value = memory_u64(&inspector->target->process.memory, proof->address) & proof->mask;
     list_for_each (thread, threads) {
         ownership->owner = thread;
         if (proof->value && proof->value == (by_pointer ? thread->registers.thread_pointer : thread->own_tid))
@@ -69,7 +69,7 @@ static bool capture_holder(struct inspector *inspector, const struct wait_class 
                            const struct thread_snapshot *waiter, const snapshot_list *threads,
                            struct capture *capture)
 {
-    struct subject *subject = inspector->subject;
+    struct target *target = inspector->target;
     if (class->form == FORM_SEMAPHORE || class->form == FORM_EVENT_MUTEX)
         return class->form == FORM_SEMAPHORE && class->logger &&
                capture_logging_thread(inspector, class, threads, capture);
@@ -78,7 +78,7 @@ static bool capture_holder(struct inspector *inspector, const struct wait_class 
         bool found =
             waiter->waits_on.type == LOCK_NATIVE
                 ? find_native_owner(inspector, class->form, waiter->waits_on.address, threads, &ownership)
-                : subject->locks->find_owner(subject, waiter, threads->items, threads->count, &ownership);
+                : target->locks->find_owner(target, waiter, threads->items, threads->count, &ownership);
         if (found && inspector_capture(inspector, ownership.owner->identity.tid, &ownership.proof, capture))
             return true;
     }

@@ -53,7 +53,7 @@ bool lock_is_idle(const struct lock_frames *frames, const struct wait_class *cla
 {
     if (!waiter)
         return false;
-    bool is_managed = class->form == FORM_MONITOR || class->form == FORM_JUC;
+    bool is_managed = class->form == FORM_MONITOR || class->form == FORM_PARKED;
     const text_list *stack = &waiter->stack;
     size_t site = wait_site_depth(frames, stack);
     if (is_managed ? has_frame(stack, site + 1, frames->accepting) ||

@@ -15,7 +15,7 @@ enum likeness {
     SAME_THREADS = 1 << 0,
     SAME_SITE = 1 << 1,
     SAME_ADDRESS = 1 << 2,
-    SAME_SIGHTING = 1 << 3,
+    SAME_SAMPLES = 1 << 3,
 };
 
 uint64_t lock_waits_count(const struct lock_waits *waits)
@@ -45,53 +45,53 @@ static struct lock_key normalise(const struct lock_key *key, const struct wait_c
     return normal;
 }
 
-static struct sighting *find_sighting(const struct lock_table *table, const struct lock_key *key)
+static struct address_samples *find_samples(const struct lock_table *table, const struct lock_key *key)
 {
-    struct sighting *latest = NULL;
-    for (size_t i = 0; i < table->sighting_count; i++) {
-        struct sighting *sighting = table->sightings[i];
-        if (sighting->key.address == key->address && sighting->key.detail == key->detail &&
-            sighting->key.type == key->type && sighting->key.epoch <= key->epoch &&
-            (!latest || sighting->key.epoch > latest->key.epoch))
-            latest = sighting;
+    struct address_samples *latest = NULL;
+    for (size_t i = 0; i < table->address_count; i++) {
+        struct address_samples *samples = table->addresses[i];
+        if (samples->key.address == key->address && samples->key.detail == key->detail &&
+            samples->key.type == key->type && samples->key.pause_count <= key->pause_count &&
+            (!latest || samples->key.pause_count > latest->key.pause_count))
+            latest = samples;
     }
     return latest;
 }
 
-static void free_sighting(struct sighting *sighting)
+static void free_samples(struct address_samples *samples)
 {
-    thread_vote_clear(&sighting->waiter);
-    thread_vote_clear(&sighting->holder);
-    free(sighting);
+    thread_vote_clear(&samples->waiter);
+    thread_vote_clear(&samples->holder);
+    free(samples);
 }
 
-struct sighting *lock_table_sight(struct lock_table *table, const struct lock_key *raw_key,
-                                  const struct wait_class *class, bool is_new)
+struct address_samples *lock_table_samples(struct lock_table *table, const struct lock_key *raw_key,
+                                           const struct wait_class *class, bool is_new)
 {
     struct lock_key key = normalise(raw_key, class);
-    struct sighting *sighting = find_sighting(table, &key);
-    if (!sighting || (is_new && sighting->key.epoch != key.epoch)) {
-        size_t place = table->sighting_count;
-        if (place < MAX_SIGHTINGS) {
-            table->sighting_count++;
+    struct address_samples *samples = find_samples(table, &key);
+    if (!samples || (is_new && samples->key.pause_count != key.pause_count)) {
+        size_t place = table->address_count;
+        if (place < MAX_ADDRESSES) {
+            table->address_count++;
         } else {
-            for (size_t i = place = 0; i < MAX_SIGHTINGS; i++)
-                place = table->sightings[i]->last_use < table->sightings[place]->last_use ? i : place;
-            free_sighting(table->sightings[place]);
+            for (size_t i = place = 0; i < MAX_ADDRESSES; i++)
+                place = table->addresses[i]->last_use < table->addresses[place]->last_use ? i : place;
+            free_samples(table->addresses[place]);
         }
-        sighting = table->sightings[place] = allocate_zeroed(sizeof(*sighting));
-        sighting->key = key;
+        samples = table->addresses[place] = allocate_zeroed(sizeof(*samples));
+        samples->key = key;
     }
-    sighting->last_epoch = MAX(sighting->last_epoch, key.epoch);
-    sighting->last_use = ++table->uses;
-    return sighting;
+    samples->last_pause_count = MAX(samples->last_pause_count, key.pause_count);
+    samples->last_use = ++table->uses;
+    return samples;
 }
 
 // One that has not been waited on since the pause before last may be another object's by now.
-static struct sighting *current_sighting(const struct lock_table *table, const struct lock_key *key)
+static struct address_samples *current_samples(const struct lock_table *table, const struct lock_key *key)
 {
-    struct sighting *sighting = find_sighting(table, key);
-    return sighting && sighting->last_epoch + 1 >= key->epoch ? sighting : NULL;
+    struct address_samples *samples = find_samples(table, key);
+    return samples && samples->last_pause_count + 1 >= key->pause_count ? samples : NULL;
 }
 
 static bool has_site(const struct tracked_lock *lock, uint64_t site)
@@ -118,7 +118,7 @@ static void add_threads(__u64 *waiters, const struct lock_waits *waits)
 
 // 0 if these cannot be, or do not seem to be, waits for this lock.
 static int likeness(const struct lock_table *table, const struct tracked_lock *lock,
-                    const struct classified_waits *entry, const struct sighting *sighting)
+                    const struct classified_waits *entry, const struct address_samples *samples)
 {
     const struct lock_key *key = &entry->key;
     if (lock->class.form != entry->class->form)
@@ -130,18 +130,18 @@ static int likeness(const struct lock_table *table, const struct tracked_lock *l
                    ? SAME_ADDRESS
                    : 0;
     // An idle monitor can be recycled with no pause.
-    bool is_elsewhere = lock->address != key->address && lock->epoch == key->epoch &&
+    bool is_elsewhere = lock->address != key->address && lock->pause_count == key->pause_count &&
                         !lock->address_is_doubtful &&
                         (key->type != LOCK_MONITOR || lock->batch == table->batch);
     // A wait is summed when it ends, which can be after the lock has moved.
-    bool same_sighting = sighting && sighting->lock_id == lock->id;
-    if (is_elsewhere && !(same_sighting && lock_waits_count(&entry->waits) <= STRAGGLING_WAITS))
+    bool same_samples = samples && samples->lock_id == lock->id;
+    if (is_elsewhere && !(same_samples && lock_waits_count(&entry->waits) <= STRAGGLING_WAITS))
         return 0;
-    bool site_is_known = sighting && sighting->site && lock->site_count;
-    int score = (same_sighting ? SAME_SIGHTING : 0) |
-                (site_is_known && has_site(lock, sighting->site) ? SAME_SITE : 0);
+    bool site_is_known = samples && samples->site && lock->site_count;
+    int score =
+        (same_samples ? SAME_SAMPLES : 0) | (site_is_known && has_site(lock, samples->site) ? SAME_SITE : 0);
     if (lock->address == key->address &&
-        (lock->epoch + 1 >= key->epoch || key->type == LOCK_MONITOR || !site_is_known || score))
+        (lock->pause_count + 1 >= key->pause_count || key->type == LOCK_MONITOR || !site_is_known || score))
         score |= SAME_ADDRESS;
     return score | ((score || !site_is_known) && share_a_thread(lock->recent_waiters.bits, &entry->waits)
                         ? SAME_THREADS
@@ -151,11 +151,11 @@ static int likeness(const struct lock_table *table, const struct tracked_lock *l
 static struct tracked_lock *likeliest(const struct lock_table *table, const struct classified_waits *entry,
                                       int *best_score)
 {
-    const struct sighting *sighting = current_sighting(table, &entry->key);
+    const struct address_samples *samples = current_samples(table, &entry->key);
     struct tracked_lock *best = NULL;
     *best_score = 0;
     for (size_t i = 0; i < table->lock_count; i++) {
-        int score = likeness(table, table->locks[i], entry, sighting);
+        int score = likeness(table, table->locks[i], entry, samples);
         if (score > *best_score || (score && score == *best_score && table->locks[i]->batch > best->batch)) {
             best = table->locks[i];
             *best_score = score;
@@ -271,18 +271,18 @@ static void move_votes(struct thread_vote *to, struct thread_vote *from)
     thread_vote_clear(from);
 }
 
-static void take_sighting(struct tracked_lock *lock, struct sighting *sighting, uint32_t epoch)
+static void take_samples(struct tracked_lock *lock, struct address_samples *samples, uint32_t pause_count)
 {
-    sighting->lock_id = lock->id;
-    sighting->last_epoch = MAX(sighting->last_epoch, epoch);
-    if (sighting->site && !has_site(lock, sighting->site))
-        lock->sites[lock->site_count++ % SITES_PER_LOCK] = sighting->site;
-    if (sighting->logger)
-        lock->logger = sighting->logger;
-    if (sighting->site)
-        lock->is_class_init = sighting->is_class_init;
-    move_votes(&lock->waiter, &sighting->waiter);
-    move_votes(&lock->holder, &sighting->holder);
+    samples->lock_id = lock->id;
+    samples->last_pause_count = MAX(samples->last_pause_count, pause_count);
+    if (samples->site && !has_site(lock, samples->site))
+        lock->sites[lock->site_count++ % SITES_PER_LOCK] = samples->site;
+    if (samples->logger)
+        lock->logger = samples->logger;
+    if (samples->site)
+        lock->is_class_init = samples->is_class_init;
+    move_votes(&lock->waiter, &samples->waiter);
+    move_votes(&lock->holder, &samples->holder);
 }
 
 static void add_entry(struct lock_table *table, const struct classified_waits *entry, size_t later_count)
@@ -303,45 +303,47 @@ static void add_entry(struct lock_table *table, const struct classified_waits *e
         return;
     lock->depth = entry->waits.depth ? entry->waits.depth : lock->depth;
     bool few = lock_waits_count(&entry->waits) <= STRAGGLING_WAITS, stayed = lock->address == key->address;
-    if (key->epoch > lock->epoch ||
-        (key->epoch == lock->epoch && (stayed || !few || !(score & SAME_SIGHTING)))) {
-        lock->address_is_doubtful = stayed && few && (key->epoch > lock->epoch || lock->address_is_doubtful);
+    if (key->pause_count > lock->pause_count ||
+        (key->pause_count == lock->pause_count && (stayed || !few || !(score & SAME_SAMPLES)))) {
+        lock->address_is_doubtful =
+            stayed && few && (key->pause_count > lock->pause_count || lock->address_is_doubtful);
         lock->address = key->address;
-        lock->epoch = key->epoch;
+        lock->pause_count = key->pause_count;
     }
     lock->batch = table->batch;
     if (!lock->class.name)
         set_class(lock, entry->class);
     if (entry->class->logger)
         lock->logger = entry->class->logger;
-    struct sighting *sighting = current_sighting(table, key);
-    if (sighting)
-        take_sighting(lock, sighting, key->epoch);
+    struct address_samples *samples = current_samples(table, key);
+    if (samples)
+        take_samples(lock, samples, key->pause_count);
 }
 
-static int by_epoch(const void *left, const void *right)
+static int by_pause_count(const void *left, const void *right)
 {
     const struct classified_waits *a = left, *b = right;
-    if (a->key.epoch != b->key.epoch)
-        return a->key.epoch < b->key.epoch ? -1 : 1;
+    if (a->key.pause_count != b->key.pause_count)
+        return a->key.pause_count < b->key.pause_count ? -1 : 1;
     if (a->rank != b->rank)
         return b->rank - a->rank;
     return (a->waits.total_ns < b->waits.total_ns) - (a->waits.total_ns > b->waits.total_ns);
 }
 
-// Epoch by epoch, and in each the surest matches first, so that a lock that has stayed put is not given away.
+// In the order of the pauses between them, and then the surest matches first, so that a lock that has stayed
+// put is not given away.
 void lock_table_add_batch(struct lock_table *table, struct classified_waits *batch, size_t count)
 {
     table->batch++;
     for (size_t i = 0; i < count; i++)
         batch[i].key = normalise(&batch[i].key, batch[i].class);
     if (count)
-        qsort(batch, count, sizeof(*batch), by_epoch);
+        qsort(batch, count, sizeof(*batch), by_pause_count);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        for (; end < count && batch[end].key.epoch == batch[first].key.epoch; end++)
+        for (; end < count && batch[end].key.pause_count == batch[first].key.pause_count; end++)
             if (batch[end].key.type != LOCK_NATIVE)
                 likeliest(table, &batch[end], &batch[end].rank);
-        qsort(batch + first, end - first, sizeof(*batch), by_epoch);
+        qsort(batch + first, end - first, sizeof(*batch), by_pause_count);
         for (size_t i = first; i < end; i++)
             add_entry(table, &batch[i], count - i - 1);
     }
@@ -349,11 +351,11 @@ void lock_table_add_batch(struct lock_table *table, struct classified_waits *bat
 
 void lock_table_gather_stacks(struct lock_table *table)
 {
-    for (size_t i = 0; i < table->sighting_count; i++) {
-        struct sighting *sighting = table->sightings[i];
-        for (size_t j = 0; (sighting->waiter.leader || sighting->holder.leader) && j < table->lock_count; j++)
-            if (table->locks[j]->id == sighting->lock_id)
-                take_sighting(table->locks[j], sighting, 0);
+    for (size_t i = 0; i < table->address_count; i++) {
+        struct address_samples *samples = table->addresses[i];
+        for (size_t j = 0; (samples->waiter.leader || samples->holder.leader) && j < table->lock_count; j++)
+            if (table->locks[j]->id == samples->lock_id)
+                take_samples(table->locks[j], samples, 0);
     }
 }
 
@@ -361,7 +363,7 @@ void lock_table_gather_stacks(struct lock_table *table)
 static void describe(const struct lock_frames *frames, const struct tracked_lock *seen, struct lock *record)
 {
     const struct thread *waiter = seen->waiter.leader;
-    bool is_managed = seen->class.form == FORM_MONITOR || seen->class.form == FORM_JUC;
+    bool is_managed = seen->class.form == FORM_MONITOR || seen->class.form == FORM_PARKED;
     record->lock = seen->class.name;
     record->kind = seen->is_class_init ? LOCK_KIND_CLASS_INIT : lock_form_kind(seen->class.form);
     if (is_managed && waiter && waiter->stack.count)
@@ -404,6 +406,6 @@ void lock_table_free(struct lock_table *table)
 {
     while (table->lock_count)
         free_lock(table->locks[--table->lock_count]);
-    while (table->sighting_count)
-        free_sighting(table->sightings[--table->sighting_count]);
+    while (table->address_count)
+        free_samples(table->addresses[--table->address_count]);
 }

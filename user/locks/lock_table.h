@@ -1,9 +1,8 @@
 // One process's locks, and which of them each of the kernel side's keys belongs to.
 //
 // A native lock is its address. A Java lock has no lasting one, since collections move it and monitors are
-// recycled, so each address is only a sighting. Sightings between the same two pauses are different locks.
-// Across a pause, a sighting continues the lock of its class that was taken at the same place, and by the
-// same threads.
+// recycled. Two addresses between the same two pauses are different locks. Across a pause, an address
+// continues the lock of its class that was taken at the same place, and by the same threads.
 #pragma once
 
 #include "locks/wait_classes.h"
@@ -13,7 +12,7 @@
 // Past the first, a new lock is added to one like it, so that the last places are left for other sorts.
 #define MANY_LOCKS 256
 #define MAX_LOCKS 320
-#define MAX_SIGHTINGS 256
+#define MAX_ADDRESSES 256
 #define SITES_PER_LOCK 8
 
 struct waiter_set {
@@ -21,16 +20,16 @@ struct waiter_set {
 };
 
 // The stacks that were caught at one address, until they can be given to a lock.
-struct sighting {
-    struct lock_key key; // its epoch is the first in which it was seen
-    uint32_t last_epoch;
+struct address_samples {
+    struct lock_key key; // its pause_count is the first at which it was seen
+    uint32_t last_pause_count;
     uint64_t site; // a hash of the frame that takes it; 0 if unknown
     const struct logger *logger;
     bool is_class_init;
     struct thread_vote waiter;
     struct thread_vote holder;
     bool wants_holder;
-    int64_t hunted_ns;
+    int64_t searched_ns;
     uint64_t lock_id; // 0 until it has been given to one
     uint64_t last_use;
 };
@@ -43,7 +42,7 @@ struct tracked_lock {
     uint32_t depth; // of a waiter's stack
     // Where it was last seen.
     uint64_t address;
-    uint32_t epoch;
+    uint32_t pause_count;
     uint64_t batch;
     bool address_is_doubtful;
     uint64_t sites[SITES_PER_LOCK];
@@ -66,8 +65,8 @@ struct lock_table {
     const struct lock_frames *frames;
     struct tracked_lock *locks[MAX_LOCKS + 1];
     size_t lock_count;
-    struct sighting *sightings[MAX_SIGHTINGS];
-    size_t sighting_count;
+    struct address_samples *addresses[MAX_ADDRESSES];
+    size_t address_count;
     uint64_t last_id;
     uint64_t batch;
     uint64_t uses;
@@ -83,15 +82,15 @@ struct classified_waits {
 uint64_t lock_waits_count(const struct lock_waits *waits);
 uint64_t lock_name_hash(const char *name);
 
-// The sighting for a key. It is made if there is none, or if `is_new` says that the address may have changed
-// hands.
-struct sighting *lock_table_sight(struct lock_table *table, const struct lock_key *key,
-                                  const struct wait_class *class, bool is_new);
+// The samples for a key. They start afresh if there are none, or if `is_new` says that the address may have
+// changed hands.
+struct address_samples *lock_table_samples(struct lock_table *table, const struct lock_key *key,
+                                           const struct wait_class *class, bool is_new);
 
 // Takes in all the sums of one harvest, which it reorders.
 void lock_table_add_batch(struct lock_table *table, struct classified_waits *batch, size_t count);
 
-// Gives each lock the stacks that its sightings have caught since its last waits were summed.
+// Gives each lock the stacks that were caught at its addresses since its last waits were summed.
 void lock_table_gather_stacks(struct lock_table *table);
 
 // Describes a lock's waits since the last time. The texts and threads still belong to the table.

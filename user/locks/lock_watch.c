@@ -7,13 +7,13 @@
 
 #define REPORT_NS (10 * NS_PER_S)
 #define MAX_BATCH (2 * MAX_LOCK_KEYS)
-#define HUNT_RETRY_NS (20 * NS_PER_MS)
-#define HUNT_TRIES 4
-#define LONG_WAIT_HUNT_NS (2 * NS_PER_S)
-#define MAX_HUNTS_AT_ONCE 8
+#define SEARCH_RETRY_NS (20 * NS_PER_MS)
+#define SEARCH_TRIES 4
+#define LONG_WAIT_SEARCH_NS (2 * NS_PER_S)
+#define MAX_SEARCHES_AT_ONCE 8
 // Looking for holders may take a thousandth of a core, after a first allowance.
-#define HUNT_SHARE 1000
-#define HUNT_ALLOWANCE_NS (100 * NS_PER_MS)
+#define SEARCH_SHARE 1000
+#define SEARCH_ALLOWANCE_NS (100 * NS_PER_MS)
 #define LONG_WAIT_NS (250 * NS_PER_MS)
 
 struct lock_watch {
@@ -27,10 +27,10 @@ struct lock_watch {
     int64_t next_recheck_ns;
     bool has_waits;
     uint64_t reported_skips;
-    int hunts_left;
-    int64_t next_hunt_ns;
-    int64_t next_long_wait_hunt_ns;
-    int64_t hunts_paid_until_ns;
+    int searches_left;
+    int64_t next_search_ns;
+    int64_t next_long_wait_search_ns;
+    int64_t searches_paid_until_ns;
 };
 
 struct lock_watch *lock_watch_new(struct inspector *inspector, struct wait_classes *classes,
@@ -39,7 +39,7 @@ struct lock_watch *lock_watch_new(struct inspector *inspector, struct wait_class
     struct lock_watch *watch = allocate_zeroed(sizeof(*watch));
     watch->inspector = inspector;
     watch->classes = classes;
-    watch->table.frames = inspector->subject->lock_frames;
+    watch->table.frames = inspector->target->lock_frames;
     watch->reports_locks = reports_locks;
     watch->reported_ns = now_ns;
     return watch;
@@ -52,9 +52,9 @@ void lock_watch_free(struct lock_watch *watch)
     free(watch);
 }
 
-bool lock_watch_has_long_wait(const struct slot *slot, int64_t now_ns)
+bool lock_watch_has_long_wait(const struct process_state *state, int64_t now_ns)
 {
-    return process_state_may_have_wait_older_than(slot, LONG_WAIT_NS, now_ns);
+    return process_state_may_have_wait_older_than(state, LONG_WAIT_NS, now_ns);
 }
 
 static bool is_contention(const struct wait_class *class, const struct lock_key *key)
@@ -78,28 +78,29 @@ static bool is_taken_by_runtime(struct inspector *inspector, const struct captur
     native->in_runtime_wait = false;
     struct stack stack = inspector_unwind(inspector, native, arena);
     list_for_each (frame, &stack.frames)
-        if (frame->is_native && name_matches(frame->name, inspector->subject->lock_frames->loading))
+        if (frame->is_native && name_matches(frame->name, inspector->target->lock_frames->loading))
             return true;
     return false;
 }
 
-static void note_waiter(struct lock_watch *watch, struct sighting *sighting, const struct wait_class *class,
-                        const struct capture *capture, const struct stack *stack, bool waited_long)
+static void note_waiter(struct lock_watch *watch, struct address_samples *samples,
+                        const struct wait_class *class, const struct capture *capture,
+                        const struct stack *stack, bool waited_long)
 {
     AUTO_ARENA struct arena arena = {0};
     struct thread *waiter = inspector_describe(watch->inspector, capture, stack, &arena);
     waiter->blocked_in = NULL; // it is always futex
-    vote(&sighting->waiter, waiter, waited_long);
-    if (sighting->key.type == LOCK_NATIVE)
+    vote(&samples->waiter, waiter, waited_long);
+    if (samples->key.type == LOCK_NATIVE)
         return;
-    struct wait_site site = wait_site_managed(watch->table.frames, stack, sighting->key.type);
-    sighting->site = lock_name_hash(site.name);
+    struct wait_site site = wait_site_managed(watch->table.frames, stack, samples->key.type);
+    samples->site = lock_name_hash(site.name);
     bool may_be_class_init = class->name && text_equals(class->name, watch->table.frames->class_init_lock);
     bool by_runtime = class->form == FORM_MONITOR && (may_be_class_init || site.logger) &&
                       is_taken_by_runtime(watch->inspector, capture, &arena);
-    sighting->is_class_init = by_runtime && may_be_class_init;
+    samples->is_class_init = by_runtime && may_be_class_init;
     if (site.logger && !by_runtime)
-        sighting->logger = site.logger;
+        samples->logger = site.logger;
 }
 
 static void on_sample(struct lock_watch *watch, const struct lock_sample_event *sample)
@@ -110,10 +111,10 @@ static void on_sample(struct lock_watch *watch, const struct lock_sample_event *
         wait_class_learn(watch->classes, watch->inspector, &sample->key, &sample->capture, &stack);
     if (!watch->reports_locks || !is_contention(class, &sample->key))
         return;
-    struct sighting *sighting = lock_table_sight(&watch->table, &sample->key, class, sample->is_new);
-    note_waiter(watch, sighting, class, &sample->capture, &stack, false);
-    sighting->wants_holder = true;
-    watch->hunts_left = HUNT_TRIES;
+    struct address_samples *samples = lock_table_samples(&watch->table, &sample->key, class, sample->is_new);
+    note_waiter(watch, samples, class, &sample->capture, &stack, false);
+    samples->wants_holder = true;
+    watch->searches_left = SEARCH_TRIES;
 }
 
 static void add_batch(struct lock_watch *watch)
@@ -128,7 +129,7 @@ static void on_waits(struct lock_watch *watch, const struct lock_waits_event *ev
 {
     const struct wait_class *class = wait_class_of(watch->classes, watch->inspector, &event->key);
     if (!class)
-        process_state_add_lost(watch->inspector->slot, EVENT_LOCK_WAITS, lock_waits_count(&event->waits));
+        process_state_add_lost(watch->inspector->state, EVENT_LOCK_WAITS, lock_waits_count(&event->waits));
     if (!is_contention(class, &event->key) || !lock_waits_count(&event->waits))
         return;
     *list_append(&watch->batch_arena, &watch->batch) =
@@ -147,71 +148,72 @@ void lock_watch_decode(struct lock_watch *watch, const struct event_header *even
         add_batch(watch);
 }
 
-static void hunt_one(struct lock_watch *watch, struct sighting *sighting, const struct wait_class *class,
-                     const struct thread_snapshot *waiter, const snapshot_list *threads)
+static void find_holder(struct lock_watch *watch, struct address_samples *samples,
+                        const struct wait_class *class, const struct thread_snapshot *waiter,
+                        const snapshot_list *threads)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
     bool waited_long = clock_now_ns() - (int64_t)waiter->waiting_since_ns > LONG_WAIT_NS;
     if (waited_long && waiter_capture(watch->inspector, waiter, capture)) {
         struct stack stack = inspector_unwind(watch->inspector, capture, &arena);
-        note_waiter(watch, sighting, class, capture, &stack, true);
+        note_waiter(watch, samples, class, capture, &stack, true);
     }
     const struct thread *holder = holder_describe(watch->inspector, class, waiter, threads, NULL, &arena);
-    vote(&sighting->holder, holder, waited_long);
-    sighting->wants_holder &= !holder;
+    vote(&samples->holder, holder, waited_long);
+    samples->wants_holder &= !holder;
 }
 
 // Through the threads that are waiting right now: they know where the lock is, and prove that it is
 // contended.
-static void hunt_among(struct lock_watch *watch, const snapshot_list *threads, bool for_long_waits,
-                       int64_t now_ns)
+static void find_holders_among(struct lock_watch *watch, const snapshot_list *threads, bool for_long_waits,
+                               int64_t now_ns)
 {
-    int hunts = 0;
+    int searches = 0;
     list_for_each (thread, threads) {
         const struct lock_key *key = &thread->waits_on;
         const struct wait_class *class =
             key->type ? wait_class_of(watch->classes, watch->inspector, key) : NULL;
-        if (!is_contention(class, key) || hunts == MAX_HUNTS_AT_ONCE)
+        if (!is_contention(class, key) || searches == MAX_SEARCHES_AT_ONCE)
             continue;
-        struct sighting *sighting = lock_table_sight(&watch->table, key, class, false);
+        struct address_samples *samples = lock_table_samples(&watch->table, key, class, false);
         bool is_long = for_long_waits && now_ns - (int64_t)thread->waiting_since_ns >= 1 << WAIT_AGE_SHIFT;
-        if ((sighting->wants_holder || is_long) && sighting->hunted_ns != now_ns) {
-            sighting->hunted_ns = now_ns;
-            hunt_one(watch, sighting, class, thread, threads);
-            hunts++;
+        if ((samples->wants_holder || is_long) && samples->searched_ns != now_ns) {
+            samples->searched_ns = now_ns;
+            find_holder(watch, samples, class, thread, threads);
+            searches++;
         }
     }
 }
 
-static void hunt(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
+static void find_holders(struct lock_watch *watch, bool for_long_waits, int64_t now_ns)
 {
     AUTO_ARENA struct arena arena = {0};
-    snapshot_list threads = process_state_may_have_wait_older_than(watch->inspector->slot, 0, clock_now_ns())
+    snapshot_list threads = process_state_may_have_wait_older_than(watch->inspector->state, 0, clock_now_ns())
                                 ? inspector_threads(watch->inspector, &arena)
                                 : (snapshot_list){0};
-    hunt_among(watch, &threads, for_long_waits, now_ns);
+    find_holders_among(watch, &threads, for_long_waits, now_ns);
     bool still_wanted = false;
-    for (size_t i = 0; i < watch->table.sighting_count; i++)
-        still_wanted |= watch->table.sightings[i]->wants_holder &= watch->hunts_left > 1;
-    watch->hunts_left = still_wanted ? watch->hunts_left - 1 : 0;
+    for (size_t i = 0; i < watch->table.address_count; i++)
+        still_wanted |= watch->table.addresses[i]->wants_holder &= watch->searches_left > 1;
+    watch->searches_left = still_wanted ? watch->searches_left - 1 : 0;
 }
 
-static void hunt_if_due(struct lock_watch *watch, int64_t now_ns)
+static void find_holders_if_due(struct lock_watch *watch, int64_t now_ns)
 {
-    bool for_long_waits = watch->reports_locks && now_ns >= watch->next_long_wait_hunt_ns &&
-                          lock_watch_has_long_wait(watch->inspector->slot, now_ns);
-    if (watch->hunts_paid_until_ns > now_ns + HUNT_ALLOWANCE_NS * HUNT_SHARE)
-        watch->hunts_left = 0;
-    if (!for_long_waits && (!watch->hunts_left || now_ns < watch->next_hunt_ns))
+    bool for_long_waits = watch->reports_locks && now_ns >= watch->next_long_wait_search_ns &&
+                          lock_watch_has_long_wait(watch->inspector->state, now_ns);
+    if (watch->searches_paid_until_ns > now_ns + SEARCH_ALLOWANCE_NS * SEARCH_SHARE)
+        watch->searches_left = 0;
+    if (!for_long_waits && (!watch->searches_left || now_ns < watch->next_search_ns))
         return;
     int64_t began_cpu_ns = clock_thread_cpu_ns();
-    hunt(watch, for_long_waits, now_ns);
-    int64_t price_ns = (clock_thread_cpu_ns() - began_cpu_ns) * HUNT_SHARE;
-    watch->hunts_paid_until_ns = MAX(watch->hunts_paid_until_ns, now_ns) + price_ns;
-    watch->next_hunt_ns = now_ns + HUNT_RETRY_NS;
+    find_holders(watch, for_long_waits, now_ns);
+    int64_t price_ns = (clock_thread_cpu_ns() - began_cpu_ns) * SEARCH_SHARE;
+    watch->searches_paid_until_ns = MAX(watch->searches_paid_until_ns, now_ns) + price_ns;
+    watch->next_search_ns = now_ns + SEARCH_RETRY_NS;
     if (for_long_waits)
-        watch->next_long_wait_hunt_ns = now_ns + LONG_WAIT_HUNT_NS;
+        watch->next_long_wait_search_ns = now_ns + LONG_WAIT_SEARCH_NS;
 }
 
 static int worst_first(const void *left, const void *right)
@@ -223,18 +225,18 @@ static int worst_first(const void *left, const void *right)
 
 static void report_skipped_samples(struct lock_watch *watch)
 {
-    const struct subject *subject = watch->inspector->subject;
-    uint64_t skips = process_state_lost(watch->inspector->slot, EVENT_LOCK_SAMPLE);
-    struct record record = subject_record(subject, RECORD_LOST, watch->reported_ns);
+    const struct target *target = watch->inspector->target;
+    uint64_t skips = process_state_lost(watch->inspector->state, EVENT_LOCK_SAMPLE);
+    struct record record = target_record(target, RECORD_LOST, watch->reported_ns);
     record.lost = (struct lost){known((int64_t)(skips - watch->reported_skips)), LOST_STACKS};
     if (skips != watch->reported_skips)
-        record_send(&subject->sink, &record);
+        record_send(&target->sink, &record);
     watch->reported_skips = skips;
 }
 
 void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
 {
-    const struct subject *subject = watch->inspector->subject;
+    const struct target *target = watch->inspector->target;
     lock_table_gather_stacks(&watch->table);
     struct tracked_lock *locks[COUNT_OF(watch->table.locks)];
     memcpy(locks, watch->table.locks, sizeof(locks));
@@ -242,12 +244,12 @@ void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
     for (size_t i = 0; i < watch->table.lock_count; i++) {
         if (!locks[i]->waits)
             continue;
-        AUTO_RECORD struct record record = subject_record(subject, RECORD_LOCK, locks[i]->from_ns);
+        AUTO_RECORD struct record record = target_record(target, RECORD_LOCK, locks[i]->from_ns);
         record.lock = lock_table_take_record(&watch->table, locks[i], &record.arena);
         // Threads share the bits by which they are counted.
-        if (process_state_thread_count(watch->inspector->slot) > WAITER_BITS)
+        if (process_state_thread_count(watch->inspector->state) > WAITER_BITS)
             record.lock.waiters_is_lower_bound = known(true);
-        record_send(&subject->sink, &record);
+        record_send(&target->sink, &record);
     }
     if (watch->has_waits)
         report_skipped_samples(watch);
@@ -272,7 +274,7 @@ void lock_watch_finish(struct lock_watch *watch, int64_t now_ns)
     AUTO_ARENA struct arena arena = {0};
     snapshot_list threads =
         watch->reports_locks ? inspector_threads(watch->inspector, &arena) : (snapshot_list){0};
-    hunt_among(watch, &threads, true, now_ns);
+    find_holders_among(watch, &threads, true, now_ns);
     list_for_each (thread, &threads) {
         // One that has not been classified is far likelier to be idle than not.
         if (thread->waits_on.type && wait_class_of(watch->classes, watch->inspector, &thread->waits_on))
@@ -293,9 +295,9 @@ int64_t lock_watch_poll(struct lock_watch *watch, int64_t now_ns)
         wait_classes_recheck(watch->classes, watch->inspector);
         watch->next_recheck_ns = now_ns + REPORT_NS;
     }
-    hunt_if_due(watch, now_ns);
+    find_holders_if_due(watch, now_ns);
     if (now_ns - watch->reported_ns >= REPORT_NS)
         lock_watch_report(watch, now_ns);
     int64_t deadline_ns = watch->has_waits ? watch->reported_ns + REPORT_NS : QUEUE_FOREVER;
-    return watch->hunts_left ? MIN(deadline_ns, watch->next_hunt_ns) : deadline_ns;
+    return watch->searches_left ? MIN(deadline_ns, watch->next_search_ns) : deadline_ns;
 }

@@ -1,4 +1,4 @@
-// Turns one process's lock samples and sums into `lock` records. It belongs to the target's thread.
+// Turns one process's lock samples and sums into `lock` records. It belongs to the process's worker.
 #pragma once
 
 #include "locks/lock_table.h"
@@ -21,4 +21,4 @@ void lock_watch_finish(struct lock_watch *watch, int64_t now_ns);
 
 // Whether a wait has been going for a few tenths of a second. Any thread may ask, and it costs next to
 // nothing.
-bool lock_watch_has_long_wait(const struct slot *slot, int64_t now_ns);
+bool lock_watch_has_long_wait(const struct process_state *state, int64_t now_ns);

@@ -9,8 +9,8 @@
 
 struct known_class {
     uint64_t id;
-    struct lock_key key; // with the latest epoch in which it was known to stand for this
-    uint32_t first_epoch;
+    struct lock_key key; // with the latest pause_count at which it was known to stand for this
+    uint32_t first_pause_count;
     struct known_class *previous; // what had the id before it was unloaded
     struct wait_class class;
     UT_hash_handle hh;
@@ -38,9 +38,9 @@ static struct known_class *find(const struct wait_classes *classes, const struct
 }
 
 // Waits are summed after they end, by when their class can have given its place to another.
-static const struct wait_class *class_in_epoch(const struct known_class *known, uint32_t epoch)
+static const struct wait_class *class_in_pause_count(const struct known_class *known, uint32_t pause_count)
 {
-    while (known && known->previous && epoch < known->first_epoch)
+    while (known && known->previous && pause_count < known->first_pause_count)
         known = known->previous;
     return known ? &known->class : NULL;
 }
@@ -58,7 +58,7 @@ static const struct wait_class *remember(struct wait_classes *classes, const str
         return NULL;
     size_t name_bytes = class.name ? strlen(class.name) + 1 : 0;
     struct known_class *known = allocate_zeroed(sizeof(*known) + name_bytes);
-    *known = (struct known_class){id_of(key), *key, key->epoch, previous, .class = class};
+    *known = (struct known_class){id_of(key), *key, key->pause_count, previous, .class = class};
     if (class.name)
         known->class.name = memcpy(known->name, class.name, name_bytes);
     if (previous)
@@ -70,13 +70,13 @@ static const struct wait_class *remember(struct wait_classes *classes, const str
 
 static struct site_node leaf_for(const struct wait_class *class)
 {
-    return (struct site_node){.verdict = class->form == FORM_IDLE ? SITE_IDLE : SITE_LOCK};
+    return (struct site_node){.kind = class->form == FORM_IDLE ? SITE_IDLE : SITE_LOCK};
 }
 
 static void teach(struct inspector *inspector, const struct lock_key *key, struct site_node node)
 {
     if (key->type != LOCK_MONITOR)
-        kernel_set_site(inspector->kernel, inspector->slot,
+        kernel_set_site(inspector->kernel, inspector->state,
                         key->type == LOCK_NATIVE ? key->detail : site_path(SITE_ROOT_CLASS, key->detail),
                         node);
 }
@@ -85,17 +85,17 @@ const struct wait_class *wait_class_of(struct wait_classes *classes, struct insp
                                        const struct lock_key *key)
 {
     const struct known_class *known = find(classes, key);
-    struct subject *subject = inspector->subject;
+    struct target *target = inspector->target;
     // A class is unloaded only across a pause.
-    if (key->type == LOCK_NATIVE || !subject->locks || (known && key->epoch <= known->key.epoch))
-        return class_in_epoch(known, key->epoch);
+    if (key->type == LOCK_NATIVE || !target->locks || (known && key->pause_count <= known->key.pause_count))
+        return class_in_pause_count(known, key->pause_count);
     AUTO_ARENA struct arena arena = {0};
     bool is_lock;
-    const char *name = subject->locks->lock_class(subject, key, &is_lock, &arena);
+    const char *name = target->locks->lock_class(target, key, &is_lock, &arena);
     // Without a name, the process or the class has gone since.
     if (!name && (known || !is_lock))
-        return class_in_epoch(known, key->epoch);
-    enum lock_form form = !is_lock ? FORM_IDLE : key->type == LOCK_MONITOR ? FORM_MONITOR : FORM_JUC;
+        return class_in_pause_count(known, key->pause_count);
+    enum lock_form form = !is_lock ? FORM_IDLE : key->type == LOCK_MONITOR ? FORM_MONITOR : FORM_PARKED;
     const struct wait_class *class = remember(classes, key, (struct wait_class){.form = form, .name = name});
     if (class && (!known || class != &known->class))
         teach(inspector, key, leaf_for(class));
@@ -111,10 +111,10 @@ static uint64_t teach_path(struct inspector *inspector, const struct capture *ca
     size_t last = 0;
     for (; last < depth && last + 1 < stack->frames.count && frames[last + 1].is_native; last++)
         paths[last + 1] = site_path(paths[last], frames[last + 1].pc);
-    kernel_set_site(inspector->kernel, inspector->slot, paths[last], leaf);
+    kernel_set_site(inspector->kernel, inspector->state, paths[last], leaf);
     for (size_t i = last; i--;)
         kernel_set_site(
-            inspector->kernel, inspector->slot, paths[i],
+            inspector->kernel, inspector->state, paths[i],
             (struct site_node){SITE_LOOK_FURTHER, frames[i + 1].pc_address - capture->registers.sp});
     return paths[last];
 }
@@ -130,9 +130,9 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
         return class;
     }
     struct wait_site site =
-        wait_site_native(stack, &capture->registers, inspector->subject->lock_frames->native);
+        wait_site_native(stack, &capture->registers, inspector->target->lock_frames->native);
     // Once it has exited, a stack that stops short may only mean that its files can no longer be opened.
-    if (process_has_exited(&inspector->subject->process) &&
+    if (process_has_exited(&inspector->target->process) &&
         (find(classes, key) || (!site.name && !site.is_known_idle)))
         return wait_class_of(classes, inspector, key);
     struct wait_class class = {site.form, site.yields_to_pauses, site.name, site.logger};
@@ -147,7 +147,7 @@ void wait_classes_recheck(struct wait_classes *classes, struct inspector *inspec
     struct known_class *known, *following;
     HASH_ITER (hh, classes->known, known, following) {
         struct lock_key key = known->key;
-        key.epoch = process_state_pause_count(inspector->slot);
+        key.pause_count = process_state_pause_count(inspector->state);
         if (key.type == LOCK_PARK_BLOCKER && known->class.form == FORM_IDLE)
             wait_class_of(classes, inspector, &key);
     }
@@ -173,7 +173,7 @@ void wait_classes_trim(struct wait_classes *classes, struct inspector *inspector
             known->previous = NULL;
             if (classes->count <= TRIM_AT / 2 || (known->key.type == LOCK_NATIVE) != pass)
                 continue;
-            teach(inspector, &known->key, (struct site_node){.verdict = SITE_UNDECIDED});
+            teach(inspector, &known->key, (struct site_node){.kind = SITE_UNDECIDED});
             HASH_DEL(classes->known, known);
             free_history(classes, known);
         }

@@ -132,7 +132,7 @@ size_t wait_site_depth(const struct lock_frames *frames, const text_list *stack)
 struct wait_site wait_site_managed(const struct lock_frames *frames, const struct stack *stack,
                                    enum lock_type type)
 {
-    struct wait_site site = {.form = type == LOCK_MONITOR ? FORM_MONITOR : FORM_JUC};
+    struct wait_site site = {.form = type == LOCK_MONITOR ? FORM_MONITOR : FORM_PARKED};
     while (site.depth + 1 < stack->frames.count &&
            (stack->frames.items[site.depth].is_native ||
             name_matches(stack->frames.items[site.depth].name, frames->primitives)))
@@ -144,7 +144,7 @@ struct wait_site wait_site_managed(const struct lock_frames *frames, const struc
 const char *lock_form_kind(enum lock_form form)
 {
     return form == FORM_MONITOR     ? "monitor"
-           : form == FORM_JUC       ? "juc"
+           : form == FORM_PARKED    ? "juc"
            : form == FORM_SEMAPHORE ? "semaphore"
                                     : "mutex";
 }

@@ -12,7 +12,7 @@ enum lock_form {
     FORM_SEMAPHORE,
     FORM_EVENT_MUTEX, // each waiter sleeps on a futex of its own, so only the call site identifies it
     FORM_MONITOR,
-    FORM_JUC,
+    FORM_PARKED,
 };
 
 struct wait_site {

@@ -8,7 +8,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #define CONTAINER_ID_LENGTH 64
 #define MAX_DEPTH 64
@@ -76,7 +76,7 @@ cgroup_directories cgroup_resolve(const char *path, struct arena *arena)
 
 static bool lists_pid(int directory_fd, pid_t pid)
 {
-    int fd = setback_check(openat(directory_fd, "cgroup.procs", O_RDONLY | O_CLOEXEC));
+    int fd = transient_error_check(openat(directory_fd, "cgroup.procs", O_RDONLY | O_CLOEXEC));
     AUTO_FCLOSE FILE *members = fd < 0 ? NULL : must(fdopen(fd, "r"));
     for (char line[32]; members && fgets(line, sizeof(line), members);)
         if (strtol(line, NULL, 10) == pid)
@@ -86,7 +86,7 @@ static bool lists_pid(int directory_fd, pid_t pid)
 
 static bool holds_below(int parent_fd, const char *name, pid_t pid, int depth)
 {
-    int fd = setback_check(openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    int fd = transient_error_check(openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (fd < 0)
         return false;
     DIR *directory = must(fdopendir(fd));

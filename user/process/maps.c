@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #define MAX_LINES (1 << 22)
 #define DELETED " (deleted)"
@@ -37,7 +37,7 @@ bool maps_parse_line(char *line, struct mapping *mapping)
 static bool find(const struct process *process, bool only_code, bool (*visit)(const struct mapping *, void *),
                  void *context)
 {
-    int fd = setback_check(openat(process->directory_fd, "maps", O_RDONLY | O_CLOEXEC));
+    int fd = transient_error_check(openat(process->directory_fd, "maps", O_RDONLY | O_CLOEXEC));
     if (fd < 0)
         return false;
     AUTO_FCLOSE FILE *maps = must(fdopen(fd, "r"));

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 static size_t read_memory(const struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
@@ -24,10 +24,10 @@ bool process_open(struct process *process, pid_t pid)
     char path[32];
     snprintf(path, sizeof(path), "/proc/%d", pid);
     *process = (struct process){.memory.read = read_memory, .pid = pid, .directory_fd = -1, .memory_fd = -1};
-    process->pidfd = setback_check((int)syscall(SYS_pidfd_open, pid, 0));
+    process->pidfd = transient_error_check((int)syscall(SYS_pidfd_open, pid, 0));
     if (process->pidfd < 0)
         return false;
-    process->directory_fd = setback_check(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    process->directory_fd = transient_error_check(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     // If it is still alive now, the directory is its own.
     int error = process_has_exited(process) ? ESRCH : process->directory_fd < 0 ? errno : 0;
     if (error)
@@ -38,7 +38,7 @@ bool process_open(struct process *process, pid_t pid)
 
 bool process_open_memory(struct process *process)
 {
-    process->memory_fd = setback_check(openat(process->directory_fd, "mem", O_RDONLY | O_CLOEXEC));
+    process->memory_fd = transient_error_check(openat(process->directory_fd, "mem", O_RDONLY | O_CLOEXEC));
     return process->memory_fd >= 0;
 }
 
@@ -57,7 +57,7 @@ bool process_has_exited(const struct process *process)
 char *process_read_file(const struct process *process, const char *name, size_t limit, size_t *length,
                         struct arena *arena)
 {
-    AUTO_CLOSE int fd = setback_check(openat(process->directory_fd, name, O_RDONLY | O_CLOEXEC));
+    AUTO_CLOSE int fd = transient_error_check(openat(process->directory_fd, name, O_RDONLY | O_CLOEXEC));
     AUTO_FREE char *buffer = must(malloc(limit));
     ssize_t size = fd < 0 ? -1 : read(fd, buffer, limit);
     if (size < 0)
@@ -90,14 +90,14 @@ const char *process_program_name(const struct process *process, struct arena *ar
 // Merely opening a device or a FIFO can block or have effects, hence the two steps.
 int reopen_regular_file(int path_fd)
 {
-    if (setback_check(path_fd) < 0)
+    if (transient_error_check(path_fd) < 0)
         return -1;
     char path[32];
     snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
     struct stat status;
     errno = EINVAL;
     bool regular = fstat(path_fd, &status) == 0 && S_ISREG(status.st_mode);
-    int fd = regular ? setback_check(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) : -1;
+    int fd = regular ? transient_error_check(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) : -1;
     close(path_fd);
     return fd;
 }
@@ -105,7 +105,7 @@ int reopen_regular_file(int path_fd)
 int process_open_in_root(const struct process *process, const char *path)
 {
     AUTO_CLOSE int root_fd =
-        setback_check(openat(process->directory_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
+        transient_error_check(openat(process->directory_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
     return root_fd < 0 ? -1
                        : reopen_regular_file((int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
@@ -123,6 +123,6 @@ pid_list process_list_all(struct arena *arena)
     if (proc)
         closedir(proc);
     else
-        setback_check_errno();
+        transient_error_note();
     return pids;
 }

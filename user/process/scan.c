@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "util/setback.h"
 #include "util/thread.h"
+#include "util/transient_error.h"
 
 struct scan {
     struct scan_listener listener;
@@ -27,15 +27,15 @@ static void *run(void *argument)
 {
     struct scan *scan = argument;
     for (size_t index; (index = scan->next++) < scan->pids.count;) {
-        unsigned setbacks = setback_count();
+        unsigned errors = transient_error_count();
         struct process process;
         if (process_open(&process, scan->pids.items[index])) {
             if (scan->listener.wanted(&process))
                 scan->listener.found(scan->listener.context, process.pid);
             process_close(&process);
         }
-        if (setback_count() != setbacks)
-            scan->listener.failed(scan->listener.context, setback_error());
+        if (transient_error_count() != errors)
+            scan->listener.failed(scan->listener.context, transient_error_latest());
     }
     scan_release(scan);
     return NULL;
@@ -59,10 +59,10 @@ struct scan *scan_start(struct scan_listener listener)
 {
     struct scan *scan = allocate_zeroed(sizeof(*scan));
     scan->listener = listener;
-    unsigned setbacks = setback_count();
+    unsigned errors = transient_error_count();
     scan->pids = process_list_all(&scan->arena);
-    if (setback_count() != setbacks)
-        listener.failed(listener.context, setback_error());
+    if (transient_error_count() != errors)
+        listener.failed(listener.context, transient_error_latest());
     scan->references = 1;
     scan_continue(scan);
     return scan;

@@ -7,7 +7,7 @@
 #include "process/maps.h"
 #include "runtime/threads.h"
 
-struct subject;
+struct target;
 
 enum runtime_match {
     MATCH_NONE,
@@ -38,7 +38,7 @@ struct progress {
     struct activity_under_way cycles[2];
 };
 
-// Each subject's calls come from one thread, which may block on that subject.
+// Each target's calls come from one thread, which may block on that target.
 struct runtime {
     const char *name;
     const char *bpf_program; // that its probes run
@@ -46,21 +46,21 @@ struct runtime {
     // What mapping a file as code says of a process.
     enum runtime_match (*match)(const char *path);
 
-    // Fills in the subject's name, facts, probes, config and tables. Short of READY, it sets the skip reason.
-    enum readiness (*examine)(struct subject *subject);
+    // Fills in the target's name, facts, probes, config and tables. Short of READY, it sets the skip reason.
+    enum readiness (*examine)(struct target *target);
     // Turns a pause, an allocation stall or an event of its own into records, now or later.
-    void (*decode)(struct subject *subject, const struct event_header *event);
+    void (*decode)(struct target *target, const struct event_header *event);
     // The probes have just gone in: it notes what was already under way.
-    void (*note_start)(struct subject *subject, const struct thread_snapshot *threads, size_t count,
+    void (*note_start)(struct target *target, const struct thread_snapshot *threads, size_t count,
                        int64_t attached_ns);
     // Without an arena it gives only times, and is cheap.
-    struct progress (*progress)(struct subject *subject, struct arena *arena);
+    struct progress (*progress)(struct target *target, struct arena *arena);
     // Sends the records that it was holding for a later event. May be NULL.
-    void (*flush)(struct subject *subject);
-    // Frees subject->runtime_state, which may be NULL.
-    void (*release)(struct subject *subject);
+    void (*flush)(struct target *target);
+    // Frees target->runtime_state, which may be NULL.
+    void (*release)(struct target *target);
     // What to do about faults on a file that the runtime maps for itself, or NULL. May be NULL.
-    const char *(*cure_for_file)(struct subject *subject, const char *path);
+    const char *(*cure_for_file)(struct target *target, const char *path);
 };
 
 // Ends with NULL.

@@ -5,7 +5,7 @@
 #include "runtime/frames.h"
 #include "util/memory.h"
 
-struct subject;
+struct target;
 
 // What a function on the way to a futex wait says about it. One further out overrides one further in.
 enum primitive_meaning {
@@ -59,37 +59,37 @@ struct lateness {
 };
 
 struct runtime_threads {
-    enum thread_role (*role)(struct subject *subject, struct thread_snapshot *thread);
+    enum thread_role (*role)(struct target *target, struct thread_snapshot *thread);
     // Whether a pause that has asked all threads to stop must still wait for this one.
-    bool (*holds_pause_up)(struct subject *subject, const struct thread_snapshot *thread);
+    bool (*holds_pause_up)(struct target *target, const struct thread_snapshot *thread);
     // For a thread that was asleep at the attach. It changes the key if that waits for one of the runtime's
     // locks.
-    enum sleeper_state (*sleeper_state)(struct subject *subject, const struct thread_snapshot *thread,
+    enum sleeper_state (*sleeper_state)(struct target *target, const struct thread_snapshot *thread,
                                         struct lock_key *key);
     // Adds what the runtime knows to a capture that was made from user space.
-    void (*complete_capture)(struct subject *subject, struct capture *capture);
+    void (*complete_capture)(struct target *target, struct capture *capture);
     // NULL if it has none for that thread.
-    const char *(*name)(struct subject *subject, const struct thread_identity *identity, struct arena *arena);
+    const char *(*name)(struct target *target, const struct thread_identity *identity, struct arena *arena);
 };
 
 struct runtime_stacks {
     // Adds the runtime's frames. `native_end` is where native unwinding left the mapped files, or NULL.
-    void (*walk)(struct subject *subject, const struct capture *capture, const struct memory *stack_copy,
+    void (*walk)(struct target *target, const struct capture *capture, const struct memory *stack_copy,
                  const struct frame_registers *native_end, struct stack *stack, struct arena *arena);
     // Says whether a frame, native or not, has to do with a logger.
-    void (*mark_logging)(struct subject *subject, struct frame *frame);
+    void (*mark_logging)(struct target *target, struct frame *frame);
 
     bool (*waits_for_memory)(const struct stack *stack);
-    struct lateness (*explain_lateness)(struct subject *subject, const struct stack *stack,
+    struct lateness (*explain_lateness)(struct target *target, const struct stack *stack,
                                         struct arena *arena);
 };
 
 struct runtime_locks {
     // The name of the class in a key, or NULL. `is_lock` is false for a condition, a queue and the like.
-    const char *(*lock_class)(struct subject *subject, const struct lock_key *key, bool *is_lock,
+    const char *(*lock_class)(struct target *target, const struct lock_key *key, bool *is_lock,
                               struct arena *arena);
     // Who owns the runtime's lock that `waiter` is waiting for at this moment.
-    bool (*find_owner)(struct subject *subject, const struct thread_snapshot *waiter,
+    bool (*find_owner)(struct target *target, const struct thread_snapshot *waiter,
                        const struct thread_snapshot *threads, size_t thread_count,
                        struct ownership *ownership);
 };

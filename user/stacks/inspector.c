@@ -21,11 +21,11 @@
 #define LONGEST_KEEP_TABLES_NS (256 * NS_PER_S)
 #define PROFILE_TIMEOUT_MS 20
 
-struct inspector *inspector_new(struct subject *subject, struct kernel *kernel, struct slot *slot)
+struct inspector *inspector_new(struct target *target, struct kernel *kernel, struct process_state *state)
 {
     struct inspector *inspector = allocate_zeroed(sizeof(*inspector));
-    *inspector = (struct inspector){.subject = subject, .kernel = kernel, .slot = slot};
-    address_space_renew(&inspector->space, &subject->process, subject->mapping.start, 0);
+    *inspector = (struct inspector){.target = target, .kernel = kernel, .state = state};
+    address_space_renew(&inspector->space, &target->process, target->mapping.start, 0);
     return inspector;
 }
 
@@ -42,7 +42,7 @@ int64_t inspector_tidy(struct inspector *inspector, int64_t now_ns, int64_t dead
     int64_t expiry_ns = inspector->unwound_ns + inspector->keep_tables_ns;
     if (now_ns < expiry_ns)
         return MIN(deadline_ns, expiry_ns);
-    address_space_renew(&inspector->space, &inspector->subject->process, inspector->subject->mapping.start,
+    address_space_renew(&inspector->space, &inspector->target->process, inspector->target->mapping.start,
                         inspector->unwound_ns);
     malloc_trim(0);
     inspector->unwound_ns = 0;
@@ -51,18 +51,18 @@ int64_t inspector_tidy(struct inspector *inspector, int64_t now_ns, int64_t dead
 
 snapshot_list inspector_threads(struct inspector *inspector, struct arena *arena)
 {
-    return kernel_snapshot(inspector->kernel, inspector->slot, inspector->subject->process.pid, 0, arena);
+    return kernel_snapshot(inspector->kernel, inspector->state, inspector->target->process.pid, 0, arena);
 }
 
 enum thread_role inspector_role(struct inspector *inspector, struct thread_snapshot *thread)
 {
-    struct subject *subject = inspector->subject;
-    if (subject->threads)
-        return subject->threads->role(subject, thread);
-    struct pause_status pause = process_state_pause(inspector->slot);
+    struct target *target = inspector->target;
+    if (target->threads)
+        return target->threads->role(target, thread);
+    struct pause_status pause = process_state_pause(inspector->state);
     if (pause.began_ns && thread->identity.tid == pause.runner_tid)
-        return ROLE_VM;
-    const __u64 *names = subject->config.gc_thread_names;
+        return ROLE_PAUSE_RUNNER;
+    const __u64 *names = target->config.gc_thread_names;
     for (int pool = 0; pool < POOL_COUNT; pool++)
         if (names[pool] && memcmp(thread->identity.comm, &names[pool], sizeof(*names)) == 0)
             return ROLE_GC;
@@ -71,22 +71,22 @@ enum thread_role inspector_role(struct inspector *inspector, struct thread_snaps
 
 bool inspector_holds_pause_up(struct inspector *inspector, const struct thread_snapshot *thread)
 {
-    struct subject *subject = inspector->subject;
+    struct target *target = inspector->target;
     // Thousands of threads can be idle, and one that is idle inside the runtime is rare.
     bool may_be_busy = thread->activity != ACTIVITY_IDLE || thread->waits_on.type == LOCK_NATIVE;
-    return subject->threads && may_be_busy && subject->threads->holds_pause_up(subject, thread);
+    return target->threads && may_be_busy && target->threads->holds_pause_up(target, thread);
 }
 
 struct progress inspector_progress(struct inspector *inspector, struct arena *arena)
 {
-    struct subject *subject = inspector->subject;
-    return subject->runtime ? subject->runtime->progress(subject, arena) : (struct progress){0};
+    struct target *target = inspector->target;
+    return target->runtime ? target->runtime->progress(target, arena) : (struct progress){0};
 }
 
 static bool snapshot_one(struct inspector *inspector, uint32_t tid, struct thread_snapshot *thread)
 {
     AUTO_ARENA struct arena arena = {0};
-    snapshot_list found = kernel_snapshot(inspector->kernel, inspector->slot, inspector->subject->process.pid,
+    snapshot_list found = kernel_snapshot(inspector->kernel, inspector->state, inspector->target->process.pid,
                                           (pid_t)tid, &arena);
     if (found.count)
         *thread = found.items[0];
@@ -95,15 +95,15 @@ static bool snapshot_one(struct inspector *inspector, uint32_t tid, struct threa
 
 static void complete(struct inspector *inspector, struct capture *capture)
 {
-    if (inspector->subject->threads)
-        inspector->subject->threads->complete_capture(inspector->subject, capture);
+    if (inspector->target->threads)
+        inspector->target->threads->complete_capture(inspector->target, capture);
 }
 
 // If the thread has not run between two snapshots, all that was read between them is of one moment.
 static bool capture_still(struct inspector *inspector, const struct thread_snapshot *before,
                           const struct sample_filter *proof, struct capture *capture)
 {
-    const struct memory *memory = &inspector->subject->process.memory;
+    const struct memory *memory = &inspector->target->process.memory;
     capture->stack_address = before->registers.sp;
     // A thread's own data is at the top of its stack. Beyond it may be a mapped file, which could block.
     uint64_t size = MIN(before->registers.thread_pointer - before->registers.sp, STACK_COPY_BYTES);
@@ -176,7 +176,7 @@ static bool profile_sample(pid_t tid, int filter_fd, int timeout_ms, struct capt
 static bool capture_running(struct inspector *inspector, const struct sample_filter *proof,
                             struct capture *capture)
 {
-    process_state_filter_samples(inspector->slot, proof ? *proof : (struct sample_filter){0});
+    process_state_filter_samples(inspector->state, proof ? *proof : (struct sample_filter){0});
     if (!profile_sample((pid_t)capture->thread.tid, kernel_sample_filter_fd(inspector->kernel),
                         PROFILE_TIMEOUT_MS, capture))
         return false;
@@ -216,7 +216,7 @@ static bool walk_past_leaf(struct inspector *inspector, const struct memory *cop
     struct frame_registers caller = {memory_u64(copy, registers->sp),
                                      registers->sp + ARCH_RETURN_ADDRESS_BYTES, registers->fp};
     bool left_files =
-        native_frames_walk(&inspector->space, &inspector->subject->process, copy, &caller, stack, arena);
+        native_frames_walk(&inspector->space, &inspector->target->process, copy, &caller, stack, arena);
     if (stack->frames.count > 1 && (left_files || stack->complete)) {
         *registers = caller;
         return left_files;
@@ -227,8 +227,8 @@ static bool walk_past_leaf(struct inspector *inspector, const struct memory *cop
 
 struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture, struct arena *arena)
 {
-    struct subject *subject = inspector->subject;
-    const struct runtime_stacks *runtime = subject->stacks;
+    struct target *target = inspector->target;
+    const struct runtime_stacks *runtime = target->stacks;
     struct memory_copy copy =
         memory_copy_of(capture->stack_address, capture->stack, MIN(capture->stack_bytes, STACK_COPY_BYTES));
     struct frame_registers registers = {capture->registers.pc, capture->registers.sp, capture->registers.fp};
@@ -236,43 +236,43 @@ struct stack inspector_unwind(struct inspector *inspector, const struct capture 
     bool left_files = false;
     if (!runtime || !capture->anchor.sp || !capture->in_runtime_wait) {
         left_files =
-            native_frames_walk(&inspector->space, &subject->process, &copy.memory, &registers, &stack, arena);
+            native_frames_walk(&inspector->space, &target->process, &copy.memory, &registers, &stack, arena);
         if (!left_files && !stack.complete && stack.frames.count == 1 && capture->registers.syscall < 0)
             left_files = walk_past_leaf(inspector, &copy.memory, &registers, &stack, arena);
         note_tables_used(inspector);
     }
     if (!runtime)
         return stack;
-    runtime->walk(subject, capture, &copy.memory, left_files ? &registers : NULL, &stack, arena);
+    runtime->walk(target, capture, &copy.memory, left_files ? &registers : NULL, &stack, arena);
     list_for_each (frame, &stack.frames)
-        runtime->mark_logging(subject, frame);
+        runtime->mark_logging(target, frame);
     return stack;
 }
 
 struct lateness inspector_explain_lateness(struct inspector *inspector, const struct stack *stack,
                                            struct arena *arena)
 {
-    const struct runtime_stacks *runtime = inspector->subject->stacks;
-    return runtime ? runtime->explain_lateness(inspector->subject, stack, arena)
+    const struct runtime_stacks *runtime = inspector->target->stacks;
+    return runtime ? runtime->explain_lateness(inspector->target, stack, arena)
                    : (struct lateness){.method = stack_innermost_method(stack)};
 }
 
 struct faulted_file inspector_faulted_file(struct inspector *inspector, uint64_t inode, struct arena *arena)
 {
-    struct subject *subject = inspector->subject;
-    const struct runtime *runtime = subject->runtime;
-    const char *path = inode ? maps_path_of_inode(&subject->process, inode, arena) : NULL;
+    struct target *target = inspector->target;
+    const struct runtime *runtime = target->runtime;
+    const char *path = inode ? maps_path_of_inode(&target->process, inode, arena) : NULL;
     return (struct faulted_file){
-        path, path && runtime && runtime->cure_for_file ? runtime->cure_for_file(subject, path) : NULL};
+        path, path && runtime && runtime->cure_for_file ? runtime->cure_for_file(target, path) : NULL};
 }
 
 struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,
                                   const struct stack *stack, struct arena *arena)
 {
-    struct thread *thread = subject_thread(inspector->subject, &capture->thread, arena);
+    struct thread *thread = target_thread(inspector->target, &capture->thread, arena);
     list_for_each (frame, &stack->frames)
         *list_append(arena, &thread->stack) = frame->name;
     thread->stack_truncated = known(!stack->complete);
-    system_call_describe(&inspector->subject->process, &capture->registers, thread, arena);
+    system_call_describe(&inspector->target->process, &capture->registers, thread, arena);
     return thread;
 }

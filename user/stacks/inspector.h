@@ -1,22 +1,22 @@
-// Looks at one traced process's threads from outside, without stopping them. It belongs to the target's
-// thread.
+// Looks at one traced process's threads from outside, without stopping them. It belongs to the process's
+// worker.
 #pragma once
 
 #include "kernel/kernel.h"
 #include "kernel/process_state.h"
-#include "runtime/subject.h"
+#include "runtime/target.h"
 #include "stacks/native_frames.h"
 
 struct inspector {
-    struct subject *subject;
+    struct target *target;
     struct kernel *kernel;
-    struct slot *slot;
+    struct process_state *state;
     struct address_space space;
     int64_t unwound_ns; // when native code last was; 0 if its tables have been freed since
     int64_t keep_tables_ns;
 };
 
-struct inspector *inspector_new(struct subject *subject, struct kernel *kernel, struct slot *slot);
+struct inspector *inspector_new(struct target *target, struct kernel *kernel, struct process_state *state);
 void inspector_free(struct inspector *inspector);
 
 // Frees unwind tables that have not been used for a while. Returns when to call it again, or `deadline_ns` if

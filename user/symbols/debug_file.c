@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_CHECKSUMMED_BYTES (INT64_C(2) << 30)
@@ -23,7 +23,7 @@ static bool has_checksum(int fd, uint32_t expected)
          at += length)
         checksum = crc32(checksum, chunk, length);
     if (length < 0)
-        setback_check_errno();
+        transient_error_note();
     return checksum == expected;
 }
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "arch.h"
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #define MAX_HEADERS 1024
 
@@ -32,7 +32,7 @@ static size_t read_by_address(const struct memory *memory, uint64_t address, voi
     ssize_t length =
         pread(image->fd, buffer, MIN(size, segment->p_filesz - within), (off_t)(segment->p_offset + within));
     if (length < 0)
-        setback_check_errno();
+        transient_error_note();
     return MAX(length, 0);
 }
 
@@ -47,14 +47,14 @@ Elf *elf_image_begin(const struct elf_image *image)
     pthread_once(&once, initialise_libelf);
     // libelf allocates by these counts before it checks them.
     Elf64_Ehdr header;
-    if (setback_check((int)pread(image->fd, &header, sizeof(header), 0)) != sizeof(header) ||
+    if (transient_error_check((int)pread(image->fd, &header, sizeof(header), 0)) != sizeof(header) ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE ||
         header.e_phnum > MAX_HEADERS || header.e_shnum > MAX_HEADERS || (header.e_shoff && !header.e_shnum))
         return NULL;
     errno = 0;
     Elf *elf = elf_begin(image->fd, ELF_C_READ, NULL);
     if (!elf)
-        setback_check_errno();
+        transient_error_note();
     return elf;
 }
 
@@ -62,7 +62,7 @@ Elf *elf_image_begin(const struct elf_image *image)
 void elf_image_end(Elf *elf)
 {
     if (elf)
-        setback_check_errno();
+        transient_error_note();
     elf_end(elf);
 }
 

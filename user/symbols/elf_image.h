@@ -42,7 +42,7 @@ bool file_identity_equals(const struct file_identity *a, const struct file_ident
 // A libelf handle for the caller to end, or NULL.
 Elf *elf_image_begin(const struct elf_image *image);
 
-// Counts a setback if a read has failed since the handle was made, on this thread.
+// Counts a transient error if a read has failed since the handle was made, on this thread.
 void elf_image_end(Elf *elf);
 
 // The section's contents, or NULL if they are damaged or past the size limit.

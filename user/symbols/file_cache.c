@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "symbols/turns.h"
-#include "util/setback.h"
+#include "symbols/read_limiter.h"
+#include "util/transient_error.h"
 
 #define CACHED_FILES 64
 
@@ -58,12 +58,12 @@ void file_cache_ask(const struct elf_image *file, const void *question,
         entry->result = allocate_zeroed(size);
         entry->being_read = true;
         pthread_mutex_unlock(&cache_mutex);
-        int64_t ticket = turn_begin();
-        unsigned setbacks = setback_count();
+        int64_t ticket = read_limiter_enter();
+        unsigned errors = transient_error_count();
         answer(file, question, entry->result, size);
-        turn_end(ticket);
+        read_limiter_leave(ticket);
         pthread_mutex_lock(&cache_mutex);
-        if (setback_count() != setbacks)
+        if (transient_error_count() != errors)
             entry->key = (struct cache_key){0};
         entry->being_read = false;
         pthread_cond_broadcast(&cache_changed);

@@ -9,9 +9,9 @@
 #include "arch.h"
 #include "symbols/debug_file.h"
 #include "symbols/function_names.h"
-#include "symbols/turns.h"
+#include "symbols/read_limiter.h"
 #include "util/clock.h"
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 // Of all modules. Past it, those that have been unused for longest are read again when they are next needed.
 #define MAX_TABLE_BYTES (128 << 20)
@@ -118,7 +118,7 @@ struct module *module_open(const struct process *process, const struct mapping *
     struct module *module = allocate_zeroed(sizeof(*module));
     pthread_mutex_init(&module->mutex, NULL);
     module->debug.fd = -1;
-    unsigned setbacks = setback_count();
+    unsigned errors = transient_error_count();
     if (elf_image_open(&module->library, maps_open_file(process, mapping)) ||
         !elf_image_bias(&module->library, mapping, bias)) {
         destroy(module);
@@ -126,7 +126,7 @@ struct module *module_open(const struct process *process, const struct mapping *
     }
     if (!module->library.has_symtab)
         debug_file_open(process, &module->library, mapping->path, &module->debug);
-    if (setback_count() != setbacks) {
+    if (transient_error_count() != errors) {
         destroy(module);
         return NULL;
     }
@@ -151,17 +151,17 @@ void module_close(struct module *module)
 const char *module_function_name(struct module *module, uint64_t address, struct arena *arena)
 {
     pthread_mutex_lock(&module->mutex);
-    unsigned setbacks = setback_count();
+    unsigned errors = transient_error_count();
     if (!module->has_names) {
-        int64_t ticket = turn_begin();
+        int64_t ticket = read_limiter_enter();
         function_names_read(&module->names, &module->library, symbols_of(module));
         account_for_tables(module, function_names_bytes(&module->names));
-        turn_end(ticket);
+        read_limiter_leave(ticket);
     }
     module->has_names = true;
     module->used_ns = clock_now_ns();
     const char *name = function_name_at(&module->names, &module->library, symbols_of(module), address, arena);
-    if (setback_count() != setbacks)
+    if (transient_error_count() != errors)
         free_tables(module);
     pthread_mutex_unlock(&module->mutex);
     return name;
@@ -219,19 +219,19 @@ bool module_unwind_rule(struct module *module, uint64_t address, struct unwind_r
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
     pthread_mutex_lock(&module->mutex);
-    unsigned setbacks = setback_count();
+    unsigned errors = transient_error_count();
     if (!module->has_frames && (module->elf = elf_image_begin(&module->library))) {
-        int64_t ticket = turn_begin();
+        int64_t ticket = read_limiter_enter();
         size_t bytes = 0;
         module->frames = read_frames(module->elf, &bytes);
-        setback_check_errno();
+        transient_error_note();
         account_for_tables(module, bytes);
-        turn_end(ticket);
+        read_limiter_leave(ticket);
     }
     module->has_frames = true;
     bool found =
         module->frames && dwarf_cfi_addrframe(module->frames, address, &frame) == 0 && rule_of(frame, rule);
-    if (setback_count() != setbacks)
+    if (transient_error_count() != errors)
         free_tables(module);
     pthread_mutex_unlock(&module->mutex);
     return found;

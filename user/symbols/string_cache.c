@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <uthash.h>
 
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #define MAX_STRINGS 2048
 #define MAX_STRING_BYTES 96
@@ -38,9 +38,9 @@ const char *string_cache_get(struct string_cache *cache, const struct memory *fi
     // Addresses outside the file cost nothing to refuse again, and could fill the cache.
     if (HASH_COUNT(cache->strings) >= MAX_STRINGS || !memory_u8(file, address))
         return NULL;
-    unsigned setbacks = setback_count();
+    unsigned errors = transient_error_count();
     char *text = (char *)memory_text(file, address, MAX_STRING_BYTES, &cache->arena);
-    if (setback_count() != setbacks)
+    if (transient_error_count() != errors)
         return NULL;
     string = arena_allocate(&cache->arena, sizeof(*string));
     string->address = address;

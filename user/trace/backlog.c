@@ -1,4 +1,4 @@
-// The processes that have no target, and are to be looked at later.
+// The processes that have no worker, and are to be looked at later.
 #include "trace/backlog.h"
 
 #include <uthash.h>

@@ -1,4 +1,4 @@
-// The processes that have no target, and are to be looked at later. Each costs a few bytes and nothing else.
+// The processes that have no worker, and are to be looked at later. Each costs a few bytes and nothing else.
 #pragma once
 
 #include <sys/types.h>

@@ -17,7 +17,7 @@
 
 struct discovery {
     const struct scope *scope;
-    struct roster *roster;
+    struct worker_table *workers;
     struct mapping_watch *watch;
     struct event *watch_ready;
     int64_t batch_ns;
@@ -33,19 +33,19 @@ struct discovery {
     int64_t complained_ns;
 };
 
-static void offer(const struct discovery *discovery, pid_t pid, enum sighting sighting)
+static void offer(const struct discovery *discovery, pid_t pid, enum discovery_hint hint)
 {
-    // With -p the roster already has all that were asked for, and a new process with such a pid is not one.
-    if (!discovery->scope->pids.count || roster_has(discovery->roster, pid))
-        roster_consider(discovery->roster, pid, sighting);
+    // With -p the table of workers already has all that were asked for, and a new process with such a pid is
+    // not one.
+    if (!discovery->scope->pids.count || worker_table_has(discovery->workers, pid))
+        worker_table_consider(discovery->workers, pid, hint);
 }
 
 static void on_mapped(void *context, pid_t pid, const char *path)
 {
     const struct runtime *runtime = runtime_of_library(path);
     if (runtime)
-        offer(context, pid,
-              runtime->match(path) == MATCH_LIBRARY ? SIGHTING_LOADS_RUNTIME : SIGHTING_HAS_RUNTIME);
+        offer(context, pid, runtime->match(path) == MATCH_LIBRARY ? HINT_LOADS_RUNTIME : HINT_HAS_RUNTIME);
 }
 
 static void request_scan(void *context)
@@ -90,14 +90,14 @@ static void on_found_ready(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct discovery *discovery = context;
     for (const struct message *message; (message = queue_take(&discovery->found));)
-        offer(discovery, *(const pid_t *)message->bytes, SIGHTING_HAS_RUNTIME);
+        offer(discovery, *(const pid_t *)message->bytes, HINT_HAS_RUNTIME);
     int error = atomic_exchange(&discovery->scan_error, 0);
     if (!error)
         return;
     if (!discovery->has_complained || clock_now_ns() - discovery->complained_ns > MIN_NS_BETWEEN_COMPLAINTS) {
         log_notice("cannot look at every process: %s; trying again%s", strerror(error),
-                   roster_cure_for(error));
-        roster_count_lost(discovery->roster, LOST_SCANS);
+                   worker_table_cure_for(error));
+        worker_table_count_lost(discovery->workers, LOST_SCANS);
         discovery->has_complained = true;
         discovery->complained_ns = clock_now_ns();
     }
@@ -124,7 +124,8 @@ static void on_scan_timer(evutil_socket_t fd, short what, void *context)
         evtimer_add(discovery->scan_timer, &delay);
 }
 
-struct discovery *discovery_new(struct event_base *loop, const struct scope *scope, struct roster *roster)
+struct discovery *discovery_new(struct event_base *loop, const struct scope *scope,
+                                struct worker_table *workers)
 {
     struct discovery *discovery = allocate_zeroed(sizeof(*discovery));
     discovery->watch = mapping_watch_new((struct mapping_listener){on_mapped, request_scan, discovery});
@@ -133,7 +134,7 @@ struct discovery *discovery_new(struct event_base *loop, const struct scope *sco
         return NULL;
     }
     discovery->scope = scope;
-    discovery->roster = roster;
+    discovery->workers = workers;
     queue_init(&discovery->found);
     discovery->found_ready = must(event_new(loop, -1, 0, on_found_ready, discovery));
     discovery->watch_ready =
@@ -147,7 +148,7 @@ struct discovery *discovery_new(struct event_base *loop, const struct scope *sco
 void discovery_begin(struct discovery *discovery)
 {
     list_for_each (pid, &discovery->scope->pids)
-        roster_consider(discovery->roster, *pid, SIGHTING_NONE);
+        worker_table_consider(discovery->workers, *pid, HINT_NONE);
     if (!discovery->scope->pids.count && !discovery->scope->only_descendants)
         request_scan(discovery);
 }

@@ -10,14 +10,14 @@
 // A thread that keeps its CPU, as a collector's can for minutes, has not been counted lately.
 static struct cpu_use count_cpu(struct inspector *inspector)
 {
-    const struct slot *slot = inspector->slot;
+    const struct process_state *state = inspector->state;
     AUTO_ARENA struct arena arena = {0};
-    struct cpu_use use = process_state_cpu_use(slot);
+    struct cpu_use use = process_state_cpu_use(state);
     snapshot_list threads = inspector_threads(inspector, &arena);
     list_for_each (thread, &threads) {
         use.process_ns += thread->uncounted_cpu_ns;
         if (thread->uncounted_cpu_ns &&
-            process_state_works_for_collector(slot, inspector_role(inspector, thread)))
+            process_state_works_for_collector(state, inspector_role(inspector, thread)))
             use.gc_ns += thread->uncounted_cpu_ns;
     }
     return use;
@@ -25,11 +25,11 @@ static struct cpu_use count_cpu(struct inspector *inspector)
 
 void live_status_note_cpu(struct inspector *inspector, struct pipeline *pipeline)
 {
-    const struct subject *subject = inspector->subject;
-    if (!subject->config.counts_cpu)
+    const struct target *target = inspector->target;
+    if (!target->config.counts_cpu)
         return;
     struct cpu_use use = count_cpu(inspector);
-    pipeline_note_cpu(pipeline, subject->host, subject->process.pid, (int64_t)use.process_ns,
+    pipeline_note_cpu(pipeline, target->host, target->process.pid, (int64_t)use.process_ns,
                       (int64_t)use.gc_ns);
 }
 
@@ -41,10 +41,10 @@ static int64_t age_ns(int64_t began_ns)
 static struct live_status read_status(const struct live_source *source)
 {
     const struct live_status_watch *watch = (const struct live_status_watch *)source;
-    const struct slot *slot = watch->slot;
-    int64_t pause_began_ns = process_state_pause(slot).any_has_begun ? process_state_pause(slot).began_ns
-                                                                     : watch->early_pause_began_ns;
-    int64_t counted_ns = watch->gc_cpu_ns, switched_ns = (int64_t)process_state_cpu_use(slot).gc_ns;
+    const struct process_state *state = watch->state;
+    int64_t pause_began_ns = process_state_pause(state).any_has_begun ? process_state_pause(state).began_ns
+                                                                      : watch->early_pause_began_ns;
+    int64_t counted_ns = watch->gc_cpu_ns, switched_ns = (int64_t)process_state_cpu_use(state).gc_ns;
     return (struct live_status){age_ns(pause_began_ns),
                                 age_ns(watch->cycle_began_ns),
                                 {MAX(counted_ns, switched_ns), watch->knows_gc_cpu}};
@@ -53,10 +53,10 @@ static struct live_status read_status(const struct live_source *source)
 void live_status_export(struct live_status_watch *watch, struct inspector *inspector,
                         struct exporter *exporter)
 {
-    const struct subject *subject = inspector->subject;
+    const struct target *target = inspector->target;
     watch->source.read = read_status;
-    watch->slot = inspector->slot;
-    watch->knows_gc_cpu = subject->config.counts_cpu || subject->threads;
+    watch->state = inspector->state;
+    watch->knows_gc_cpu = target->config.counts_cpu || target->threads;
     exporter_watch(exporter, &watch->source);
 }
 
@@ -71,12 +71,12 @@ static void mark_collection(struct inspector *inspector, int64_t pause_began_ns)
     AUTO_ARENA struct arena arena = {0};
     struct progress progress = inspector_progress(inspector, &arena);
     if (progress.pause.began_ns == pause_began_ns && progress.pause_is_collection)
-        process_state_mark_collection(inspector->slot);
+        process_state_mark_collection(inspector->state);
 }
 
 int64_t live_status_poll(struct live_status_watch *watch, struct inspector *inspector, int64_t now_ns)
 {
-    if (!watch->slot)
+    if (!watch->state)
         return QUEUE_FOREVER;
     struct progress progress = inspector_progress(inspector, NULL);
     watch->early_pause_began_ns = progress.pause.is_lower_bound ? progress.pause.began_ns : 0;

@@ -9,7 +9,7 @@
 // A zeroed one is ready, once its source has a pid. The worker writes it, and a scrape reads it.
 struct live_status_watch {
     struct live_source source;
-    const struct slot *slot;
+    const struct process_state *state;
     bool knows_gc_cpu;
     int64_t counted_ns;
     _Atomic int64_t gc_cpu_ns; // at that time

@@ -13,7 +13,7 @@
 #include "util/log.h"
 #include "util/units.h"
 
-// How long the end waits for a target's thread, which may be stuck on its process.
+// How long the end waits for a worker, which may be stuck on its process.
 #define PATIENCE_NS (2 * NS_PER_S)
 
 struct tracer {
@@ -21,7 +21,7 @@ struct tracer {
     struct utsname system;
     struct event_base *loop;
     struct pipeline *pipeline;
-    struct roster *roster;
+    struct worker_table *workers;
     struct discovery *discovery;
     struct command command;
     int stop_requests;
@@ -33,7 +33,7 @@ static void end(struct tracer *tracer)
     if (tracer->ending)
         return;
     tracer->ending = true;
-    roster_end_all(tracer->roster);
+    worker_table_end_all(tracer->workers);
     struct timeval patience = clock_timeval(PATIENCE_NS);
     event_base_loopexit(tracer->loop, &patience);
 }
@@ -49,7 +49,7 @@ static void stop(struct tracer *tracer, int signal_for_command)
         command_signal(&tracer->command, signal_for_command);
 }
 
-static void on_roster_emptied(void *context)
+static void on_workers_emptied(void *context)
 {
     struct tracer *tracer = context;
     if (tracer->ending)
@@ -72,7 +72,7 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
     }
 }
 
-static void on_roster_polled(void *context)
+static void on_workers_polled(void *context)
 {
     struct tracer *tracer = context;
     if (pipeline_exporter(tracer->pipeline))
@@ -84,7 +84,7 @@ static void on_roster_polled(void *context)
 static void on_interval(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    roster_close_interval(((struct tracer *)context)->roster);
+    worker_table_close_interval(((struct tracer *)context)->workers);
 }
 
 static void on_duration(evutil_socket_t fd, short what, void *context)
@@ -151,10 +151,11 @@ static bool begin(struct tracer *tracer, struct format *format, const struct inh
                                        .counts_locks = settings->lock_source != LOCKS_OFF};
     if (!(tracer->pipeline = pipeline_new(&output, format)))
         return false;
-    tracer->roster = roster_new(tracer->loop, tracer->system.nodename, settings, tracer->pipeline,
-                                (struct roster_listener){on_roster_emptied, on_roster_polled, tracer});
-    if (!tracer->roster ||
-        !(tracer->discovery = discovery_new(tracer->loop, &settings->scope, tracer->roster)))
+    tracer->workers =
+        worker_table_new(tracer->loop, tracer->system.nodename, settings, tracer->pipeline,
+                         (struct worker_table_listener){on_workers_emptied, on_workers_polled, tracer});
+    if (!tracer->workers ||
+        !(tracer->discovery = discovery_new(tracer->loop, &settings->scope, tracer->workers)))
         return false;
     struct exporter *exporter = pipeline_exporter(tracer->pipeline);
     if (exporter && !exporter_listen(exporter, &settings->listen))
@@ -163,8 +164,8 @@ static bool begin(struct tracer *tracer, struct format *format, const struct inh
         return false;
     send_start(tracer);
     discovery_begin(tracer->discovery);
-    if (roster_is_empty(tracer->roster))
-        on_roster_emptied(tracer);
+    if (worker_table_is_empty(tracer->workers))
+        on_workers_emptied(tracer);
     add_timer(tracer, settings->interval_ns, on_interval);
     add_timer(tracer, settings->duration_ns, on_duration);
     return true;
@@ -181,7 +182,7 @@ int tracer_run(const struct trace_settings *settings, struct format *format)
         return EXIT_FAILURE;
     int64_t began_ns = clock_now_ns(), began_cpu_ns = clock_process_cpu_ns();
     event_base_dispatch(tracer.loop);
-    roster_abandon(tracer.roster);
+    worker_table_abandon(tracer.workers);
 
     // From here only a stuck reader can hold us up, so let another signal end that.
     sigaddset(&inheritance.signal_mask, SIGHUP);

@@ -20,11 +20,11 @@ static void note_and_pass_on(void *context, const struct record *record)
     record_send(&unfinished->next, record);
 }
 
-void unfinished_init(struct unfinished *unfinished, struct subject *subject, int64_t stall_ns)
+void unfinished_init(struct unfinished *unfinished, struct target *target, int64_t stall_ns)
 {
     *unfinished = (struct unfinished){
-        .subject = subject, .next = subject->sink, .stall_ns = stall_ns, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    subject->sink = (struct record_sink){note_and_pass_on, unfinished};
+        .target = target, .next = target->sink, .stall_ns = stall_ns, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    target->sink = (struct record_sink){note_and_pass_on, unfinished};
 }
 
 void unfinished_free(struct unfinished *unfinished)
@@ -34,19 +34,19 @@ void unfinished_free(struct unfinished *unfinished)
 
 int64_t unfinished_poll(struct unfinished *unfinished, int64_t now_ns)
 {
-    struct subject *subject = unfinished->subject;
-    if (!subject->runtime)
+    struct target *target = unfinished->target;
+    if (!target->runtime)
         return QUEUE_FOREVER;
-    struct progress progress = subject->runtime->progress(subject, NULL);
+    struct progress progress = target->runtime->progress(target, NULL);
     bool is_early = progress.pause.is_lower_bound;
     bool is_overdue = progress.pause.began_ns && now_ns - progress.pause.began_ns >= unfinished->stall_ns;
     if (is_overdue) {
         AUTO_ARENA struct arena arena = {0};
-        progress = subject->runtime->progress(subject, &arena);
+        progress = target->runtime->progress(target, &arena);
     }
     // A large process takes long to die, and that does not make its last pause a long one.
     bool is_alive = (!is_overdue && !unfinished->overdue.pause.began_ns) ||
-                    memory_read(&subject->process.memory, subject->mapping.start, &(char){0}, 1);
+                    memory_read(&target->process.memory, target->mapping.start, &(char){0}, 1);
     pthread_mutex_lock(&unfinished->mutex);
     if (is_alive || (is_overdue && !is_early && progress.pause_is_collection))
         unfinished->overdue = is_overdue ? progress : (struct progress){0};
@@ -54,17 +54,17 @@ int64_t unfinished_poll(struct unfinished *unfinished, int64_t now_ns)
     return is_early ? now_ns + EARLY_PAUSE_LOOK_NS : QUEUE_FOREVER;
 }
 
-// When the pause that has passed the limit began, or 0. The slot has it even if the target's thread is stuck.
+// When the pause that has passed the limit began, or 0. The kernel side has it even if the worker is stuck.
 static int64_t open_pause_began_ns(const struct unfinished *unfinished, int64_t ended_ns)
 {
-    const struct subject *subject = unfinished->subject;
+    const struct target *target = unfinished->target;
     const struct activity_under_way *seen = &unfinished->overdue.pause;
-    int64_t began_ns = seen->is_lower_bound && !process_state_pause(subject->slot).any_has_begun
+    int64_t began_ns = seen->is_lower_bound && !process_state_pause(target->state).any_has_begun
                            ? seen->began_ns
-                           : process_state_pause(subject->slot).began_ns;
+                           : process_state_pause(target->state).began_ns;
     if (!began_ns || ended_ns - began_ns < unfinished->stall_ns)
         return 0;
-    if (!process_has_exited(&subject->process))
+    if (!process_has_exited(&target->process))
         return began_ns;
     return began_ns == seen->began_ns && !pause_may_be_exit(seen->operation, ended_ns - began_ns) ? began_ns
                                                                                                   : 0;
@@ -75,14 +75,14 @@ static void report_pause(const struct unfinished *unfinished, int64_t began_ns, 
     static const struct progress unseen;
     const struct progress *seen =
         unfinished->overdue.pause.began_ns == began_ns ? &unfinished->overdue : &unseen;
-    AUTO_RECORD struct record record = subject_record(unfinished->subject, RECORD_PAUSE, began_ns);
+    AUTO_RECORD struct record record = target_record(unfinished->target, RECORD_PAUSE, began_ns);
     struct pause *pause = &record.pause;
     *pause = (struct pause){.total_ns = known(ended_ns - began_ns),
                             .unfinished = known(true),
                             .op = seen->pause.operation,
                             .kind = seen->pause_kind,
                             .gc = seen->pause_gc};
-    int64_t stopped_ns = process_state_pause(unfinished->subject->slot).synchronized_ns;
+    int64_t stopped_ns = process_state_pause(unfinished->target->state).synchronized_ns;
     if (!seen->pause.is_lower_bound)
         pause->ttsp_ns = known((stopped_ns ? MIN(stopped_ns, ended_ns) : ended_ns) - began_ns);
     const struct record *stall = open_stalls_pause(&unfinished->stalls);

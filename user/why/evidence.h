@@ -1,5 +1,5 @@
 // Keeps what the kernel side has lately said of blocked and late threads, and explains pauses and allocation
-// stalls by it. It belongs to the target's thread.
+// stalls by it. It belongs to the process's worker.
 #pragma once
 
 #include "locks/wait_classes.h"

@@ -1,4 +1,4 @@
-// A tenth of a second's look at a process that is hanging.
+// A tenth of a second's look at a process that is stalled.
 #include "why/observation.h"
 
 #include "util/clock.h"
@@ -22,7 +22,7 @@ void observation_describe(struct observation *observation, struct inspector *ins
     for (int tries = 0; tries < MAX_CAPTURE_TRIES && !captured; tries++)
         captured = inspector_capture(inspector, tid, NULL, capture);
     if (!captured) {
-        thread->description = subject_thread(inspector->subject, &thread->snapshot.identity, arena);
+        thread->description = target_thread(inspector->target, &thread->snapshot.identity, arena);
         return;
     }
     struct stack stack = inspector_unwind(inspector, capture, arena);
@@ -44,7 +44,7 @@ static void assess(struct observed_thread *thread, struct inspector *inspector, 
         return;
     thread->role = inspector_role(inspector, snapshot);
     thread->is_late = is_stopping && inspector_holds_pause_up(inspector, snapshot);
-    thread->matters = thread->role == ROLE_VM || thread->role == ROLE_GC || thread->is_late ||
+    thread->matters = thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC || thread->is_late ||
                       snapshot->in_runtime_io_since_ns || snapshot->wants_memory_since_ns;
 }
 
@@ -81,9 +81,10 @@ static void compare_with_now(struct observation *observation, struct inspector *
         if (after->cpu_ns == before->cpu_ns)
             continue;
         enum thread_role role = inspector_role(inspector, before);
-        gc_cpu_ns += role == ROLE_VM || role == ROLE_GC ? (int64_t)(after->cpu_ns - before->cpu_ns) : 0;
+        gc_cpu_ns +=
+            role == ROLE_PAUSE_RUNNER || role == ROLE_GC ? (int64_t)(after->cpu_ns - before->cpu_ns) : 0;
     }
-    if (inspector->subject->runtime && now.count)
+    if (inspector->target->runtime && now.count)
         observation->gc_cpu_cores = (optional_real){(double)gc_cpu_ns / (double)window_ns, true};
 }
 
@@ -173,8 +174,8 @@ static struct observed_thread *find_blocking_write(struct observation *observati
     return leaders[ACTIVITY_RUNNING] ? NULL : leaders[ACTIVITY_IO];
 }
 
-struct findings observation_findings(struct observation *observation, struct inspector *inspector,
-                                     bool is_stopping)
+struct explanation observation_explain(struct observation *observation, struct inspector *inspector,
+                                       bool is_stopping)
 {
     struct shares votes = {0};
     struct observed_thread *leaders[ACTIVITY_COUNT] = {0};
@@ -182,8 +183,9 @@ struct findings observation_findings(struct observation *observation, struct ins
     list_for_each (thread, &observation->threads)
         has_late_thread |= is_stopping && thread->is_late;
     list_for_each (thread, &observation->threads) {
-        if (!(has_late_thread ? thread->is_late
-                              : thread->matters && (thread->role == ROLE_VM || thread->role == ROLE_GC)))
+        if (!(has_late_thread
+                  ? thread->is_late
+                  : thread->matters && (thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC)))
             continue;
         votes.ns[verdict_of_activity(thread->activity)]++;
         if (!leaders[thread->activity] || !leaders[thread->activity]->description)
@@ -194,9 +196,9 @@ struct findings observation_findings(struct observation *observation, struct ins
         if (verdict_of_activity(activity) == shares_largest(&votes))
             culprit = leaders[activity];
     if (!culprit)
-        return (struct findings){0};
+        return (struct explanation){0};
     observation_describe(observation, inspector, culprit);
-    struct findings findings = {
+    struct explanation explanation = {
         .verdict = verdict_of_activity(culprit->activity),
         .thread_was_late = culprit->is_late,
         .lateness = culprit->lateness,
@@ -206,11 +208,12 @@ struct findings observation_findings(struct observation *observation, struct ins
         .lock = culprit->lock ? culprit->lock->name : NULL,
         .is_memory_map_lock = culprit->snapshot.activity == ACTIVITY_LOCK,
     };
-    if (culprit->is_late && findings.verdict == VERDICT_GC_WORK)
-        findings.verdict = VERDICT_SLOW_TO_SAFEPOINT;
-    if (findings.verdict == VERDICT_BLOCKED_IO || findings.verdict == VERDICT_PAGE_FAULTS ||
-        findings.is_memory_map_lock ||
-        (culprit->is_late && findings.verdict != VERDICT_SUSPENDED && findings.verdict != VERDICT_LOCK_WAIT))
-        findings.thread = culprit->description;
-    return findings;
+    if (culprit->is_late && explanation.verdict == VERDICT_GC_WORK)
+        explanation.verdict = VERDICT_SLOW_TO_SAFEPOINT;
+    if (explanation.verdict == VERDICT_BLOCKED_IO || explanation.verdict == VERDICT_PAGE_FAULTS ||
+        explanation.is_memory_map_lock ||
+        (culprit->is_late && explanation.verdict != VERDICT_SUSPENDED &&
+         explanation.verdict != VERDICT_LOCK_WAIT))
+        explanation.thread = culprit->description;
+    return explanation;
 }

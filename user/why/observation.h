@@ -1,4 +1,4 @@
-// A tenth of a second's look at a process that is hanging: what its threads are doing, and so why.
+// A tenth of a second's look at a process that is stalled: what its threads are doing, and so why.
 #pragma once
 
 #include "locks/wait_classes.h"
@@ -43,5 +43,5 @@ void observation_add_waiters(struct observation *observation, struct inspector *
                              const struct observed_thread *waiter, struct stall *stall, struct arena *arena);
 
 // What the runtime's own threads, or the late ones, are being held up by. It describes the culprit.
-struct findings observation_findings(struct observation *observation, struct inspector *inspector,
-                                     bool is_stopping);
+struct explanation observation_explain(struct observation *observation, struct inspector *inspector,
+                                       bool is_stopping);

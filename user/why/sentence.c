@@ -22,23 +22,24 @@ static const char *or_nothing(const char *prefix, const char *text, struct arena
     return text ? arena_printf(arena, "%s%s", prefix, text) : "";
 }
 
-static const char *subject_of(const struct findings *findings, struct arena *arena)
+static const char *who_was(const struct explanation *explanation, struct arena *arena)
 {
-    if (!findings->thread)
+    if (!explanation->thread)
         return "The runtime's threads were";
-    const char *label = thread_label(findings->thread, arena);
-    return findings->thread_was_late ? arena_printf(arena, "%s could not stop%s: it was", label,
-                                                    or_nothing(" in ", findings->lateness.method, arena))
-                                     : arena_printf(arena, "%s was", label);
+    const char *label = thread_label(explanation->thread, arena);
+    return explanation->thread_was_late
+               ? arena_printf(arena, "%s could not stop%s: it was", label,
+                              or_nothing(" in ", explanation->lateness.method, arena))
+               : arena_printf(arena, "%s was", label);
 }
 
-static const char *describe_faults(const struct findings *findings, struct arena *arena)
+static const char *describe_faults(const struct explanation *explanation, struct arena *arena)
 {
-    const char *count = findings->major_faults
-                            ? arena_printf(arena, "%" PRId64 " major page fault%s", findings->major_faults,
-                                           units_plural(findings->major_faults))
+    const char *count = explanation->major_faults
+                            ? arena_printf(arena, "%" PRId64 " major page fault%s", explanation->major_faults,
+                                           units_plural(explanation->major_faults))
                             : "page faults";
-    return arena_printf(arena, "%s%s", count, or_nothing(" on ", findings->file.path, arena));
+    return arena_printf(arena, "%s%s", count, or_nothing(" on ", explanation->file.path, arena));
 }
 
 static const char *describe_quota(const struct cpu_quota *quota, struct arena *arena)
@@ -49,67 +50,69 @@ static const char *describe_quota(const struct cpu_quota *quota, struct arena *a
                         units_duration(known((int64_t)quota->period_ns)).text);
 }
 
-static const char *compose(const struct findings *findings, struct arena *arena)
+static const char *compose(const struct explanation *explanation, struct arena *arena)
 {
     const char *time =
-        or_nothing(" for ", findings->ns.known ? units_duration(findings->ns).text : NULL, arena);
-    const char *subject = subject_of(findings, arena),
-               *blocked = findings->thread ? thread_blocked_label(findings->thread, arena) : NULL;
-    switch (findings->verdict) {
+        or_nothing(" for ", explanation->ns.known ? units_duration(explanation->ns).text : NULL, arena);
+    const char *who = who_was(explanation, arena),
+               *blocked = explanation->thread ? thread_blocked_label(explanation->thread, arena) : NULL;
+    switch (explanation->verdict) {
     case VERDICT_GC_WORK:
         return arena_printf(arena, "The collector was working%s.", time);
     case VERDICT_VM_WORK:
         return arena_printf(arena, "%s was running%s; it is not a collection.",
-                            findings->operation ? findings->operation : "A VM operation", time);
+                            explanation->operation ? explanation->operation : "A VM operation", time);
     case VERDICT_SLOW_TO_SAFEPOINT:
         return arena_printf(arena, "%s ran on%s%s without stopping%s%s.",
-                            thread_label(findings->thread, arena),
-                            or_nothing(" in ", findings->lateness.method, arena), time,
-                            or_nothing(": ", findings->lateness.doing, arena),
-                            or_nothing("; ", findings->lateness.cure, arena));
+                            thread_label(explanation->thread, arena),
+                            or_nothing(" in ", explanation->lateness.method, arena), time,
+                            or_nothing(": ", explanation->lateness.doing, arena),
+                            or_nothing("; ", explanation->lateness.cure, arena));
     case VERDICT_CPU_THROTTLED:
         return arena_printf(
             arena,
-            "%s throttled%s by the cgroup's CPU quota%s; raise the CPU limit, or use fewer GC threads.",
-            subject, time, describe_quota(&findings->quota, arena));
+            "%s throttled%s by the cgroup's CPU quota%s; raise the CPU limit, or use fewer GC threads.", who,
+            time, describe_quota(&explanation->quota, arena));
     case VERDICT_CPU_CONTENDED:
         return arena_printf(
             arena,
             "%s waiting%s for a CPU that others were using; give the process more CPU, or fewer threads.",
-            subject, time);
+            who, time);
     case VERDICT_BLOCKED_IO:
-        return arena_printf(arena, "%s blocked in %s%s%s%s.", subject, blocked ? blocked : "I/O", time,
-                            or_nothing(", writing ", findings->logger ? findings->logger->log : NULL, arena),
-                            or_nothing("; ", findings->logger ? findings->logger->cure : NULL, arena));
+        return arena_printf(
+            arena, "%s blocked in %s%s%s%s.", who, blocked ? blocked : "I/O", time,
+            or_nothing(", writing ", explanation->logger ? explanation->logger->log : NULL, arena),
+            or_nothing("; ", explanation->logger ? explanation->logger->cure : NULL, arena));
     case VERDICT_PAGE_FAULTS:
-        return arena_printf(arena, "%s waiting%s in %s; %s.", subject, time, describe_faults(findings, arena),
-                            findings->file.cure
-                                ? findings->file.cure
+        return arena_printf(arena, "%s waiting%s in %s; %s.", who, time, describe_faults(explanation, arena),
+                            explanation->file.cure
+                                ? explanation->file.cure
                                 : "keep the process out of swap, and mapped files on fast storage");
     case VERDICT_LOCK_WAIT:
-        if (findings->is_memory_map_lock)
+        if (explanation->is_memory_map_lock)
             return arena_printf(arena,
                                 "%s waiting%s%s for the kernel's lock on the memory map (mmap_lock); "
                                 "look for what reads the process's smaps, or maps much memory at once.",
-                                subject, time, or_nothing(" in ", blocked, arena));
-        return arena_printf(
-            arena, "A lock%s was waited for%s%s.", or_nothing(" in ", findings->lock, arena), time,
-            findings->thread ? arena_printf(arena, ", and %s holds it", thread_label(findings->thread, arena))
-                             : "");
+                                who, time, or_nothing(" in ", blocked, arena));
+        return arena_printf(arena, "A lock%s was waited for%s%s.",
+                            or_nothing(" in ", explanation->lock, arena), time,
+                            explanation->thread ? arena_printf(arena, ", and %s holds it",
+                                                               thread_label(explanation->thread, arena))
+                                                : "");
     case VERDICT_SUSPENDED:
         return arena_printf(arena, "The process was suspended%s, by a signal, a debugger or a frozen cgroup.",
                             time);
     default:
         return arena_printf(arena, "Nothing that was measured accounts for %s.",
-                            findings->ns.known ? units_duration(findings->ns).text : "it");
+                            explanation->ns.known ? units_duration(explanation->ns).text : "it");
     }
 }
 
-struct why *sentence_explain(const struct findings *findings, struct arena *arena)
+struct why *sentence_explain(const struct explanation *explanation, struct arena *arena)
 {
     struct why *why = arena_allocate(arena, sizeof(*why));
-    *why = (struct why){.verdict = verdict_name(findings->verdict),
-                        .text = compose(findings, arena),
-                        .thread = findings->thread};
+    *why = (struct why){.verdict = verdict_name(explanation->verdict),
+                        .text = compose(explanation, arena),
+                        .thread = explanation->thread};
     return why;
 }

@@ -8,7 +8,7 @@
 #include "stacks/inspector.h"
 
 // What is not known is left zeroed.
-struct findings {
+struct explanation {
     enum verdict verdict;
     optional ns;           // how long it took
     struct thread *thread; // to blame
@@ -26,4 +26,4 @@ struct findings {
 // Running is VERDICT_GC_WORK, and idling VERDICT_UNKNOWN.
 enum verdict verdict_of_activity(enum activity activity);
 
-struct why *sentence_explain(const struct findings *findings, struct arena *arena);
+struct why *sentence_explain(const struct explanation *explanation, struct arena *arena);

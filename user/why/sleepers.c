@@ -8,14 +8,14 @@
 static bool survey_one(struct inspector *inspector, struct wait_classes *classes,
                        struct thread_snapshot *thread, int64_t attached_ns, int *unwound)
 {
-    struct subject *subject = inspector->subject;
-    const struct runtime_threads *runtime = subject->threads;
+    struct target *target = inspector->target;
+    const struct runtime_threads *runtime = target->threads;
     bool in_futex = thread->registers.syscall == SYS_futex;
     if (!in_futex && thread->activity != ACTIVITY_IO)
         return false;
     struct lock_key key = {.type = LOCK_NATIVE, .address = thread->registers.syscall_arguments[0]};
     enum sleeper_state state =
-        runtime ? runtime->sleeper_state(subject, thread, &key) : SLEEPER_IN_NATIVE_CODE;
+        runtime ? runtime->sleeper_state(target, thread, &key) : SLEEPER_IN_NATIVE_CODE;
     if (state == SLEEPER_IDLE || (!in_futex && state != SLEEPER_IN_RUNTIME))
         return false;
     if (key.type == LOCK_NATIVE) {
@@ -25,20 +25,20 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
             return false;
         capture->in_runtime_wait = false; // so that its native frames are unwound
         struct stack stack = inspector_unwind(inspector, capture, &arena);
-        if (!in_futex || (subject->stacks && subject->stacks->waits_for_memory(&stack))) {
+        if (!in_futex || (target->stacks && target->stacks->waits_for_memory(&stack))) {
             *(in_futex ? &thread->wants_memory_since_ns : &thread->in_runtime_io_since_ns) = attached_ns;
             return true;
         }
         key.detail = site_path(SITE_ROOT_NATIVE, thread->identity.tid);
         wait_class_learn(classes, inspector, &key, capture, &stack);
     }
-    key.epoch = key.type == LOCK_NATIVE ? 0 : process_state_pause_count(inspector->slot);
+    key.pause_count = key.type == LOCK_NATIVE ? 0 : process_state_pause_count(inspector->state);
     const struct wait_class *class = wait_class_of(classes, inspector, &key);
     if (!class || class->form == FORM_IDLE)
         return false;
     thread->waits_on = key;
     thread->waiting_since_ns = attached_ns;
-    kernel_adopt_wait(inspector->kernel, inspector->slot, thread);
+    kernel_adopt_wait(inspector->kernel, inspector->state, thread);
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 struct sleepers {
     bool surveyed;
-    int unexamined;                          // past the limit; any of them may be hanging
+    int unexamined;                          // past the limit; any of them may be stalled
     LIST_OF(struct thread_snapshot) waiting; // those of them that want a lock, memory or a write to end
     struct arena arena;
 };

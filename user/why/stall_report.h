@@ -3,16 +3,16 @@
 
 #include "why/observation.h"
 
-enum hang_kind {
-    HANG_PAUSE,
-    HANG_CYCLE,
-    HANG_ALLOC_STALL,
-    HANG_LOCK,
-    HANG_LOG_WRITE,
+enum stall_kind {
+    STALL_PAUSE,
+    STALL_CYCLE,
+    STALL_ALLOC_STALL,
+    STALL_LOCK,
+    STALL_LOG_WRITE,
 };
 
-struct hang {
-    enum hang_kind kind;
+struct ongoing_stall {
+    enum stall_kind kind;
     uint64_t id; // among those of its kind
     int64_t began_ns;
     bool is_lower_bound; // it began before the attach
@@ -20,4 +20,5 @@ struct hang {
 };
 
 // Sends nothing if it has ended meanwhile, or turns out to be something else.
-void stall_report(struct inspector *inspector, struct observation *observation, const struct hang *hang);
+void stall_report(struct inspector *inspector, struct observation *observation,
+                  const struct ongoing_stall *ongoing);

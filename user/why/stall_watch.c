@@ -9,7 +9,7 @@
 #include "why/sleepers.h"
 #include "why/stall_report.h"
 
-#define MAX_HANGS 64
+#define MAX_STALLS 64
 #define MAX_REPORTS_AT_ONCE 8
 #define MAX_IDLE_WAITS 1024
 #define LATEST_SURVEY_NS NS_PER_S
@@ -19,17 +19,17 @@
 #define MIN_NS_BETWEEN_SNAPSHOTS (200 * NS_PER_MS)
 
 typedef struct {
-    struct hang *items;
+    struct ongoing_stall *items;
     size_t count;
     int64_t left_out; // for lack of room, of those that are due
-} hang_list;
+} stall_list;
 
-struct reported_hang {
-    struct hang hang;
+struct reported_stall {
+    struct ongoing_stall ongoing;
     int64_t next_ns;
 };
 
-typedef LIST_OF(struct reported_hang) reported_list;
+typedef LIST_OF(struct reported_stall) reported_list;
 
 struct stall_watch {
     struct inspector *inspector;
@@ -40,7 +40,7 @@ struct stall_watch {
     int64_t left_out; // at the latest snapshot
     int64_t snapshot_ns;
     int64_t waits_due_ns; // when the first of the waits in that snapshot falls due
-    struct reported_hang reported[MAX_HANGS];
+    struct reported_stall reported[MAX_STALLS];
     // Long waits that keep nobody from work, and when to make sure of that again.
     reported_list idle;
     struct arena idle_arena;
@@ -69,49 +69,52 @@ void stall_watch_free(struct stall_watch *watch)
     free(watch);
 }
 
-static bool waits_are_near(const struct slot *slot, int64_t stall_ns, int64_t horizon_ns, int64_t now_ns)
+static bool waits_are_near(const struct process_state *state, int64_t stall_ns, int64_t horizon_ns,
+                           int64_t now_ns)
 {
-    return process_state_may_have_wait_older_than(slot, MIN(stall_ns, LONGEST_TRIGGER_NS) - horizon_ns,
+    return process_state_may_have_wait_older_than(state, MIN(stall_ns, LONGEST_TRIGGER_NS) - horizon_ns,
                                                   now_ns);
 }
 
-bool stall_watch_is_needed(const struct slot *slot, int64_t stall_ns, int64_t horizon_ns, int64_t now_ns)
+bool stall_watch_is_needed(const struct process_state *state, int64_t stall_ns, int64_t horizon_ns,
+                           int64_t now_ns)
 {
-    struct pause_status pause = process_state_pause(slot);
+    struct pause_status pause = process_state_pause(state);
     return (pause.began_ns && (pause.is_slow_to_stop || now_ns + horizon_ns - pause.began_ns >= stall_ns)) ||
-           waits_are_near(slot, stall_ns, horizon_ns, now_ns);
+           waits_are_near(state, stall_ns, horizon_ns, now_ns);
 }
 
 // A lock's id is its address, which changes.
-static bool is_same_hang(const struct hang *a, const struct hang *b)
+static bool is_same_stall(const struct ongoing_stall *a, const struct ongoing_stall *b)
 {
     return a->kind == b->kind && a->began_ns == b->began_ns && (a->tid ? a->tid == b->tid : a->id == b->id);
 }
 
 // Its place among those already reported, or else the place that has been out of use for longest.
-static struct reported_hang *place_of(struct stall_watch *watch, const struct hang *hang)
+static struct reported_stall *place_of(struct stall_watch *watch, const struct ongoing_stall *ongoing)
 {
-    struct reported_hang *stalest = watch->reported;
-    for (struct reported_hang *place = watch->reported; place < watch->reported + MAX_HANGS; place++) {
-        if (is_same_hang(&place->hang, hang))
+    struct reported_stall *stalest = watch->reported;
+    for (struct reported_stall *place = watch->reported; place < watch->reported + MAX_STALLS; place++) {
+        if (is_same_stall(&place->ongoing, ongoing))
             return place;
         stalest = place->next_ns < stalest->next_ns ? place : stalest;
     }
     return stalest;
 }
 
-static int64_t due_ns(struct stall_watch *watch, const struct hang *hang)
+static int64_t due_ns(struct stall_watch *watch, const struct ongoing_stall *ongoing)
 {
-    const struct reported_hang *place = place_of(watch, hang);
-    if (is_same_hang(&place->hang, hang))
+    const struct reported_stall *place = place_of(watch, ongoing);
+    if (is_same_stall(&place->ongoing, ongoing))
         return place->next_ns;
-    return hang->began_ns + (hang->kind == HANG_CYCLE ? watch->limits.cycle_ns : watch->limits.stall_ns);
+    return ongoing->began_ns +
+           (ongoing->kind == STALL_CYCLE ? watch->limits.cycle_ns : watch->limits.stall_ns);
 }
 
-static const struct reported_hang *find_idle(const reported_list *idle, uint32_t tid, int64_t began_ns)
+static const struct reported_stall *find_idle(const reported_list *idle, uint32_t tid, int64_t began_ns)
 {
     list_for_each (wait, idle)
-        if (wait->hang.tid == tid && wait->hang.began_ns == began_ns)
+        if (wait->ongoing.tid == tid && wait->ongoing.began_ns == began_ns)
             return wait;
     return NULL;
 }
@@ -125,55 +128,56 @@ static bool looks_idle(struct inspector *inspector, const struct wait_class *cla
         return false;
     struct stack stack = inspector_unwind(inspector, capture, &arena);
     const struct thread *waiter = inspector_describe(inspector, capture, &stack, &arena);
-    const struct lock_frames *frames = inspector->subject->lock_frames;
+    const struct lock_frames *frames = inspector->target->lock_frames;
     return lock_is_idle(frames, class, waiter, NULL) ||
            lock_is_idle(frames, class, waiter,
                         holder_describe(inspector, class, thread, threads, NULL, &arena));
 }
 
-static bool has_hang(const hang_list *hangs, const struct hang *wait)
+static bool has_stall(const stall_list *stalls, const struct ongoing_stall *wait)
 {
-    list_for_each (hang, hangs)
-        if (hang->kind == wait->kind && hang->id == wait->id)
+    list_for_each (ongoing, stalls)
+        if (ongoing->kind == wait->kind && ongoing->id == wait->id)
             return true;
     return false;
 }
 
 // Of several threads that wait for one thing, the one that has for longest stands for all.
-static void add_wait(const struct stall_watch *watch, hang_list *hangs, struct hang wait, struct arena *arena)
+static void add_wait(const struct stall_watch *watch, stall_list *stalls, struct ongoing_stall wait,
+                     struct arena *arena)
 {
-    struct hang *youngest = &wait;
-    list_for_each (hang, hangs) {
-        if (hang->kind == wait.kind && hang->id == wait.id) {
-            *hang = wait.began_ns < hang->began_ns ? wait : *hang;
+    struct ongoing_stall *youngest = &wait;
+    list_for_each (ongoing, stalls) {
+        if (ongoing->kind == wait.kind && ongoing->id == wait.id) {
+            *ongoing = wait.began_ns < ongoing->began_ns ? wait : *ongoing;
             return;
         }
-        youngest = hang->tid && hang->began_ns > youngest->began_ns ? hang : youngest;
+        youngest = ongoing->tid && ongoing->began_ns > youngest->began_ns ? ongoing : youngest;
     }
-    if (hangs->count < MAX_HANGS) {
-        *list_append(arena, hangs) = wait;
+    if (stalls->count < MAX_STALLS) {
+        *list_append(arena, stalls) = wait;
         return;
     }
-    hangs->left_out += watch->snapshot_ns - youngest->began_ns >= watch->limits.stall_ns;
+    stalls->left_out += watch->snapshot_ns - youngest->began_ns >= watch->limits.stall_ns;
     *youngest = wait;
 }
 
 static void add_waits(struct stall_watch *watch, const snapshot_list *threads, bool is_paused,
-                      hang_list *hangs, struct arena *arena)
+                      stall_list *stalls, struct arena *arena)
 {
     list_for_each (thread, threads) {
-        struct hang wait = {.tid = thread->identity.tid, .is_lower_bound = thread->is_untouched};
+        struct ongoing_stall wait = {.tid = thread->identity.tid, .is_lower_bound = thread->is_untouched};
         if (thread->wants_memory_since_ns && thread->activity != ACTIVITY_RUNNING) {
-            wait.kind = HANG_ALLOC_STALL;
+            wait.kind = STALL_ALLOC_STALL;
             wait.began_ns = (int64_t)thread->wants_memory_since_ns;
-            add_wait(watch, hangs, wait, arena);
+            add_wait(watch, stalls, wait, arena);
         }
         if (thread->in_runtime_io_since_ns &&
-            !(is_paused && inspector_role(watch->inspector, thread) == ROLE_VM)) {
-            wait.kind = HANG_LOG_WRITE;
+            !(is_paused && inspector_role(watch->inspector, thread) == ROLE_PAUSE_RUNNER)) {
+            wait.kind = STALL_LOG_WRITE;
             wait.id = wait.tid;
             wait.began_ns = (int64_t)thread->in_runtime_io_since_ns;
-            add_wait(watch, hangs, wait, arena);
+            add_wait(watch, stalls, wait, arena);
         }
     }
 }
@@ -187,7 +191,7 @@ static int longest_waiting_first(const void *left, const void *right)
 
 // A wait is examined only when it would be reported. If it is idle, the next for that lock takes its place.
 static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bool is_paused,
-                           hang_list *hangs, struct arena *arena)
+                           stall_list *stalls, struct arena *arena)
 {
     struct arena old_arena = watch->idle_arena;
     reported_list old = watch->idle;
@@ -204,37 +208,39 @@ static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bo
         // Half way through a move, one lock has two addresses. So in a pause the oldest stands for all.
         bool may_be_moving = is_paused && key->type == LOCK_PARK_BLOCKER;
         int64_t began_ns = (int64_t)thread->waiting_since_ns, now_ns = watch->snapshot_ns;
-        struct hang wait = {
-            HANG_LOCK,
+        struct ongoing_stall wait = {
+            STALL_LOCK,
             may_be_moving ? 0 : lock_form_address(class->form, key->address, lock_name_hash(class->name)),
             began_ns, began_ns == watch->attached_ns, thread->identity.tid};
-        const struct reported_hang *idle = find_idle(&old, wait.tid, began_ns);
+        const struct reported_stall *idle = find_idle(&old, wait.tid, began_ns);
         if (idle && idle->next_ns > now_ns)
             *list_append(&watch->idle_arena, &watch->idle) = *idle;
-        else if (!has_hang(hangs, &wait) && due_ns(watch, &wait) <= now_ns &&
+        else if (!has_stall(stalls, &wait) && due_ns(watch, &wait) <= now_ns &&
                  watch->idle.count < MAX_IDLE_WAITS && looks_idle(watch->inspector, class, thread, threads))
             *list_append(&watch->idle_arena, &watch->idle) =
-                (struct reported_hang){wait, began_ns + 2 * (now_ns - began_ns)};
+                (struct reported_stall){wait, began_ns + 2 * (now_ns - began_ns)};
         else
-            add_wait(watch, hangs, wait, arena);
+            add_wait(watch, stalls, wait, arena);
     }
     list_for_each (idle, &watch->idle)
         watch->waits_due_ns = MIN(watch->waits_due_ns, idle->next_ns);
     arena_free(&old_arena);
 }
 
-static void add_collections(const struct progress *progress, hang_list *hangs, struct arena *arena)
+static void add_collections(const struct progress *progress, stall_list *stalls, struct arena *arena)
 {
     if (progress->pause.began_ns)
-        *list_append(arena, hangs) = (struct hang){.kind = HANG_PAUSE,
-                                                   .began_ns = progress->pause.began_ns,
-                                                   .is_lower_bound = progress->pause.is_lower_bound};
+        *list_append(arena, stalls) =
+            (struct ongoing_stall){.kind = STALL_PAUSE,
+                                   .began_ns = progress->pause.began_ns,
+                                   .is_lower_bound = progress->pause.is_lower_bound};
     for (size_t i = 0; i < COUNT_OF(progress->cycles); i++)
         if (progress->cycles[i].began_ns)
-            *list_append(arena, hangs) = (struct hang){.kind = HANG_CYCLE,
-                                                       .id = i,
-                                                       .began_ns = progress->cycles[i].began_ns,
-                                                       .is_lower_bound = progress->cycles[i].is_lower_bound};
+            *list_append(arena, stalls) =
+                (struct ongoing_stall){.kind = STALL_CYCLE,
+                                       .id = i,
+                                       .began_ns = progress->cycles[i].began_ns,
+                                       .is_lower_bound = progress->cycles[i].is_lower_bound};
 }
 
 static bool may_be_contending(struct stall_watch *watch, const struct thread_snapshot *thread, int64_t now_ns)
@@ -261,18 +267,18 @@ static void dismiss_idle_waits(struct stall_watch *watch, const struct wait_coun
     }
     for (int i = 0; i < WAIT_AGE_BUCKETS; i++)
         if (!is_live[i])
-            process_state_dismiss_waits(watch->inspector->slot, waits_before, i);
+            process_state_dismiss_waits(watch->inspector->state, waits_before, i);
 }
 
 // Each thread noted where its lock was when it went to sleep, and collections may have moved that since.
 static void follow_moved_locks(struct stall_watch *watch, const snapshot_list *threads, int64_t now_ns)
 {
-    struct subject *subject = watch->inspector->subject;
+    struct target *target = watch->inspector->target;
     list_for_each (thread, threads) {
         if (thread->waits_on.type != LOCK_PARK_BLOCKER || !may_be_contending(watch, thread, now_ns))
             continue;
         struct lock_key current = {0};
-        subject->threads->sleeper_state(subject, thread, &current);
+        target->threads->sleeper_state(target, thread, &current);
         if (current.type == LOCK_PARK_BLOCKER)
             thread->waits_on.address = current.address;
     }
@@ -281,12 +287,12 @@ static void follow_moved_locks(struct stall_watch *watch, const snapshot_list *t
 // Returns how many threads are past the limit.
 static int64_t take_snapshot(struct stall_watch *watch, struct observation *observation, int64_t now_ns)
 {
-    struct wait_counts waits_before = process_state_wait_counts(watch->inspector->slot);
+    struct wait_counts waits_before = process_state_wait_counts(watch->inspector->state);
     observation->snapshots_ns = clock_now_ns();
     observation->snapshots = inspector_threads(watch->inspector, &observation->arena);
     // The kernel ends the list early if the thread that it has reached exits. What is left out may be
-    // hanging.
-    int64_t thread_count = process_status_number(&watch->inspector->subject->process, "Threads");
+    // stalled.
+    int64_t thread_count = process_status_number(&watch->inspector->target->process, "Threads");
     bool is_whole = thread_count > 0 && (int64_t)observation->snapshots.count >= thread_count;
     if (is_whole)
         dismiss_idle_waits(watch, &waits_before, &observation->snapshots, now_ns);
@@ -299,24 +305,24 @@ static int64_t take_snapshot(struct stall_watch *watch, struct observation *obse
     return MAX(thread_count - MAX_SNAPSHOT_THREADS, 0);
 }
 
-static bool wants_snapshot(struct stall_watch *watch, const hang_list *collections, int64_t now_ns)
+static bool wants_snapshot(struct stall_watch *watch, const stall_list *collections, int64_t now_ns)
 {
-    list_for_each (hang, collections)
-        if (due_ns(watch, hang) <= now_ns)
+    list_for_each (ongoing, collections)
+        if (due_ns(watch, ongoing) <= now_ns)
             return true;
     return now_ns >= watch->waits_due_ns ||
            (now_ns - watch->snapshot_ns >= MIN_NS_BETWEEN_SNAPSHOTS &&
-            waits_are_near(watch->inspector->slot, watch->limits.stall_ns, SNAPSHOT_HORIZON_NS, now_ns));
+            waits_are_near(watch->inspector->state, watch->limits.stall_ns, SNAPSHOT_HORIZON_NS, now_ns));
 }
 
 // Each is counted once, as far as the numbers can tell.
 static void report_left_out(struct stall_watch *watch, int64_t count)
 {
-    const struct subject *subject = watch->inspector->subject;
-    struct record record = subject_record(subject, RECORD_LOST, watch->snapshot_ns);
+    const struct target *target = watch->inspector->target;
+    struct record record = target_record(target, RECORD_LOST, watch->snapshot_ns);
     record.lost = (struct lost){known(count - watch->left_out), LOST_STALLS};
     if (count > watch->left_out)
-        record_send(&subject->sink, &record);
+        record_send(&target->sink, &record);
     watch->left_out = count;
 }
 
@@ -325,28 +331,28 @@ int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
     struct inspector *inspector = watch->inspector;
     struct observation observation = {0};
     struct progress progress = inspector_progress(inspector, NULL);
-    hang_list hangs = {0};
-    add_collections(&progress, &hangs, &observation.arena);
-    if (wants_snapshot(watch, &hangs, now_ns)) {
+    stall_list stalls = {0};
+    add_collections(&progress, &stalls, &observation.arena);
+    if (wants_snapshot(watch, &stalls, now_ns)) {
         int64_t past_the_limit = take_snapshot(watch, &observation, now_ns);
-        add_waits(watch, &observation.snapshots, progress.pause.began_ns, &hangs, &observation.arena);
+        add_waits(watch, &observation.snapshots, progress.pause.began_ns, &stalls, &observation.arena);
         if (watch->limits.reports_locks)
-            add_lock_waits(watch, &observation.snapshots, progress.pause.began_ns, &hangs,
+            add_lock_waits(watch, &observation.snapshots, progress.pause.began_ns, &stalls,
                            &observation.arena);
-        report_left_out(watch, hangs.left_out + watch->sleepers.unexamined + past_the_limit);
+        report_left_out(watch, stalls.left_out + watch->sleepers.unexamined + past_the_limit);
     }
     int64_t deadline_ns = QUEUE_FOREVER;
     int reports = 0;
-    list_for_each (hang, &hangs) {
-        int64_t next_ns = due_ns(watch, hang);
+    list_for_each (ongoing, &stalls) {
+        int64_t next_ns = due_ns(watch, ongoing);
         if (next_ns <= now_ns && reports < MAX_REPORTS_AT_ONCE) {
             if (!reports++)
                 observation_make(&observation, inspector, watch->classes, progress.is_stopping);
-            stall_report(inspector, &observation, hang);
-            next_ns = hang->began_ns + 2 * (clock_now_ns() - hang->began_ns);
-            *place_of(watch, hang) = (struct reported_hang){*hang, next_ns};
+            stall_report(inspector, &observation, ongoing);
+            next_ns = ongoing->began_ns + 2 * (clock_now_ns() - ongoing->began_ns);
+            *place_of(watch, ongoing) = (struct reported_stall){*ongoing, next_ns};
         }
-        int64_t *soonest_ns = hang->tid ? &watch->waits_due_ns : &deadline_ns;
+        int64_t *soonest_ns = ongoing->tid ? &watch->waits_due_ns : &deadline_ns;
         *soonest_ns = MIN(*soonest_ns, next_ns);
     }
     arena_free(&observation.arena);

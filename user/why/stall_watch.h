@@ -1,4 +1,4 @@
-// Reports what is still going after too long. It belongs to the target's thread.
+// Reports what is still going after too long. It belongs to the process's worker.
 #pragma once
 
 #include "locks/wait_classes.h"
@@ -18,4 +18,5 @@ int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns);
 
 // Whether a pause or a wait may pass the limit within `horizon_ns`. Any thread may ask, and it costs next to
 // nothing.
-bool stall_watch_is_needed(const struct slot *slot, int64_t stall_ns, int64_t horizon_ns, int64_t now_ns);
+bool stall_watch_is_needed(const struct process_state *state, int64_t stall_ns, int64_t horizon_ns,
+                           int64_t now_ns);

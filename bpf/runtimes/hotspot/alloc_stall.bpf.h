@@ -5,20 +5,21 @@
 
 #define Z_PHASE_NAME_OFFSET 16
 
-static __always_inline void begin_stall(struct slot *slot, struct thread *thread, __u64 now_ns)
+static __always_inline void begin_stall(struct process_state *process, struct thread_state *thread,
+                                        __u64 now_ns)
 {
-    alloc_stall_begin(slot, thread, now_ns);
-    refresh_java_name(slot, thread);
+    alloc_stall_begin(process, thread, now_ns);
+    refresh_java_name(process, thread);
 }
 
 // A `total_ns` of 0 ends it without a record.
-static __noinline void end_stall(struct slot *slot, struct thread *thread, __u64 end_ns, __s64 total_ns,
-                                 __u64 name)
+static __noinline void end_stall(struct process_state *process, struct thread_state *thread, __u64 end_ns,
+                                 __s64 total_ns, __u64 name)
 {
     if (jvm_thread(thread)->stalled_call.return_slot)
-        follow_every_switch(slot, -1);
+        follow_every_switch(process, -1);
     jvm_thread(thread)->stalled_call.return_slot = 0;
-    struct alloc_stall_event *event = alloc_stall_end(slot, thread, end_ns, total_ns);
+    struct alloc_stall_event *event = alloc_stall_end(process, thread, end_ns, total_ns);
     if (!event)
         return;
     event->name = name;
@@ -27,69 +28,69 @@ static __noinline void end_stall(struct slot *slot, struct thread *thread, __u64
 }
 
 // A thread that wakes from a stall can meet a relocation stall before the first has been reported.
-static __always_inline bool is_nested_z_stall(const struct thread *thread, __u64 phase)
+static __always_inline bool is_nested_z_stall(const struct thread_state *thread, __u64 phase)
 {
     return thread->allocation.began_ns && jvm_thread(thread)->z_phase != phase;
 }
 
-static __always_inline void on_z_stall_start(struct slot *slot, struct thread *thread, __u64 phase,
-                                             __u64 now_ns)
+static __always_inline void on_z_stall_start(struct process_state *process, struct thread_state *thread,
+                                             __u64 phase, __u64 now_ns)
 {
     if (is_nested_z_stall(thread, phase))
         return;
     jvm_thread(thread)->z_phase = phase;
-    begin_stall(slot, thread, now_ns);
+    begin_stall(process, thread, now_ns);
 }
 
 // ZGC times its own stalls. The arguments point to its two clock readings.
-static __always_inline void on_z_stall_end(struct slot *slot, struct thread *thread, __u64 phase, __u64 start,
-                                           __u64 end, __u64 now_ns)
+static __always_inline void on_z_stall_end(struct process_state *process, struct thread_state *thread,
+                                           __u64 phase, __u64 start, __u64 end, __u64 now_ns)
 {
     if (!is_nested_z_stall(thread, phase))
-        end_stall(slot, thread, now_ns, user_u64(end) - user_u64(start),
+        end_stall(process, thread, now_ns, user_u64(end) - user_u64(start),
                   user_u64(phase + Z_PHASE_NAME_OFFSET));
 }
 
 // Shenandoah does not. Its stall runs from the call that handles the failure until the thread last resumed
 // inside that call.
-static __always_inline void finish_waiting_call(struct slot *slot, struct thread *thread)
+static __always_inline void finish_waiting_call(struct process_state *process, struct thread_state *thread)
 {
     __u64 began_ns = thread->allocation.began_ns, resumed_ns = thread->resumed_ns;
-    end_stall(slot, thread, resumed_ns, resumed_ns > began_ns ? resumed_ns - began_ns : 0, 0);
+    end_stall(process, thread, resumed_ns, resumed_ns > began_ns ? resumed_ns - began_ns : 0, 0);
 }
 
-static __always_inline void on_allocation_failure(struct slot *slot, struct thread *thread,
+static __always_inline void on_allocation_failure(struct process_state *process, struct thread_state *thread,
                                                   const struct pt_regs *regs, __u64 now_ns)
 {
     if (thread->allocation.began_ns)
-        finish_waiting_call(slot, thread);
-    if (jvm_config(slot)->allocation_failure_may_not_wait && !(__u8)CALL_ARG2(regs))
+        finish_waiting_call(process, thread);
+    if (jvm_config(process)->allocation_failure_may_not_wait && !(__u8)CALL_ARG2(regs))
         return;
-    begin_stall(slot, thread, now_ns);
+    begin_stall(process, thread, now_ns);
     jvm_thread(thread)->stalled_call = call_at_entry(regs);
-    follow_every_switch(slot, 1); // its end shows only at a switch
+    follow_every_switch(process, 1); // its end shows only at a switch
 }
 
-static __always_inline void on_stall_probe(struct slot *slot, enum hotspot_probe probe,
+static __always_inline void on_stall_probe(struct process_state *process, enum hotspot_probe probe,
                                            const struct pt_regs *regs, __u64 now_ns)
 {
-    struct thread *thread = current_thread(slot);
+    struct thread_state *thread = current_thread(process);
     if (!thread)
-        __sync_fetch_and_add(&slot->lost[EVENT_ALLOC_STALL], probe != PROBE_Z_STALL_START);
+        __sync_fetch_and_add(&process->lost[EVENT_ALLOC_STALL], probe != PROBE_Z_STALL_START);
     else if (probe == PROBE_Z_STALL_START)
-        on_z_stall_start(slot, thread, CALL_ARG0(regs), now_ns);
+        on_z_stall_start(process, thread, CALL_ARG0(regs), now_ns);
     else if (probe == PROBE_Z_STALL_END)
-        on_z_stall_end(slot, thread, CALL_ARG0(regs), CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
+        on_z_stall_end(process, thread, CALL_ARG0(regs), CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
     else if (probe == PROBE_Z_GENERATIONAL_STALL_END)
-        on_z_stall_end(slot, thread, CALL_ARG0(regs), CALL_ARG2(regs), CALL_ARG3(regs), now_ns);
+        on_z_stall_end(process, thread, CALL_ARG0(regs), CALL_ARG2(regs), CALL_ARG3(regs), now_ns);
     else
-        on_allocation_failure(slot, thread, regs, now_ns);
+        on_allocation_failure(process, thread, regs, now_ns);
 }
 
-static __always_inline void alloc_stall_check(struct slot *slot, struct thread *thread,
+static __always_inline void alloc_stall_check(struct process_state *process, struct thread_state *thread,
                                               struct task_struct *task)
 {
     if (jvm_thread(thread)->stalled_call.return_slot &&
         !call_is_going(&jvm_thread(thread)->stalled_call, task))
-        finish_waiting_call(slot, thread);
+        finish_waiting_call(process, thread);
 }

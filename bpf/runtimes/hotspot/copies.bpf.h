@@ -11,15 +11,15 @@ struct copy_request {
 };
 
 // A reservation's size must be a constant, so there are a few to choose from.
-static __always_inline void emit_copy_within(struct slot *slot, enum hotspot_event kind,
+static __always_inline void emit_copy_within(struct process_state *process, enum hotspot_event kind,
                                              const struct copy_request *request, __u64 capacity)
 {
     struct event_header header = {.kind = kind};
-    stamp(slot, EVENT_RUNTIME, &header);
+    stamp(process, EVENT_RUNTIME, &header);
     struct copy_event *event =
         has_room_for(EVENT_RUNTIME) ? bpf_ringbuf_reserve(&events, sizeof(*event) + capacity, 0) : NULL;
     if (!event) {
-        __sync_fetch_and_add(&slot->lost[EVENT_RUNTIME], 1);
+        __sync_fetch_and_add(&process->lost[EVENT_RUNTIME], 1);
         return;
     }
     __u64 size = request->size;
@@ -36,20 +36,20 @@ static __always_inline void emit_copy_within(struct slot *slot, enum hotspot_eve
 
 // Sends a piece of the current process's memory. It arrives empty if that is unreadable or too large. The
 // function is global so that it is verified once, and not at each turn of its callers' loops.
-__noinline int emit_copy(__u32 slot_index, enum hotspot_event kind, const struct copy_request *request)
+__noinline int emit_copy(__u32 process_index, enum hotspot_event kind, const struct copy_request *request)
 {
-    struct slot *slot = slot_at(slot_index);
-    if (!slot || !request)
+    struct process_state *process = process_at(process_index);
+    if (!process || !request)
         return 0;
     if (request->size <= 32)
-        emit_copy_within(slot, kind, request, 32);
+        emit_copy_within(process, kind, request, 32);
     else if (request->size <= 128)
-        emit_copy_within(slot, kind, request, 128);
+        emit_copy_within(process, kind, request, 128);
     else if (request->size <= 640)
-        emit_copy_within(slot, kind, request, 640);
+        emit_copy_within(process, kind, request, 640);
     else if (request->size <= 2048)
-        emit_copy_within(slot, kind, request, 2048);
+        emit_copy_within(process, kind, request, 2048);
     else
-        emit_copy_within(slot, kind, request, MAX_COPY_BYTES);
+        emit_copy_within(process, kind, request, MAX_COPY_BYTES);
     return 0;
 }

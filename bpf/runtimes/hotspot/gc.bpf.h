@@ -16,24 +16,24 @@ static __always_inline __u32 thread_gc_id(const struct hotspot_config *jvm, __u6
 }
 
 // A GCTimer holds its vtable, its start, its end, and then its TimePartitions.
-static __always_inline __u64 partitions_of(const struct slot *slot, __u64 timer)
+static __always_inline __u64 partitions_of(const struct process_state *process, __u64 timer)
 {
-    return timer + sizeof(void *) + 2 * jvm_config(slot)->ticks_bytes;
+    return timer + sizeof(void *) + 2 * jvm_config(process)->ticks_bytes;
 }
 
 // TimePartitions starts with a pointer to its array of phases, which starts with its length.
-static __always_inline __u32 cycle_phase_count(const struct slot *slot)
+static __always_inline __u32 cycle_phase_count(const struct process_state *process)
 {
-    return jvm_state(slot)->cycle_timer
-               ? user_u32(user_u64(partitions_of(slot, jvm_state(slot)->cycle_timer)))
+    return jvm_state(process)->cycle_timer
+               ? user_u32(user_u64(partitions_of(process, jvm_state(process)->cycle_timer)))
                : 0;
 }
 
 // The collector has timed its phases already. Reading its table once costs far less than a probe on each.
-static __always_inline void emit_timer_phases(struct slot *slot, enum hotspot_event kind, __u64 partitions,
-                                              __u64 first)
+static __always_inline void emit_timer_phases(struct process_state *process, enum hotspot_event kind,
+                                              __u64 partitions, __u64 first)
 {
-    const struct hotspot_config *jvm = jvm_config(slot);
+    const struct hotspot_config *jvm = jvm_config(process);
     __u64 array = user_u64(partitions), count = user_u32(array);
     if (!jvm->timer_phase_bytes || count <= first)
         return;
@@ -41,7 +41,7 @@ static __always_inline void emit_timer_phases(struct slot *slot, enum hotspot_ev
         .address = user_u64(array + jvm->array_data_offset) + first * jvm->timer_phase_bytes,
         .size = (count - first) * jvm->timer_phase_bytes,
     };
-    emit_copy(slot->index, kind, &request);
+    emit_copy(process->index, kind, &request);
 }
 
 static __always_inline __u64 young_bytes(const struct hotspot_config *jvm, __u64 summary, __u32 offset,
@@ -63,12 +63,13 @@ static __always_inline void read_heap_summary(const struct hotspot_config *jvm, 
 }
 
 // Not inlined, so that its event is not on the stack under the deepest calls: Linux 6.1 has little room.
-static __noinline void on_gc_report(struct slot *slot, enum hotspot_probe probe, const struct pt_regs *regs,
-                                    __u64 now_ns)
+static __noinline void on_gc_report(struct process_state *process, enum hotspot_probe probe,
+                                    const struct pt_regs *regs, __u64 now_ns)
 {
-    const struct hotspot_config *jvm = jvm_config(slot);
+    const struct hotspot_config *jvm = jvm_config(process);
     if (probe == PROBE_G1_HUMONGOUS) {
-        jvm_state(slot)->humongous_bytes += CALL_ARG3(regs) * sizeof(void *); // the JVM holds its heap's lock
+        jvm_state(process)->humongous_bytes +=
+            CALL_ARG3(regs) * sizeof(void *); // the JVM holds its heap's lock
         return;
     }
     struct gc_event event = {
@@ -80,30 +81,30 @@ static __noinline void on_gc_report(struct slot *slot, enum hotspot_probe probe,
     };
     __u64 third = CALL_ARG2(regs);
     if (probe == PROBE_GC_START || probe == PROBE_GC_END) {
-        const struct thread *thread = account_current(slot, now_ns);
+        const struct thread_state *thread = account_current(process, now_ns);
         event.thread_gc_id = thread_gc_id(jvm, thread ? thread->runtime_thread : 0);
         event.next_gc_id = user_u32(jvm->next_gc_id);
-        event.gc_cpu_ns[POOL_MAIN] = slot->gc_cpu_ns[POOL_MAIN];
-        event.gc_cpu_ns[POOL_OLD] = slot->gc_cpu_ns[POOL_OLD];
-        event.pause_gc_cpu_ns = slot->pause.event.workers.ns[ACTIVITY_RUNNING];
+        event.gc_cpu_ns[POOL_MAIN] = process->gc_cpu_ns[POOL_MAIN];
+        event.gc_cpu_ns[POOL_OLD] = process->gc_cpu_ns[POOL_OLD];
+        event.pause_gc_cpu_ns = process->pause.event.workers.ns[ACTIVITY_RUNNING];
     }
     if (probe == PROBE_GC_START) {
         event.start_ticks = user_u64(third);
-        slot->collection_began_ns = now_ns;
+        process->collection_began_ns = now_ns;
     } else if (probe == PROBE_GC_END) {
         event.start_ticks = user_u64(third - 2 * jvm->ticks_bytes);
         event.end_ticks = user_u64(event.argument);
-        emit_timer_phases(slot, EVENT_TIMER_PHASES, third, 0);
+        emit_timer_phases(process, EVENT_TIMER_PHASES, third, 0);
     } else if (probe == PROBE_HEAP_SUMMARY) {
         read_heap_summary(jvm, third, &event);
-        event.humongous_bytes = jvm_state(slot)->humongous_bytes;
+        event.humongous_bytes = jvm_state(process)->humongous_bytes;
     } else if (probe == PROBE_TIMER_START && event.vtable == jvm->concurrent_timer_vtable) {
-        jvm_state(slot)->cycle_timer =
+        jvm_state(process)->cycle_timer =
             event.object; // a pause that is a step of the cycle has its phases there
     } else if (probe == PROBE_HEAP_USED) {
         event.heap_bytes = user_u64(jvm->heap_used);
     } else if (probe == PROBE_CMS_PHASE_START) {
         event.argument = third;
     }
-    emit(slot, EVENT_RUNTIME, &event, sizeof(event));
+    emit(process, EVENT_RUNTIME, &event, sizeof(event));
 }

@@ -5,18 +5,18 @@
 
 // Between two pauses an address stays the same object's, so a thread that waits there again need not look
 // further.
-static __always_inline bool waits_again(const struct slot *slot, const struct thread *thread,
-                                        struct lock_key *key)
+static __always_inline bool waits_again(const struct process_state *process,
+                                        const struct thread_state *thread, struct lock_key *key)
 {
-    if (thread->wait.key.address != key->address || thread->wait.key.epoch != slot->epoch ||
+    if (thread->wait.key.address != key->address || thread->wait.key.pause_count != process->pause_count ||
         thread->wait.is_undecided)
         return false;
     key->detail = thread->wait.key.detail;
     return true;
 }
 
-static __always_inline enum site_verdict monitor_key(const struct hotspot_config *jvm,
-                                                     const struct thread *thread, struct lock_key *key)
+static __always_inline enum site_kind monitor_key(const struct hotspot_config *jvm,
+                                                  const struct thread_state *thread, struct lock_key *key)
 {
     key->type = LOCK_MONITOR;
     key->address = user_u64(thread->runtime_thread + jvm->pending_monitor_offset);
@@ -32,52 +32,55 @@ static __always_inline enum site_verdict monitor_key(const struct hotspot_config
 
 // Unless the collector is concurrent, only a pause moves a thread's object, and that saves a read at each
 // park.
-static __always_inline __u64 parked_thread_object(const struct slot *slot, struct thread *thread)
+static __always_inline __u64 parked_thread_object(const struct process_state *process,
+                                                  struct thread_state *thread)
 {
-    const struct hotspot_config *jvm = jvm_config(slot);
-    if (jvm_thread(thread)->object && jvm_thread(thread)->object_epoch == slot->epoch)
+    const struct hotspot_config *jvm = jvm_config(process);
+    if (jvm_thread(thread)->object && jvm_thread(thread)->object_pause_count == process->pause_count)
         return jvm_thread(thread)->object;
-    jvm_thread(thread)->object_epoch = slot->epoch;
-    bool stays = !jvm->moves_between_pauses && !is_paused(slot);
+    jvm_thread(thread)->object_pause_count = process->pause_count;
+    bool stays = !jvm->moves_between_pauses && !is_paused(process);
     __u64 object = java_thread_object(jvm, thread);
     jvm_thread(thread)->object = stays ? object : 0;
     return object;
 }
 
 // The class of a parked thread's blocker tells a lock from a condition, a queue or a future.
-static __always_inline enum site_verdict blocker_key(struct slot *slot, struct thread *thread,
-                                                     struct lock_key *key)
+static __always_inline enum site_kind blocker_key(struct process_state *process, struct thread_state *thread,
+                                                  struct lock_key *key)
 {
-    const struct hotspot_config *jvm = jvm_config(slot);
-    if (!jvm_state(slot)->park_blocker_offset)
-        jvm_state(slot)->park_blocker_offset = user_u32(jvm->park_blocker_offset_variable);
-    __u64 object = jvm_state(slot)->park_blocker_offset ? parked_thread_object(slot, thread) : 0;
-    __u64 blocker = object ? java_field(&jvm->references, object + jvm_state(slot)->park_blocker_offset) : 0;
+    const struct hotspot_config *jvm = jvm_config(process);
+    if (!jvm_state(process)->park_blocker_offset)
+        jvm_state(process)->park_blocker_offset = user_u32(jvm->park_blocker_offset_variable);
+    __u64 object = jvm_state(process)->park_blocker_offset ? parked_thread_object(process, thread) : 0;
+    __u64 blocker =
+        object ? java_field(&jvm->references, object + jvm_state(process)->park_blocker_offset) : 0;
     if (!blocker)
         return SITE_IDLE;
     key->type = LOCK_PARK_BLOCKER;
     key->address = blocker & jvm->references.identity_mask;
-    if (waits_again(slot, thread, key))
+    if (waits_again(process, thread, key))
         return SITE_LOCK;
     key->detail = java_class_bits(&jvm->references, blocker);
-    const struct site_node *node = site_at(slot, site_path(SITE_ROOT_CLASS, key->detail));
-    return node ? node->verdict : SITE_UNDECIDED;
+    const struct site_node *node = site_at(process, site_path(SITE_ROOT_CLASS, key->detail));
+    return node ? node->kind : SITE_UNDECIDED;
 }
 
-static __always_inline bool jvm_wait_key(struct slot *slot, struct thread *thread, struct wait_reading *wait)
+static __always_inline bool jvm_wait_key(struct process_state *process, struct thread_state *thread,
+                                         struct wait_reading *wait)
 {
-    __u32 state = os_thread_state(jvm_config(slot), thread);
+    __u32 state = os_thread_state(jvm_config(process), thread);
     if (sums_lock_waits && state == OS_THREAD_MONITOR_WAIT)
-        wait->verdict = monitor_key(jvm_config(slot), thread, &wait->key);
+        wait->kind = monitor_key(jvm_config(process), thread, &wait->key);
     else if (sums_lock_waits && state == OS_THREAD_CONDITION_WAIT)
-        wait->verdict = blocker_key(slot, thread, &wait->key);
+        wait->kind = blocker_key(process, thread, &wait->key);
     return state > OS_THREAD_RUNNABLE;
 }
 
-static __always_inline __u64 jvm_wait_mark(const struct slot *slot, struct thread *thread,
+static __always_inline __u64 jvm_wait_mark(const struct process_state *process, struct thread_state *thread,
                                            enum lock_type type)
 {
-    const struct hotspot_config *jvm = jvm_config(slot);
+    const struct hotspot_config *jvm = jvm_config(process);
     // Each wait for one of these locks allocates a node for its queue.
     if (type == LOCK_PARK_BLOCKER)
         return jvm->allocation_mark_offset ? (user_u64(thread->runtime_thread + jvm->allocation_mark_offset) &

@@ -24,25 +24,25 @@ struct jvm_thread {
     __u64 object_handle;
     __u64 object; // where that led, or 0
     __u64 statistics;
-    __u32 object_epoch;
+    __u32 object_pause_count;
     struct call stalled_call; // for Shenandoah
     __u64 z_phase;            // what ZGC is timing
 };
 
-_Static_assert(sizeof(struct jvm_state) <= sizeof(((struct slot *)0)->runtime_data), "too large");
-_Static_assert(sizeof(struct jvm_thread) <= sizeof(((struct thread *)0)->runtime_data), "too large");
+_Static_assert(sizeof(struct jvm_state) <= sizeof(((struct process_state *)0)->runtime_data), "too large");
+_Static_assert(sizeof(struct jvm_thread) <= sizeof(((struct thread_state *)0)->runtime_data), "too large");
 
-static __always_inline const struct hotspot_config *jvm_config(const struct slot *slot)
+static __always_inline const struct hotspot_config *jvm_config(const struct process_state *process)
 {
-    return (const struct hotspot_config *)slot->config.runtime_data;
+    return (const struct hotspot_config *)process->config.runtime_data;
 }
 
-static __always_inline struct jvm_state *jvm_state(const struct slot *slot)
+static __always_inline struct jvm_state *jvm_state(const struct process_state *process)
 {
-    return (struct jvm_state *)slot->runtime_data;
+    return (struct jvm_state *)process->runtime_data;
 }
 
-static __always_inline struct jvm_thread *jvm_thread(const struct thread *thread)
+static __always_inline struct jvm_thread *jvm_thread(const struct thread_state *thread)
 {
     return (struct jvm_thread *)thread->runtime_data;
 }

@@ -22,7 +22,7 @@ static __always_inline bool starts_with_comm(__u64 address, const __u64 comm[2])
 
 // For the current thread. Starting as the kernel's name does proves that this is the name, in Latin-1, and
 // that no reference on the way to it was stale.
-static __noinline bool copy_java_name(const struct hotspot_config *jvm, struct thread *thread,
+static __noinline bool copy_java_name(const struct hotspot_config *jvm, struct thread_state *thread,
                                       const __u64 comm[2], struct thread_name *name)
 {
     const struct reference_format *format = &jvm->references;
@@ -43,34 +43,36 @@ static __noinline bool copy_java_name(const struct hotspot_config *jvm, struct t
 }
 
 // NULL if the kernel's name is all that there is.
-static __always_inline struct thread_name *java_name_of_current(const struct slot *slot, const __u64 comm[2])
+static __always_inline struct thread_name *java_name_of_current(const struct process_state *process,
+                                                                const __u64 comm[2])
 {
     bool may_be_cut = ((const char *)comm)[COMM_CHARACTERS - 1];
-    return jvm_config(slot)->name_offset_variable
+    return jvm_config(process)->name_offset_variable
                ? bpf_task_storage_get(&java_names, bpf_get_current_task_btf(), NULL,
                                       may_be_cut ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0)
                : NULL;
 }
 
 // The JVM has just read the name itself, so even ZGC's references to it are good.
-static __always_inline void on_thread_named(struct slot *slot, struct thread *thread, const char *new_comm)
+static __always_inline void on_thread_named(struct process_state *process, struct thread_state *thread,
+                                            const char *new_comm)
 {
     __u64 comm[2] = {0};
     bpf_probe_read_kernel_str(comm, sizeof(comm), new_comm);
-    struct thread_name *name = java_name_of_current(slot, comm);
+    struct thread_name *name = java_name_of_current(process, comm);
     if (!name)
         return;
     name->length = name->is_current = 0;
-    copy_java_name(jvm_config(slot), thread, comm, name);
+    copy_java_name(jvm_config(process), thread, comm, name);
 }
 
-static __always_inline void refresh_java_name(struct slot *slot, struct thread *thread)
+static __always_inline void refresh_java_name(struct process_state *process, struct thread_state *thread)
 {
     __u64 comm[2] = {0};
     bpf_get_current_comm(comm, sizeof(comm));
-    struct thread_name *name = java_name_of_current(slot, comm);
+    struct thread_name *name = java_name_of_current(process, comm);
     if (name)
-        name->is_current = copy_java_name(jvm_config(slot), thread, comm, name);
+        name->is_current = copy_java_name(jvm_config(process), thread, comm, name);
 }
 
 static __always_inline void recall_java_name(struct thread_name *copy)

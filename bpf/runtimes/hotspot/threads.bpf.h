@@ -32,7 +32,7 @@ static __always_inline __u64 java_class_bits(const struct reference_format *form
 }
 
 // The current thread's java.lang.Thread. A thread keeps one handle for life.
-static __always_inline __u64 java_thread_object(const struct hotspot_config *jvm, struct thread *thread)
+static __always_inline __u64 java_thread_object(const struct hotspot_config *jvm, struct thread_state *thread)
 {
     __u64 field = thread->runtime_thread + jvm->thread_object_offset;
     if (thread->role != ROLE_APPLICATION || !jvm->thread_object_offset)
@@ -43,7 +43,7 @@ static __always_inline __u64 java_thread_object(const struct hotspot_config *jvm
                                              : 0;
 }
 
-static __always_inline __u32 os_thread_state(const struct hotspot_config *jvm, struct thread *thread)
+static __always_inline __u32 os_thread_state(const struct hotspot_config *jvm, struct thread_state *thread)
 {
     if (thread->role != ROLE_APPLICATION || !jvm->os_thread_offset)
         return OS_THREAD_RUNNABLE;
@@ -53,10 +53,10 @@ static __always_inline __u32 os_thread_state(const struct hotspot_config *jvm, s
 }
 
 // A thread's C++ class says what it is for.
-static __always_inline void jvm_thread_role(const struct slot *slot, struct thread *thread,
+static __always_inline void jvm_thread_role(const struct process_state *process, struct thread_state *thread,
                                             struct task_struct *task)
 {
-    const struct hotspot_config *jvm = jvm_config(slot);
+    const struct hotspot_config *jvm = jvm_config(process);
     __u64 runtime_thread = jvm->thread_offset ? user_u64(THREAD_POINTER(task) + jvm->thread_offset) : 0;
     if (runtime_thread == thread->runtime_thread)
         return;
@@ -78,28 +78,30 @@ static __always_inline void jvm_thread_role(const struct slot *slot, struct thre
 }
 
 // Both generations' workers are of one class: "ZWorkerOld#0" and "ZDriverMajor" differ only by name.
-static __always_inline bool jvm_is_in_old_pool(__attribute__((unused)) const struct slot *slot,
+static __always_inline bool jvm_is_in_old_pool(__attribute__((unused)) const struct process_state *process,
                                                const struct task_struct *task)
 {
     return task->comm[0] == 'Z' && (task->comm[7] == 'O' || (task->comm[7] == 'M' && task->comm[8] == 'a'));
 }
 
-static __always_inline __u64 jvm_thread_object(const struct slot *slot, struct thread *thread)
+static __always_inline __u64 jvm_thread_object(const struct process_state *process,
+                                               struct thread_state *thread)
 {
-    return java_thread_object(jvm_config(slot), thread);
+    return java_thread_object(jvm_config(process), thread);
 }
 
-static __always_inline bool jvm_delays_pause(const struct slot *slot, const struct thread *thread)
+static __always_inline bool jvm_delays_pause(const struct process_state *process,
+                                             const struct thread_state *thread)
 {
-    const struct hotspot_config *jvm = jvm_config(slot);
+    const struct hotspot_config *jvm = jvm_config(process);
     return jvm->thread_state_offset &&
            !java_thread_is_safe(jvm, user_u32(thread->runtime_thread + jvm->thread_state_offset));
 }
 
-static __always_inline void jvm_fill_capture(const struct slot *slot, struct thread *thread,
+static __always_inline void jvm_fill_capture(const struct process_state *process, struct thread_state *thread,
                                              struct capture *capture)
 {
-    const struct hotspot_config *jvm = jvm_config(slot);
+    const struct hotspot_config *jvm = jvm_config(process);
     capture->in_runtime_wait = os_thread_state(jvm, thread) > OS_THREAD_RUNNABLE;
     if (thread->role == ROLE_APPLICATION && jvm->anchor_offset)
         bpf_probe_read_user(&capture->anchor, sizeof(capture->anchor),

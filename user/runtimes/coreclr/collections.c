@@ -46,10 +46,10 @@ static struct collection collection_of(const struct coreclr_gc_settings *setting
                                .generation = NAME_IN(generations, settings->generation)};
 }
 
-static void send_cycle(struct subject *subject, const struct background_gc *background,
+static void send_cycle(struct target *target, const struct background_gc *background,
                        const struct coreclr_gc_event *end)
 {
-    AUTO_RECORD struct record record = subject_record(subject, RECORD_CYCLE, background->began_ns);
+    AUTO_RECORD struct record record = target_record(target, RECORD_CYCLE, background->began_ns);
     record.cycle = (struct cycle){
         .total_ns = known((int64_t)end->header.time_ns - background->began_ns),
         .op = CYCLE_NAME,
@@ -60,13 +60,13 @@ static void send_cycle(struct subject *subject, const struct background_gc *back
         .cpu_ns = known((int64_t)(end->background_cpu_ns - background->start.background_cpu_ns)),
         .outcome = OUTCOME_DONE,
     };
-    record_send(&subject->sink, &record);
+    record_send(&target->sink, &record);
 }
 
 // A collection that was announced as background can run blocking, and only its end says so.
-static void on_collection(struct subject *subject, const struct coreclr_gc_event *event)
+static void on_collection(struct target *target, const struct coreclr_gc_event *event)
 {
-    struct collections *state = subject->runtime_state;
+    struct collections *state = target->runtime_state;
     struct background_gc *background = &state->background;
     const struct coreclr_gc_settings *settings = &event->settings;
     if (!event->is_end) {
@@ -77,7 +77,7 @@ static void on_collection(struct subject *subject, const struct coreclr_gc_event
     }
     bool is_background = background->began_ns && background->start.settings.index == settings->index;
     if (settings->concurrent && is_background && !background->began_before_attach)
-        send_cycle(subject, background, event);
+        send_cycle(target, background, event);
     if (settings->concurrent || is_background)
         *background = (struct background_gc){0};
     if (!settings->concurrent &&
@@ -116,46 +116,46 @@ static void describe(struct collections *state, const struct pause_event *event,
     background->pause_max_ns = MAX(background->pause_max_ns, event->total_ns);
 }
 
-static void on_pause(struct subject *subject, const struct pause_event *event)
+static void on_pause(struct target *target, const struct pause_event *event)
 {
-    AUTO_RECORD struct record record = subject_record(subject, RECORD_PAUSE, (int64_t)event->header.time_ns);
+    AUTO_RECORD struct record record = target_record(target, RECORD_PAUSE, (int64_t)event->header.time_ns);
     record.pause.total_ns = known(MAX(event->total_ns, 0));
     record.pause.ttsp_ns = (optional){event->ttsp_ns, event->ttsp_ns >= 0};
     record.pause.op = NAME_IN(suspension_reasons, event->operation);
-    describe(subject->runtime_state, event, &record.pause);
+    describe(target->runtime_state, event, &record.pause);
     pause_set_phases(&record.pause, &(phase_list){0}, &record.arena);
-    subject_send_explained(subject, &event->header, &record);
+    target_send_explained(target, &event->header, &record);
 }
 
-void collections_decode(struct subject *subject, const struct event_header *event)
+void collections_decode(struct target *target, const struct event_header *event)
 {
     if (event->type == EVENT_PAUSE)
-        on_pause(subject, (const struct pause_event *)event);
+        on_pause(target, (const struct pause_event *)event);
     else if (event->type == EVENT_RUNTIME)
-        on_collection(subject, (const struct coreclr_gc_event *)event);
+        on_collection(target, (const struct coreclr_gc_event *)event);
 }
 
 // During a foreground collection the settings are its own, and say only that it has interrupted another.
-static bool read_background_settings(const struct subject *subject, struct coreclr_gc_settings *settings)
+static bool read_background_settings(const struct target *target, struct coreclr_gc_settings *settings)
 {
     for (int i = 0; i < CORECLR_GC_COPIES; i++)
-        if (memory_read(&subject->process.memory, coreclr_config(subject)->gc_settings[i], settings,
+        if (memory_read(&target->process.memory, coreclr_config(target)->gc_settings[i], settings,
                         sizeof(*settings)) &&
             (settings->concurrent || settings->interrupts_background))
             return true;
     return false;
 }
 
-void collections_note_start(struct subject *subject, const struct thread_snapshot *threads, size_t count,
+void collections_note_start(struct target *target, const struct thread_snapshot *threads, size_t count,
                             int64_t attached_ns)
 {
     (void)threads, (void)count;
-    struct collections *state = subject->runtime_state;
+    struct collections *state = target->runtime_state;
     struct coreclr_gc_settings settings;
-    if (!read_background_settings(subject, &settings))
+    if (!read_background_settings(target, &settings))
         return;
     // One that is only now starting will report itself, and may yet run blocking.
-    struct pause_status pause = process_state_pause(subject->slot);
+    struct pause_status pause = process_state_pause(target->state);
     if (settings.concurrent && pause.opened_ns && pause.operation == CORECLR_SUSPEND_FOR_GC)
         return;
     state->background = (struct background_gc){.began_ns = attached_ns, .began_before_attach = true};
@@ -163,12 +163,12 @@ void collections_note_start(struct subject *subject, const struct thread_snapsho
         state->background.start.settings = settings;
 }
 
-struct progress collections_progress(struct subject *subject, struct arena *arena)
+struct progress collections_progress(struct target *target, struct arena *arena)
 {
     (void)arena;
-    const struct collections *state = subject->runtime_state;
+    const struct collections *state = target->runtime_state;
     const struct background_gc *background = &state->background;
-    struct pause_status pause = process_state_pause(subject->slot);
+    struct pause_status pause = process_state_pause(target->state);
     uint64_t reason = pause.operation;
     struct progress progress = {
         .pause = {.began_ns = pause.began_ns, .operation = NAME_IN(suspension_reasons, reason)},

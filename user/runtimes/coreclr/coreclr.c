@@ -4,7 +4,7 @@
 
 #include "runtimes/coreclr/collections.h"
 #include "runtimes/coreclr/landmarks.h"
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #define MAX_THREADS_LISTED 4096
 #define SHARED_FRAMEWORK "/Microsoft.NETCore.App/"
@@ -29,8 +29,8 @@ static enum runtime_match match(const char *path)
 static bool has_thread(const struct process *process, const char *name)
 {
     AUTO_ARENA struct arena arena = {0};
-    DIR *tasks =
-        fdopendir(setback_check(openat(process->directory_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+    DIR *tasks = fdopendir(
+        transient_error_check(openat(process->directory_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
     bool found = false;
     const struct dirent *task;
     for (int i = 0; tasks && !found && i < MAX_THREADS_LISTED && (task = readdir(tasks)); i++)
@@ -45,78 +45,78 @@ static bool has_thread(const struct process *process, const char *name)
 }
 
 // `dotnet app.dll` is named for the assembly. Any other host is named for it already.
-static void name_by_assembly(struct subject *subject)
+static void name_by_assembly(struct target *target)
 {
     AUTO_ARENA struct arena arena = {0};
     size_t size = 0;
-    const char *arguments = process_read_file(&subject->process, "cmdline", 1 << 16, &size, &arena);
-    if (!arguments || !text_equals(subject->name, "dotnet"))
+    const char *arguments = process_read_file(&target->process, "cmdline", 1 << 16, &size, &arena);
+    if (!arguments || !text_equals(target->name, "dotnet"))
         return;
     for (const char *argument = arguments; argument < arguments + size; argument += strlen(argument) + 1) {
         const char *file = basename(argument);
         if (text_ends_with(file, ".dll")) {
-            subject->name = arena_printf(&subject->arena, "%.*s",
-                                         (int)MIN(strlen(file) - strlen(".dll"), NAME_MAX), file);
+            target->name =
+                arena_printf(&target->arena, "%.*s", (int)MIN(strlen(file) - strlen(".dll"), NAME_MAX), file);
             return;
         }
     }
 }
 
-static void identify(struct subject *subject)
+static void identify(struct target *target)
 {
-    const char *framework = strstr(subject->mapping.path, SHARED_FRAMEWORK);
+    const char *framework = strstr(target->mapping.path, SHARED_FRAMEWORK);
     const char *version = framework ? framework + strlen(SHARED_FRAMEWORK) : NULL;
     if (version)
-        subject->facts.runtime_version =
-            arena_printf(&subject->arena, "%.*s", (int)strcspn(version, "/"), version);
+        target->facts.runtime_version =
+            arena_printf(&target->arena, "%.*s", (int)strcspn(version, "/"), version);
     else
-        subject_lacks(subject, "runtime_version", "a self-contained program's runtime does not state it");
-    subject->facts.traits = has_thread(&subject->process, SERVER_THREAD) ? &server : &workstation;
-    subject->facts.collector = subject->facts.traits->name;
-    subject_lacks(subject, "managed_stacks", "this version unwinds only native code in .NET");
-    subject_lacks(subject, "managed_locks", "without managed stacks, they cannot be told from idle waits");
-    subject_lacks(subject, "late_thread", "the runtime does not export its threads' states");
-    subject_lacks(subject, "heap_bytes", "the runtime does not export its heap's size");
+        target_lacks(target, "runtime_version", "a self-contained program's runtime does not state it");
+    target->facts.traits = has_thread(&target->process, SERVER_THREAD) ? &server : &workstation;
+    target->facts.collector = target->facts.traits->name;
+    target_lacks(target, "managed_stacks", "this version unwinds only native code in .NET");
+    target_lacks(target, "managed_locks", "without managed stacks, they cannot be told from idle waits");
+    target_lacks(target, "late_thread", "the runtime does not export its threads' states");
+    target_lacks(target, "heap_bytes", "the runtime does not export its heap's size");
 }
 
-static void prepare_collections(struct subject *subject, const struct landmarks *landmarks)
+static void prepare_collections(struct target *target, const struct landmarks *landmarks)
 {
-    subject->config.counts_cpu = true;
-    subject_know_roles_by_name(subject, SERVER_THREAD, BACKGROUND_THREAD);
+    target->config.counts_cpu = true;
+    target_know_roles_by_name(target, SERVER_THREAD, BACKGROUND_THREAD);
     if (!landmarks->gc_settings[0])
-        subject_lacks(subject, "kind", "the functions that start and end a collection were not found");
+        target_lacks(target, "kind", "the functions that start and end a collection were not found");
     for (int i = 0; i < CORECLR_GC_COPIES && landmarks->gc_settings[i]; i++) {
-        subject_add_probe(subject, PROBE_CORECLR_GC_START, landmarks->gc_starts[i]);
-        subject_add_probe(subject, PROBE_CORECLR_GC_END, landmarks->gc_ends[i]);
-        coreclr_config(subject)->gc_settings[i] = subject->bias + landmarks->gc_settings[i];
+        target_add_probe(target, PROBE_CORECLR_GC_START, landmarks->gc_starts[i]);
+        target_add_probe(target, PROBE_CORECLR_GC_END, landmarks->gc_ends[i]);
+        coreclr_config(target)->gc_settings[i] = target->bias + landmarks->gc_settings[i];
     }
 }
 
-static enum readiness examine(struct subject *subject)
+static enum readiness examine(struct target *target)
 {
-    name_by_assembly(subject);
-    struct landmarks landmarks = landmarks_find(&subject->library);
+    name_by_assembly(target);
+    struct landmarks landmarks = landmarks_find(&target->library);
     if (!landmarks.suspend_begin || !landmarks.suspend_end || !landmarks.restart_end)
-        return subject_skip(subject,
-                            "%s is damaged, or has no suspension events that are safe to probe; use a build "
-                            "of .NET with LTTng support",
-                            subject->mapping.path);
-    if (!has_thread(&subject->process, FINALIZER_THREAD)) {
-        subject_skip(subject, "it has loaded .NET but not started it; it will be traced when it does");
+        return target_skip(target,
+                           "%s is damaged, or has no suspension events that are safe to probe; use a build "
+                           "of .NET with LTTng support",
+                           target->mapping.path);
+    if (!has_thread(&target->process, FINALIZER_THREAD)) {
+        target_skip(target, "it has loaded .NET but not started it; it will be traced when it does");
         return NOT_YET;
     }
-    subject->runtime_state = collections_new();
-    identify(subject);
-    subject_add_probe(subject, PROBE_SUSPEND_BEGIN, landmarks.suspend_begin);
-    subject_add_probe(subject, PROBE_SUSPEND_END, landmarks.suspend_end);
-    subject_add_probe(subject, PROBE_RESTART_END, landmarks.restart_end);
-    prepare_collections(subject, &landmarks);
+    target->runtime_state = collections_new();
+    identify(target);
+    target_add_probe(target, PROBE_SUSPEND_BEGIN, landmarks.suspend_begin);
+    target_add_probe(target, PROBE_SUSPEND_END, landmarks.suspend_end);
+    target_add_probe(target, PROBE_RESTART_END, landmarks.restart_end);
+    prepare_collections(target, &landmarks);
     return READY;
 }
 
-static void release(struct subject *subject)
+static void release(struct target *target)
 {
-    free(subject->runtime_state);
+    free(target->runtime_state);
 }
 
 const struct runtime coreclr_runtime = {

@@ -5,11 +5,11 @@
 
 // What the JVM does in one go, with no safepoint poll, by part of the name of a function or a stub. The first
 // that matches counts.
-static const struct chore {
+static const struct bulk_operation {
     const char *parts[6];
     const char *doing;
     const char *cure;
-} chores[] = {
+} bulk_operations[] = {
     {{"Unsafe_CopyMemory", "Unsafe_CopySwapMemory", "unsafe_arraycopy"},
      "the JVM was copying memory",
      "copy it in smaller pieces"},
@@ -29,7 +29,7 @@ void advice_prepare(struct jvm *jvm)
     AUTO_ARENA struct arena arena = {0};
     flag_list flags = flags_list(jvm, &arena);
     if (flags_read(jvm, &flags, "UsePerfData") == FLAG_ABSENT)
-        subject_lacks(jvm->subject, "flags", "its flags could not be read, so none is advised");
+        target_lacks(jvm->target, "flags", "its flags could not be read, so none is advised");
     jvm->could_poll_in_loops = flags_read(jvm, &flags, "UseCountedLoopSafepoints") == FLAG_OFF;
     jvm->shares_perf_data = flags_read(jvm, &flags, "PerfDisableSharedMem") == FLAG_OFF &&
                             flags_read(jvm, &flags, "UsePerfData") == FLAG_ON;
@@ -38,13 +38,14 @@ void advice_prepare(struct jvm *jvm)
         jvm_has(jvm, SYM_ASYNC_LOGGING) && !memory_u8(jvm->memory, jvm_address(jvm, SYM_ASYNC_LOGGING));
 }
 
-static const struct chore *chore_among(const struct frame *frames, size_t count)
+static const struct bulk_operation *bulk_operation_among(const struct frame *frames, size_t count)
 {
-    for (const struct chore *chore = chores; chore < chores + COUNT_OF(chores); chore++)
-        for (size_t part = 0; part < COUNT_OF(chore->parts) && chore->parts[part]; part++)
+    for (const struct bulk_operation *bulk_operation = bulk_operations;
+         bulk_operation < bulk_operations + COUNT_OF(bulk_operations); bulk_operation++)
+        for (size_t part = 0; part < COUNT_OF(bulk_operation->parts) && bulk_operation->parts[part]; part++)
             for (size_t i = 0; i < count; i++)
-                if (strstr(frames[i].name, chore->parts[part]))
-                    return chore;
+                if (strstr(frames[i].name, bulk_operation->parts[part]))
+                    return bulk_operation;
     return NULL;
 }
 
@@ -58,9 +59,9 @@ static const char *caller_outside_jdk(const struct stack *stack)
     return stack_innermost_method(stack);
 }
 
-struct lateness advice_on_late_thread(struct subject *subject, const struct stack *stack, struct arena *arena)
+struct lateness advice_on_late_thread(struct target *target, const struct stack *stack, struct arena *arena)
 {
-    const struct jvm *jvm = subject->runtime_state;
+    const struct jvm *jvm = target->runtime_state;
     const struct frame *frames = stack->frames.items;
     struct lateness lateness = {.method = stack_innermost_method(stack)};
     size_t inside = 0;
@@ -71,17 +72,18 @@ struct lateness advice_on_late_thread(struct subject *subject, const struct stac
             lateness.cure = "for a long counted loop, try -XX:+UseCountedLoopSafepoints";
         return lateness;
     }
-    const struct chore *chore = chore_among(frames, inside);
+    const struct bulk_operation *bulk_operation = bulk_operation_among(frames, inside);
     lateness.method = inside < stack->frames.count ? caller_outside_jdk(stack) : NULL;
-    lateness.doing =
-        chore ? chore->doing : arena_printf(arena, "it was inside the JVM, in %s", frames[inside - 1].name);
-    lateness.cure = chore ? chore->cure : NULL;
+    lateness.doing = bulk_operation
+                         ? bulk_operation->doing
+                         : arena_printf(arena, "it was inside the JVM, in %s", frames[inside - 1].name);
+    lateness.cure = bulk_operation ? bulk_operation->cure : NULL;
     return lateness;
 }
 
-const char *advice_on_mapped_file(struct subject *subject, const char *path)
+const char *advice_on_mapped_file(struct target *target, const char *path)
 {
-    const struct jvm *jvm = subject->runtime_state;
+    const struct jvm *jvm = target->runtime_state;
     return jvm->shares_perf_data && strstr(path, "/hsperfdata_")
                ? "add -XX:+PerfDisableSharedMem, which also hides the JVM from jps and jstat"
                : NULL;

@@ -7,6 +7,5 @@
 void advice_prepare(struct jvm *jvm);
 
 // For struct runtime_stacks and struct runtime.
-struct lateness advice_on_late_thread(struct subject *subject, const struct stack *stack,
-                                      struct arena *arena);
-const char *advice_on_mapped_file(struct subject *subject, const char *path);
+struct lateness advice_on_late_thread(struct target *target, const struct stack *stack, struct arena *arena);
+const char *advice_on_mapped_file(struct target *target, const char *path);

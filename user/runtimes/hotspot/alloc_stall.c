@@ -29,7 +29,7 @@ void alloc_stall_prepare(struct jvm *jvm)
     config->string_value_offset_variable = jvm_address(
         jvm, jvm_has(jvm, SYM_STRING_VALUE_OFFSET) ? SYM_STRING_VALUE_OFFSET : SYM_STRING_VALUE_OFFSET_11);
     if (!add_probe(jvm))
-        subject_lacks(jvm->subject, "alloc_stall", "this build has no symbol for the function that stalls");
+        target_lacks(jvm->target, "alloc_stall", "this build has no symbol for the function that stalls");
 }
 
 void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event)
@@ -39,11 +39,11 @@ void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event)
         (jvm->collector == COLLECTOR_ZGC && !text_equals(jvm_literal(jvm, event->name), "Allocation Stall")))
         return;
     AUTO_RECORD struct record record =
-        subject_record(jvm->subject, RECORD_ALLOC_STALL, (int64_t)event->header.time_ns);
+        target_record(jvm->target, RECORD_ALLOC_STALL, (int64_t)event->header.time_ns);
     record.alloc_stall.total_ns = known(event->total_ns);
     record.alloc_stall.thread =
         threads_describe_stalled(jvm, &event->thread, &event->thread_name, &record.arena);
-    subject_send_explained(jvm->subject, &event->header, &record);
+    target_send_explained(jvm->target, &event->header, &record);
 }
 
 bool alloc_stall_is_on(const struct stack *stack)

@@ -104,7 +104,7 @@ static bool reads_code(const struct jvm *jvm)
 static bool knows_thread_classes(const struct jvm *jvm)
 {
     uint64_t vm_thread = memory_u64(jvm->memory, jvm_address(jvm, SYM_VM_THREAD));
-    return jvm_has(jvm, SYM_JAVA_THREAD_CLASS) && threads_role(jvm, vm_thread) == ROLE_VM;
+    return jvm_has(jvm, SYM_JAVA_THREAD_CLASS) && threads_role(jvm, vm_thread) == ROLE_PAUSE_RUNNER;
 }
 
 bool assumptions_check(struct jvm *jvm)
@@ -126,6 +126,6 @@ bool assumptions_check(struct jvm *jvm)
     };
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         if (!checks[i].holds)
-            subject_lacks(jvm->subject, checks[i].feature, checks[i].reason);
+            target_lacks(jvm->target, checks[i].feature, checks[i].reason);
     return objects && states;
 }

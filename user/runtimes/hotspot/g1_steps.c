@@ -62,14 +62,14 @@ struct finder {
 
 static bool is_function(uint64_t address, void *context)
 {
-    return elf_image_function_start(&((struct finder *)context)->jvm->subject->library, address) == address;
+    return elf_image_function_start(&((struct finder *)context)->jvm->target->library, address) == address;
 }
 
 // As opposed to a format or an indent.
 static bool is_name(uint64_t address, void *context)
 {
     struct jvm *jvm = ((struct finder *)context)->jvm;
-    const char *text = jvm_literal(jvm, jvm->subject->bias + address);
+    const char *text = jvm_literal(jvm, jvm->target->bias + address);
     return text && *text >= 'A' && *text <= 'Z' && !strchr(text, '%');
 }
 
@@ -86,7 +86,7 @@ static bool share_a_field(const struct logged_field *a, const struct logged_fiel
 static void on_found(const struct logged_field *field, void *context)
 {
     struct finder *finder = context;
-    const char *name = jvm_literal(finder->jvm, finder->jvm->subject->bias + field->name);
+    const char *name = jvm_literal(finder->jvm, finder->jvm->target->bias + field->name);
     size_t step = 0;
     while (step < COUNT_OF(step_names) && !text_equals(step_names[step], name))
         step++;
@@ -103,7 +103,7 @@ static void on_found(const struct logged_field *field, void *context)
 size_t g1_steps_find(struct jvm *jvm, struct g1_steps *steps)
 {
     struct finder finder = {.jvm = jvm, .steps = steps};
-    const struct memory *file = &jvm->subject->library.memory;
+    const struct memory *file = &jvm->target->library.memory;
     AUTO_FREE uint8_t *code = must(malloc(MAX_METHOD_BYTES));
     for (size_t i = 0; i < COUNT_OF(logging_methods); i++) {
         struct symbol method = jvm->symbols.found[logging_methods[i]];

@@ -53,13 +53,13 @@ static bool is_bare_table(const struct jvm *jvm)
 struct g1_steps *g1_times_prepare(struct jvm *jvm)
 {
     if (!jvm_add_probe(jvm, PROBE_G1_TIMES, is_bare_table(jvm) ? SYM_G1_TIMES_START_8 : SYM_G1_PRINT)) {
-        subject_lacks(jvm->subject, "workers", "this build has no symbol for G1's table of times");
+        target_lacks(jvm->target, "workers", "this build has no symbol for G1's table of times");
         return NULL;
     }
-    struct g1_steps *steps = arena_allocate(&jvm->subject->arena, sizeof(*steps));
+    struct g1_steps *steps = arena_allocate(&jvm->target->arena, sizeof(*steps));
     if (!g1_steps_find(jvm, steps))
-        subject_lacks(jvm->subject, "serial_steps",
-                      "the code with which this build logs them is not understood");
+        target_lacks(jvm->target, "serial_steps",
+                     "the code with which this build logs them is not understood");
     jvm_config(jvm)->g1_arrays_offset = is_bare_table(jvm) ? 8 : 24;
     jvm_config(jvm)->g1_fields_bytes = MAX(steps->fields_bytes, sizeof(uint32_t));
     return steps;
@@ -125,7 +125,7 @@ static bool is_wanted(const char *title)
 
 static phase_list read_rows(struct jvm *jvm, const struct g1_table *table, struct arena *arena)
 {
-    struct hotspot_config *live = process_state_runtime_config(jvm->subject->slot);
+    struct hotspot_config *live = process_state_runtime_config(jvm->target->state);
     uint32_t active = MAX_G1_WORKERS;
     if (is_bare_table(jvm) && table->fields->size >= sizeof(active))
         memcpy(&active, table->fields->bytes, sizeof(active));

@@ -9,7 +9,7 @@ struct g1_table {
     LIST_OF(const struct copy_event *) arrays; // each worker array is followed by its work counts
 };
 
-// Adds the probe. The result lives in the subject's arena; NULL if the table cannot be had.
+// Adds the probe. The result lives in the target's arena; NULL if the table cannot be had.
 struct g1_steps *g1_times_prepare(struct jvm *jvm);
 
 void g1_table_add(struct g1_table *table, const struct copy_event *copy, struct arena *arena);

@@ -87,10 +87,10 @@ static void read_causes(struct jvm *jvm)
          cause++) {
         const char *text = jvm_literal(jvm, address);
         bool says_nothing = text_equals(text, UNKNOWN_CAUSE) || text_equals(text, "No GC");
-        *list_append(&jvm->subject->arena, &jvm->gc->causes) = says_nothing ? NULL : text;
+        *list_append(&jvm->target->arena, &jvm->gc->causes) = says_nothing ? NULL : text;
     }
     if (!jvm->gc->causes.count)
-        subject_lacks(jvm->subject, "cause", "the code with which this build names causes is not understood");
+        target_lacks(jvm->target, "cause", "the code with which this build names causes is not understood");
 }
 
 static bool add_report_probes(struct jvm *jvm)
@@ -125,18 +125,18 @@ static void add_note_probes(struct jvm *jvm)
         if ((notes[i].collectors & 1U << jvm->collector) &&
             !jvm_add_probe(jvm, notes[i].probe, notes[i].symbols[0]) &&
             !jvm_add_probe(jvm, notes[i].probe, notes[i].symbols[1]))
-            subject_lacks(jvm->subject, notes[i].feature,
-                          "this build has no symbol for the collector's report of it");
+            target_lacks(jvm->target, notes[i].feature,
+                         "this build has no symbol for the collector's report of it");
     if (jvm->collector == COLLECTOR_G1 && !add_pause_type_probe(jvm))
-        subject_lacks(jvm->subject, "mixed", "this build has no symbol for the collector's report of it");
+        target_lacks(jvm->target, "mixed", "this build has no symbol for the collector's report of it");
     if (jvm->collector == COLLECTOR_SHENANDOAH)
         jvm_add_probe(jvm, PROBE_CYCLE_SUCCEEDED, SYM_SHENANDOAH_OLD_SUCCESS);
     bool has_cycles = jvm->collector == COLLECTOR_CMS || jvm->collector == COLLECTOR_G1;
     if (has_cycles && !jvm_has(jvm, SYM_CONCURRENT_PHASE_START) &&
         !(jvm->collector == COLLECTOR_CMS && jvm_add_probe(jvm, PROBE_CMS_PHASE_START, SYM_CMS_PHASE_START) &&
           jvm_add_probe(jvm, PROBE_CMS_PHASE_END, SYM_CMS_PHASE_END)))
-        subject_lacks(jvm->subject, "cycle_phases",
-                      "this collector times its concurrent phases only for its log");
+        target_lacks(jvm->target, "cycle_phases",
+                     "this collector times its concurrent phases only for its log");
 }
 
 void gc_prepare_without_reports(struct jvm *jvm)
@@ -154,12 +154,12 @@ void gc_prepare(struct jvm *jvm)
         return;
     gc->has_reports = jvm->collector && add_report_probes(jvm);
     if (!gc->has_reports) {
-        subject_lacks(jvm->subject, "kind", "this build has no symbols for the collector's reports");
+        target_lacks(jvm->target, "kind", "this build has no symbols for the collector's reports");
         return;
     }
     config->next_gc_id = jvm_address(jvm, SYM_NEXT_GC_ID);
     if (!config->next_gc_id)
-        subject_lacks(jvm->subject, "gc_id", "this build has no symbol for its count of collections");
+        target_lacks(jvm->target, "gc_id", "this build has no symbol for its count of collections");
     // From JDK 9 each GC thread has the id of what it works on, right after a field that the tables describe.
     if (jvm_has(jvm, SYM_GC_ID_OF_THREAD) && layout_has(jvm->layout.processed_thread))
         config->thread_gc_id_offset = jvm->layout.processed_thread + sizeof(uint64_t);

@@ -34,7 +34,7 @@ void gc_cycle_count_pause(struct gc *gc, struct open_cycle *owner, const struct 
         if (cycle == owner) {
             tally_add(&cycle->pauses, MAX(event->total_ns, 0));
             cycle->cpu_ns +=
-                (int64_t)(event->vm_stopping.ns[ACTIVITY_RUNNING] + event->vm.ns[ACTIVITY_RUNNING]);
+                (int64_t)(event->runner_stopping.ns[ACTIVITY_RUNNING] + event->runner.ns[ACTIVITY_RUNNING]);
         } else if (is_open(cycle) && is_other_collection) {
             cycle->cpu_ns -= (int64_t)event->workers.ns[ACTIVITY_RUNNING];
         }
@@ -66,7 +66,7 @@ static const char *outcome_of(const struct jvm *jvm, const struct open_cycle *cy
 static void send_cycle(struct jvm *jvm, struct open_cycle *cycle)
 {
     const struct gc_run *run = &cycle->run;
-    AUTO_RECORD struct record record = subject_record(jvm->subject, RECORD_CYCLE, cycle->began_ns);
+    AUTO_RECORD struct record record = target_record(jvm->target, RECORD_CYCLE, cycle->began_ns);
     record.cycle = (struct cycle){
         .total_ns = known(cycle->end_ticks - cycle->start_ticks),
         .op = run->class->cycle_name,
@@ -86,7 +86,7 @@ static void send_cycle(struct jvm *jvm, struct open_cycle *cycle)
         record.cycle.pause_max_ns = cycle->pauses.max_ns;
         record.cycle.cpu_ns = (optional){MAX(cycle->cpu_ns, 0), jvm_config(jvm)->thread_offset};
     }
-    record_send(&jvm->subject->sink, &record);
+    record_send(&jvm->target->sink, &record);
 }
 
 void gc_cycle_close(struct jvm *jvm, struct open_cycle *cycle)

@@ -153,8 +153,8 @@ static void describe_cycle_step(const struct gc *gc, const struct cycle_operatio
 // The kernel splits a thread's time by what its clock ticks found, and calls it user time if none fell in it.
 static void describe_cpu(const struct pause_event *event, struct pause *pause)
 {
-    int64_t all_ns = (int64_t)(event->vm_stopping.ns[ACTIVITY_RUNNING] + event->vm.ns[ACTIVITY_RUNNING] +
-                               event->workers.ns[ACTIVITY_RUNNING]);
+    int64_t all_ns = (int64_t)(event->runner_stopping.ns[ACTIVITY_RUNNING] +
+                               event->runner.ns[ACTIVITY_RUNNING] + event->workers.ns[ACTIVITY_RUNNING]);
     double sampled_ns = (double)(event->sampled_user_ns + event->sampled_system_ns);
     pause->sys_ns =
         known(sampled_ns > 0 ? (int64_t)((double)all_ns * (double)event->sampled_system_ns / sampled_ns) : 0);
@@ -211,7 +211,7 @@ void gc_pause_on_end(struct jvm *jvm, const struct pause_event *event)
 {
     struct gc *gc = jvm->gc;
     AUTO_RECORD struct record record =
-        subject_record(jvm->subject, RECORD_PAUSE, (int64_t)event->header.time_ns);
+        target_record(jvm->target, RECORD_PAUSE, (int64_t)event->header.time_ns);
     record.pause.total_ns = known(MAX(event->total_ns, 0));
     record.pause.ttsp_ns = (optional){event->ttsp_ns, event->ttsp_ns >= 0};
     record.pause.op = safepoint_operation_name(jvm, event->operation);
@@ -219,6 +219,6 @@ void gc_pause_on_end(struct jvm *jvm, const struct pause_event *event)
     gc_cycle_count_pause(gc, cycle, event, !cycle && gc->pause.runs.count);
     if (cycle && jvm->collector == COLLECTOR_SHENANDOAH && !text_equals(record.pause.kind, KIND_CYCLE))
         cycle->is_one_pause = true;
-    subject_send_explained(jvm->subject, &event->header, &record);
+    target_send_explained(jvm->target, &event->header, &record);
     gc_pause_reset(&gc->pause, 0);
 }

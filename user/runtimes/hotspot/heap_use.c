@@ -22,7 +22,7 @@ static void find_young_spaces(const struct jvm *jvm)
         memory_u64(jvm->memory, memory_u64(jvm->memory, layout->heap) + layout->young_generation);
     if (!memory_u64(jvm->memory, young + layout->eden_space) || !layout_has(layout->from_space) ||
         !layout_has(layout->space_bottom) || !layout_has(layout->space_top)) {
-        subject_lacks(jvm->subject, "allocated_bytes", "this build does not describe its young generation");
+        target_lacks(jvm->target, "allocated_bytes", "this build does not describe its young generation");
         return;
     }
     config->eden_space = young + layout->eden_space;
@@ -44,16 +44,14 @@ static void probe_inside_shenandoah_pauses(struct jvm *jvm)
     if (!memory_read(jvm->memory, jvm_config(jvm)->heap_used, &(uint64_t){0}, sizeof(uint64_t)) ||
         !jvm_add_probe(jvm, PROBE_HEAP_USED, SYM_SHENANDOAH_IN_FULL) ||
         !jvm_add_probe(jvm, PROBE_HEAP_USED, SYM_SHENANDOAH_IN_DEGENERATED))
-        subject_lacks(jvm->subject, "pause_heap_bytes",
-                      "this build's count of the heap in use was not found");
+        target_lacks(jvm->target, "pause_heap_bytes", "this build's count of the heap in use was not found");
 }
 
 void heap_use_prepare(struct jvm *jvm, struct heap_history *history)
 {
     struct hotspot_config *config = jvm_config(jvm);
     if (!jvm_add_probe(jvm, PROBE_HEAP_SUMMARY, SYM_HEAP_SUMMARY))
-        subject_lacks(jvm->subject, "heap_bytes",
-                      "this build has no symbol for the collector's heap summary");
+        target_lacks(jvm->target, "heap_bytes", "this build has no symbol for the collector's heap summary");
     if (jvm->collector == COLLECTOR_G1 || jvm->collector == COLLECTOR_PARALLEL) {
         // G1's summary gained its spaces in JDK 9, and in later updates of 8.
         bool g1 = jvm->collector == COLLECTOR_G1, has_spaces = !g1 || jvm_has(jvm, SYM_G1_SUMMARY);
@@ -62,22 +60,21 @@ void heap_use_prepare(struct jvm *jvm, struct heap_history *history)
             has_spaces ? (g1 ? G1_SURVIVOR_OFFSET : PARALLEL_SURVIVOR_OFFSET) : 0;
         history->counts_humongous = g1 && jvm_add_probe(jvm, PROBE_G1_HUMONGOUS, SYM_G1_HUMONGOUS);
         if (!has_spaces)
-            subject_lacks(jvm->subject, "allocated_bytes",
-                          "this build's heap summary has no eden or survivors");
+            target_lacks(jvm->target, "allocated_bytes",
+                         "this build's heap summary has no eden or survivors");
     } else if (jvm->collector == COLLECTOR_SERIAL || jvm->collector == COLLECTOR_CMS) {
         find_young_spaces(jvm);
     } else if (jvm_has(jvm, SYM_EXITED_ALLOCATED_BYTES)) {
         history->thread_allocated_bytes = threads_allocated_bytes(jvm);
     } else {
-        subject_lacks(jvm->subject, "allocated_bytes",
-                      "this build forgets what a thread allocated when it exits");
+        target_lacks(jvm->target, "allocated_bytes",
+                     "this build forgets what a thread allocated when it exits");
     }
     if (jvm->collector == COLLECTOR_SHENANDOAH)
         probe_inside_shenandoah_pauses(jvm);
     if (jvm->generational_zgc ||
         hotspot_is_vtable(&jvm->symbols, SYM_SHENANDOAH_GEN_HEAP, jvm_heap_vtable(jvm)))
-        subject_lacks(jvm->subject, "promoted_bytes",
-                      "this collector does not report its generations' sizes");
+        target_lacks(jvm->target, "promoted_bytes", "this collector does not report its generations' sizes");
 }
 
 static optional size_of(uint64_t bytes)

@@ -75,20 +75,20 @@ static const char *static_text(const struct jvm *jvm, uint64_t variable, struct 
 static void identify(struct jvm *jvm)
 {
     AUTO_ARENA struct arena scratch = {0};
-    struct subject *subject = jvm->subject;
+    struct target *target = jvm->target;
     size_t size = 0;
-    const char *arguments = process_read_file(&subject->process, "cmdline", 1 << 18, &size, &scratch);
+    const char *arguments = process_read_file(&target->process, "cmdline", 1 << 18, &size, &scratch);
     const char *command = static_text(jvm, jvm->layout.java_command, &scratch);
-    const char *name = hotspot_name(command, arguments ? arguments : "", size, &subject->arena);
+    const char *name = hotspot_name(command, arguments ? arguments : "", size, &target->arena);
     if (name)
-        subject->name = name;
-    subject->facts.runtime_version =
-        hotspot_version(static_text(jvm, jvm->layout.vm_info, &scratch), &subject->arena);
+        target->name = name;
+    target->facts.runtime_version =
+        hotspot_version(static_text(jvm, jvm->layout.vm_info, &scratch), &target->arena);
     jvm->collector = find_collector(jvm);
     jvm->generational_zgc = hotspot_is_vtable(&jvm->symbols, SYM_Z_HEAP, jvm_heap_vtable(jvm)) &&
                             jvm_has(jvm, SYM_Z_MINOR_TRACER);
-    subject->facts.collector = collectors[jvm->collector].name;
-    subject->facts.traits = jvm->collector ? &collectors[jvm->collector] : NULL;
+    target->facts.collector = collectors[jvm->collector].name;
+    target->facts.traits = jvm->collector ? &collectors[jvm->collector] : NULL;
 }
 
 // The VM thread starts after the heap is made, and there is no safepoint without it. A child between fork and
@@ -97,7 +97,7 @@ static bool has_started(struct jvm *jvm)
 {
     bool vm_thread_exists = memory_u64(jvm->memory, jvm_address(jvm, SYM_VM_THREAD));
     if (!jvm_heap_vtable(jvm) || (jvm_has(jvm, SYM_VM_THREAD) && !vm_thread_exists) ||
-        process_status_number(&jvm->subject->process, "Threads") < 2)
+        process_status_number(&jvm->target->process, "Threads") < 2)
         return false;
     return !vm_thread_exists || jvm->is_on_musl || threads_find_pointer(jvm) ||
            ++jvm->failed_starts > MAX_FAILED_STARTS;
@@ -105,7 +105,7 @@ static bool has_started(struct jvm *jvm)
 
 static enum readiness await_start(struct jvm *jvm)
 {
-    struct subject *subject = jvm->subject;
+    struct target *target = jvm->target;
     // The tables are incomplete until the library's initialisers have run, which they have once there is a
     // heap.
     if (!jvm->layout.heap || !layout_has(jvm->layout.heap)) {
@@ -119,9 +119,9 @@ static enum readiness await_start(struct jvm *jvm)
     if (jvm->layout_is_final && has_started(jvm))
         return READY;
     if (!jvm_has(jvm, SYM_FIELDS) || jvm->failed_starts > MAX_FAILED_STARTS)
-        return subject_skip(subject, "%s is damaged or is not HotSpot; use an OpenJDK build with HotSpot",
-                            subject->mapping.path);
-    subject_skip(subject, "it has loaded libjvm but not started a VM; it will be traced when it does");
+        return target_skip(target, "%s is damaged or is not HotSpot; use an OpenJDK build with HotSpot",
+                           target->mapping.path);
+    target_skip(target, "it has loaded libjvm but not started a VM; it will be traced when it does");
     return NOT_YET;
 }
 
@@ -132,11 +132,11 @@ static void prepare_stripped(struct jvm *jvm)
     // Without names, a wait for work looks the same as a wait for a lock.
     static const struct primitive primitives[] = {{"libjvm.so", PRIMITIVE_IDLE}, {NULL, PRIMITIVE_PASSES_ON}};
     static const struct lock_frames frames = {.native = primitives, .helper_threads = hotspot_helper_threads};
-    struct subject *subject = jvm->subject;
+    struct target *target = jvm->target;
     for (size_t i = 0; i < COUNT_OF(features); i++)
-        subject_lacks(subject, features[i], "libjvm is stripped; " DEBUG_ADVICE);
-    subject_know_roles_by_name(subject, "GC Thread", "ZWorker#");
-    subject->lock_frames = &frames;
+        target_lacks(target, features[i], "libjvm is stripped; " DEBUG_ADVICE);
+    target_know_roles_by_name(target, "GC Thread", "ZWorker#");
+    target->lock_frames = &frames;
     gc_prepare_without_reports(jvm);
 }
 
@@ -164,10 +164,10 @@ static void prepare_in_full(struct jvm *jvm)
 {
     safepoint_prepare(jvm);
     objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
-    jvm->subject->threads = &thread_functions;
-    jvm->subject->stacks = &stack_functions;
-    jvm->subject->locks = &lock_functions;
-    jvm->subject->lock_frames = &hotspot_lock_frames;
+    jvm->target->threads = &thread_functions;
+    jvm->target->stacks = &stack_functions;
+    jvm->target->locks = &lock_functions;
+    jvm->target->lock_frames = &hotspot_lock_frames;
     threads_prepare(jvm);
     if (assumptions_check(jvm) && !jvm->is_on_musl)
         java_locks_prepare(jvm);
@@ -177,18 +177,18 @@ static void prepare_in_full(struct jvm *jvm)
 
 static enum readiness prepare(struct jvm *jvm)
 {
-    struct subject *subject = jvm->subject;
+    struct target *target = jvm->target;
     bool stripped = jvm->symbols.stripped;
     identify(jvm);
     if (!safepoint_add_probes(jvm))
-        return subject_skip(
-            subject, "%s %s", subject->mapping.path,
+        return target_skip(
+            target, "%s %s", target->mapping.path,
             stripped ? "is stripped of its symbols, and its safepoint functions were not found; " DEBUG_ADVICE
                      : "has no safepoint functions that are safe to probe; use another build of the JDK");
-    if (!subject->facts.collector)
-        subject_lacks(subject, "collector",
-                      stripped ? "no flag names it"
-                               : "its heap is of a class that this version does not know");
+    if (!target->facts.collector)
+        target_lacks(target, "collector",
+                     stripped ? "no flag names it"
+                              : "its heap is of a class that this version does not know");
     advice_prepare(jvm);
     if (stripped)
         prepare_stripped(jvm);
@@ -197,36 +197,36 @@ static enum readiness prepare(struct jvm *jvm)
     return READY;
 }
 
-static enum readiness examine(struct subject *subject)
+static enum readiness examine(struct target *target)
 {
-    struct jvm *jvm = subject->runtime_state;
+    struct jvm *jvm = target->runtime_state;
     if (!jvm) {
-        subject->runtime_state = jvm = allocate_zeroed(sizeof(*jvm));
-        jvm->subject = subject;
-        jvm->memory = &subject->process.memory;
-        jvm->is_on_musl = libc_is_musl(&subject->process);
-        hotspot_symbols_load(&jvm->symbols, subject);
+        target->runtime_state = jvm = allocate_zeroed(sizeof(*jvm));
+        jvm->target = target;
+        jvm->memory = &target->process.memory;
+        jvm->is_on_musl = libc_is_musl(&target->process);
+        hotspot_symbols_load(&jvm->symbols, target);
     }
     enum readiness readiness = await_start(jvm);
     return readiness == READY ? prepare(jvm) : readiness;
 }
 
-static void decode(struct subject *subject, const struct event_header *event)
+static void decode(struct target *target, const struct event_header *event)
 {
     if (event->type == EVENT_ALLOC_STALL)
-        alloc_stall_decode(subject->runtime_state, (const struct alloc_stall_event *)event);
+        alloc_stall_decode(target->runtime_state, (const struct alloc_stall_event *)event);
     else
-        gc_decode(subject->runtime_state, event);
+        gc_decode(target->runtime_state, event);
 }
 
-static void flush(struct subject *subject)
+static void flush(struct target *target)
 {
-    gc_flush(subject->runtime_state);
+    gc_flush(target->runtime_state);
 }
 
-static void release(struct subject *subject)
+static void release(struct target *target)
 {
-    struct jvm *jvm = subject->runtime_state;
+    struct jvm *jvm = target->runtime_state;
     if (!jvm)
         return;
     gc_release(jvm);

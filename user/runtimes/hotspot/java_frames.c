@@ -147,13 +147,13 @@ static bool step(struct walker *walker)
                                                             : step_compiled(walker);
 }
 
-void java_frames_walk(struct subject *subject, const struct capture *capture, const struct memory *stack_copy,
+void java_frames_walk(struct target *target, const struct capture *capture, const struct memory *stack_copy,
                       const struct frame_registers *native_end, struct stack *stack, struct arena *arena)
 {
     // After native frames that were cut short, Java frames would hide the gap.
     if (stack->frames.count ? !native_end : !native_end && !capture->anchor.sp)
         return;
-    const struct jvm *jvm = subject->runtime_state;
+    const struct jvm *jvm = target->runtime_state;
     AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
     struct walker walker = {.jvm = jvm->objects, .stack_copy = stack_copy, .stack = stack, .arena = arena};
     walker.jvm.memory = &cache->memory;

@@ -4,5 +4,5 @@
 #include "runtimes/hotspot/jvm.h"
 
 // For struct runtime_stacks.
-void java_frames_walk(struct subject *subject, const struct capture *capture, const struct memory *stack_copy,
+void java_frames_walk(struct target *target, const struct capture *capture, const struct memory *stack_copy,
                       const struct frame_registers *native_end, struct stack *stack, struct arena *arena);

@@ -71,7 +71,7 @@ static void find_wait_marks(struct jvm *jvm)
     struct hotspot_config *config = jvm_config(jvm);
     // No table has a thread's statistics, but this function does little more than load them.
     struct symbol function = jvm->symbols.found[SYM_RESET_WAIT_COUNTS];
-    const struct memory *file = &jvm->subject->library.memory;
+    const struct memory *file = &jvm->target->library.memory;
     uint8_t code[32];
     uint32_t statistics = arch_first_field_loaded(
         code, file->read(file, function.address, code, MIN(function.size, sizeof(code))));
@@ -81,8 +81,8 @@ static void find_wait_marks(struct jvm *jvm)
                         : layout->thread_allocated_bytes;
     config->allocation_mark_offset = mark <= UINT16_MAX ? mark : 0;
     if (!config->statistics_offset || !config->allocation_mark_offset)
-        subject_lacks(
-            jvm->subject, "whole_waits",
+        target_lacks(
+            jvm->target, "whole_waits",
             "this build's counters for a thread were not found, so one wait can be counted as several");
 }
 
@@ -97,11 +97,11 @@ void java_locks_prepare(struct jvm *jvm)
     if (!config->thread_offset || !jvm_has(jvm, SYM_PARK_BLOCKER_OFFSET) ||
         (state_offset | layout->os_thread | layout->anchor | layout->pending_monitor |
          layout->monitor_object | layout->thread_object) > UINT16_MAX) {
-        subject_lacks(jvm->subject, "java_locks",
-                      "the way from a thread to its lock was not found; native locks are still reported");
+        target_lacks(jvm->target, "java_locks",
+                     "the way from a thread to its lock was not found; native locks are still reported");
         return;
     }
-    jvm->subject->facts.knows_loggers = true;
+    jvm->target->facts.knows_loggers = true;
     config->os_thread_offset = layout->os_thread;
     config->os_thread_state_offset = state_offset;
     config->anchor_offset = layout->anchor;
@@ -123,10 +123,10 @@ static uint64_t park_blocker(const struct jvm *jvm, uint64_t thread)
                          memory_u32(jvm->memory, jvm_address(jvm, SYM_PARK_BLOCKER_OFFSET)));
 }
 
-enum sleeper_state java_locks_sleeper_state(struct subject *subject, const struct thread_snapshot *snapshot,
+enum sleeper_state java_locks_sleeper_state(struct target *target, const struct thread_snapshot *snapshot,
                                             struct lock_key *key)
 {
-    const struct jvm *jvm = subject->runtime_state;
+    const struct jvm *jvm = target->runtime_state;
     const struct hotspot_config *config = jvm_config(jvm);
     uint64_t thread = threads_at(jvm, snapshot->registers.thread_pointer);
     if (threads_role(jvm, thread) != ROLE_APPLICATION || !config->os_thread_offset)
@@ -149,13 +149,13 @@ enum sleeper_state java_locks_sleeper_state(struct subject *subject, const struc
                            (jvm->collector == COLLECTOR_SHENANDOAH || jvm->collector == COLLECTOR_ZGC);
     if (state > OS_THREAD_RUNNABLE && !may_want_memory)
         return SLEEPER_IDLE;
-    return threads_holds_pause_up(subject, snapshot) ? SLEEPER_IN_RUNTIME : SLEEPER_IN_NATIVE_CODE;
+    return threads_holds_pause_up(target, snapshot) ? SLEEPER_IN_RUNTIME : SLEEPER_IN_NATIVE_CODE;
 }
 
-const char *java_locks_class(struct subject *subject, const struct lock_key *key, bool *is_lock,
+const char *java_locks_class(struct target *target, const struct lock_key *key, bool *is_lock,
                              struct arena *arena)
 {
-    const struct jvm *jvm = subject->runtime_state;
+    const struct jvm *jvm = target->runtime_state;
     const char *name =
         objects_class_name(&jvm->objects, objects_decode_class(&jvm->objects, key->detail), arena);
     *is_lock = key->type == LOCK_MONITOR;
@@ -240,11 +240,11 @@ static struct owner_marks blocker_owner(struct jvm *jvm, uint64_t waiter, struct
                              owner + memory_u32(jvm->memory, jvm_address(jvm, SYM_JAVA_THREAD_OFFSET)))};
 }
 
-bool java_locks_find_owner(struct subject *subject, const struct thread_snapshot *waiter,
+bool java_locks_find_owner(struct target *target, const struct thread_snapshot *waiter,
                            const struct thread_snapshot *threads, size_t thread_count,
                            struct ownership *ownership)
 {
-    struct jvm *jvm = subject->runtime_state;
+    struct jvm *jvm = target->runtime_state;
     uint64_t waiting = threads_at(jvm, waiter->registers.thread_pointer);
     struct owner_marks marks = waiter->waits_on.type == LOCK_MONITOR
                                    ? monitor_owner(jvm, waiting, &ownership->proof)

@@ -10,10 +10,10 @@ extern const struct lock_frames hotspot_lock_frames;
 extern const char *const hotspot_helper_threads[];
 
 // For struct runtime_threads and struct runtime_locks.
-enum sleeper_state java_locks_sleeper_state(struct subject *subject, const struct thread_snapshot *snapshot,
+enum sleeper_state java_locks_sleeper_state(struct target *target, const struct thread_snapshot *snapshot,
                                             struct lock_key *key);
-const char *java_locks_class(struct subject *subject, const struct lock_key *key, bool *is_lock,
+const char *java_locks_class(struct target *target, const struct lock_key *key, bool *is_lock,
                              struct arena *arena);
-bool java_locks_find_owner(struct subject *subject, const struct thread_snapshot *waiter,
+bool java_locks_find_owner(struct target *target, const struct thread_snapshot *waiter,
                            const struct thread_snapshot *threads, size_t thread_count,
                            struct ownership *ownership);

@@ -16,7 +16,7 @@ enum collector {
 };
 
 struct jvm {
-    struct subject *subject;
+    struct target *target;
     const struct memory *memory;
     struct hotspot_symbols symbols;
     struct layout layout;
@@ -48,7 +48,7 @@ static inline bool jvm_has(const struct jvm *jvm, enum hotspot_symbol symbol)
 
 static inline struct hotspot_config *jvm_config(const struct jvm *jvm)
 {
-    return (struct hotspot_config *)jvm->subject->config.runtime_data;
+    return (struct hotspot_config *)jvm->target->config.runtime_data;
 }
 
 // 0 until the JVM has made its heap.
@@ -60,11 +60,11 @@ static inline uint64_t jvm_heap_vtable(const struct jvm *jvm)
 // A string constant of libjvm, by its address in the process; NULL for any other address.
 static inline const char *jvm_literal(struct jvm *jvm, uint64_t address)
 {
-    return string_cache_get(&jvm->strings, &jvm->subject->library.memory, address - jvm->subject->bias);
+    return string_cache_get(&jvm->strings, &jvm->target->library.memory, address - jvm->target->bias);
 }
 
 // False if this build lacks the function.
 static inline bool jvm_add_probe(struct jvm *jvm, enum hotspot_probe kind, enum hotspot_symbol function)
 {
-    return subject_add_probe(jvm->subject, kind, jvm->symbols.found[function].address);
+    return target_add_probe(jvm->target, kind, jvm->symbols.found[function].address);
 }

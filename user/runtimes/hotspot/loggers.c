@@ -52,9 +52,9 @@ static const struct logger *logger_of_function(const struct jvm *jvm, const char
     return NULL;
 }
 
-void loggers_mark(struct subject *subject, struct frame *frame)
+void loggers_mark(struct target *target, struct frame *frame)
 {
-    frame->logger = logger_of_function(subject->runtime_state, frame->name);
+    frame->logger = logger_of_function(target->runtime_state, frame->name);
     frame->passes_text_on = text_starts_with(frame->name, "java.io.") ||
                             text_starts_with(frame->name, "sun.nio.cs.StreamEncoder.");
 }

@@ -4,4 +4,4 @@
 #include "runtimes/hotspot/jvm.h"
 
 // For struct runtime_stacks.
-void loggers_mark(struct subject *subject, struct frame *frame);
+void loggers_mark(struct target *target, struct frame *frame);

@@ -35,15 +35,15 @@ static uint32_t gc_id_of_thread(const struct jvm *jvm, uint64_t thread)
 }
 
 // The thread that controls a cycle has its id for as long as it lasts.
-void hotspot_note_start(struct subject *subject, const struct thread_snapshot *threads, size_t count,
+void hotspot_note_start(struct target *target, const struct thread_snapshot *threads, size_t count,
                         int64_t attached_ns)
 {
-    struct jvm *jvm = subject->runtime_state;
+    struct jvm *jvm = target->runtime_state;
     struct early_work *early = &jvm->gc->early;
     early->attached_ns = attached_ns;
-    if (jvm->collector == COLLECTOR_ZGC && subject->threads)
+    if (jvm->collector == COLLECTOR_ZGC && target->threads)
         threads_remember_names(jvm, threads, count);
-    early->has_pause = !process_state_pause(subject->slot).any_has_begun &&
+    early->has_pause = !process_state_pause(target->state).any_has_begun &&
                        (safepoint_state(jvm) || holds_threads_lock(jvm));
     for (size_t i = 0; i < count && jvm_config(jvm)->thread_gc_id_offset; i++) {
         uint64_t thread = threads_at(jvm, threads[i].registers.thread_pointer),
@@ -62,7 +62,7 @@ static uint64_t current_operation(const struct jvm *jvm)
 {
     const struct hotspot_config *config = jvm_config(jvm);
     if (!jvm->gc->early.has_pause)
-        return process_state_pause(jvm->subject->slot).operation;
+        return process_state_pause(jvm->target->state).operation;
     if (config->operation_type)
         return memory_u32(jvm->memory, config->operation_type);
     uint64_t object = memory_u64(jvm->memory, config->operation_object);
@@ -136,11 +136,11 @@ static struct activity_under_way cycle_under_way(struct jvm *jvm, int place, boo
                                            early->cycles[place].thread ? early->cycles[place].name : NULL};
 }
 
-struct progress hotspot_progress(struct subject *subject, struct arena *arena)
+struct progress hotspot_progress(struct target *target, struct arena *arena)
 {
-    struct jvm *jvm = subject->runtime_state;
+    struct jvm *jvm = target->runtime_state;
     struct early_work *early = &jvm->gc->early;
-    struct pause_status pause = process_state_pause(subject->slot);
+    struct pause_status pause = process_state_pause(target->state);
     struct progress progress = {.pause.began_ns = pause.began_ns};
     progress.is_stopping = progress.pause.began_ns && !pause.synchronized_ns;
     early->has_pause =

@@ -10,7 +10,7 @@
 static void read_operation_names(struct jvm *jvm)
 {
     AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
-    struct arena *arena = &jvm->subject->arena;
+    struct arena *arena = &jvm->target->arena;
     size_t count = MIN(jvm->symbols.found[SYM_OPERATION_NAMES].size / sizeof(uint64_t), MAX_OPERATIONS);
     for (size_t i = 0; i < count; i++) {
         uint64_t name =
@@ -56,8 +56,8 @@ static void prepare_own_phases(struct jvm *jvm)
     config->leave_time = jvm_address(jvm, SYM_LEAVE_TIME);
     config->operation_counter = config->leave_time ? 0 : find_operation_counter(jvm);
     if (!config->leave_time && !config->operation_counter)
-        subject_lacks(jvm->subject, config->end_time ? "safepoint_leaving" : "safepoint_cleanup",
-                      "this JVM times it only in its performance counters, which -XX:-UsePerfData turns off");
+        target_lacks(jvm->target, config->end_time ? "safepoint_leaving" : "safepoint_cleanup",
+                     "this JVM times it only in its performance counters, which -XX:-UsePerfData turns off");
 }
 
 bool safepoint_add_probes(struct jvm *jvm)
@@ -78,7 +78,7 @@ void safepoint_prepare(struct jvm *jvm)
     prepare_own_phases(jvm);
     read_operation_names(jvm);
     if (!jvm->operation_names.count || !(config->operation_type || find_type_method(jvm, config)))
-        subject_lacks(jvm->subject, "op", "this build has no symbols for the VM operation");
+        target_lacks(jvm->target, "op", "this build has no symbols for the VM operation");
 }
 
 const char *safepoint_operation_name(const struct jvm *jvm, uint64_t operation)
@@ -89,9 +89,9 @@ const char *safepoint_operation_name(const struct jvm *jvm, uint64_t operation)
     if (operation == OPERATION_NONE)
         return "Cleanup";
     // The file is read, not the process, which may have exited by now.
-    const struct subject *subject = jvm->subject;
+    const struct target *target = jvm->target;
     if (!jvm_config(jvm)->operation_type &&
-        !arch_evaluate_lookup(&subject->library.memory, operation - subject->bias, 0, &operation))
+        !arch_evaluate_lookup(&target->library.memory, operation - target->bias, 0, &operation))
         return NULL;
     return operation < jvm->operation_names.count ? jvm->operation_names.items[operation] : NULL;
 }

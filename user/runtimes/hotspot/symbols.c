@@ -7,21 +7,21 @@
 #define AS_NAME(id, name) name,
 static const char *const names[SYM_COUNT] = {HOTSPOT_SYMBOLS(AS_NAME)};
 
-void hotspot_symbols_load(struct hotspot_symbols *symbols, const struct subject *subject)
+void hotspot_symbols_load(struct hotspot_symbols *symbols, const struct target *target)
 {
-    symbols->bias = subject->bias;
-    symbol_search(&subject->library, names, SYM_COUNT, symbols->found);
+    symbols->bias = target->bias;
+    symbol_search(&target->library, names, SYM_COUNT, symbols->found);
     // Some packages keep a .symtab but strip its local symbols, which are the ones we need.
     symbols->stripped = !symbols->found[SYM_SAFEPOINT_BEGIN].address;
     struct elf_image debug;
     if (symbols->stripped &&
-        debug_file_open(&subject->process, &subject->library, subject->mapping.path, &debug)) {
+        debug_file_open(&target->process, &target->library, target->mapping.path, &debug)) {
         symbol_search(&debug, names, SYM_COUNT, symbols->found);
         elf_image_close(&debug);
         symbols->stripped = false;
     }
     if (symbols->stripped)
-        stripped_find_safepoints(symbols, &subject->library);
+        stripped_find_safepoints(symbols, &target->library);
 }
 
 uint64_t hotspot_address(const struct hotspot_symbols *symbols, enum hotspot_symbol symbol)

@@ -2,7 +2,7 @@
 // does.
 #pragma once
 
-#include "runtime/subject.h"
+#include "runtime/target.h"
 #include "symbols/symbol_search.h"
 
 // clang-format off
@@ -163,7 +163,7 @@ struct hotspot_symbols {
     bool stripped; // and no debug file was found
 };
 
-void hotspot_symbols_load(struct hotspot_symbols *symbols, const struct subject *subject);
+void hotspot_symbols_load(struct hotspot_symbols *symbols, const struct target *target);
 
 // The address in the process, or 0 if this build lacks the symbol.
 uint64_t hotspot_address(const struct hotspot_symbols *symbols, enum hotspot_symbol symbol);

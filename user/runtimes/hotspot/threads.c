@@ -24,7 +24,7 @@ static const struct {
     {SYM_SERVICE_THREAD_CLASS, ROLE_APPLICATION},
     {SYM_AGENT_THREAD_CLASS, ROLE_APPLICATION},
     {SYM_SWEEPER_THREAD_CLASS, ROLE_APPLICATION},
-    {SYM_VM_THREAD_CLASS, ROLE_VM},
+    {SYM_VM_THREAD_CLASS, ROLE_PAUSE_RUNNER},
     {SYM_WORKER_CLASS, ROLE_GC},
     {SYM_GANG_WORKER_CLASS, ROLE_GC},
     {SYM_YIELDING_WORKER_CLASS, ROLE_GC},
@@ -78,7 +78,7 @@ static void prepare_states(struct jvm *jvm)
     struct hotspot_config *config = jvm_config(jvm);
     if (!layout_has(layout->thread_state) || !layout_bit(layout->state_in_native) ||
         !layout_bit(layout->state_blocked)) {
-        subject_lacks(jvm->subject, "late_thread", "this build does not describe its threads' states");
+        target_lacks(jvm->target, "late_thread", "this build does not describe its threads' states");
         return;
     }
     config->thread_state_offset = layout->thread_state;
@@ -100,9 +100,9 @@ void threads_prepare(struct jvm *jvm)
     }
     prepare_states(jvm);
     if (!config->thread_offset)
-        subject_lacks(jvm->subject, "threads",
-                      "its C library keeps thread data where this version cannot find it, "
-                      "so there are no CPU times or Java thread names");
+        target_lacks(jvm->target, "threads",
+                     "its C library keeps thread data where this version cannot find it, "
+                     "so there are no CPU times or Java thread names");
 }
 
 void threads_release(struct jvm *jvm)
@@ -165,15 +165,15 @@ enum thread_role threads_role(const struct jvm *jvm, uint64_t thread)
     return ROLE_OTHER;
 }
 
-enum thread_role threads_role_of(struct subject *subject, struct thread_snapshot *thread)
+enum thread_role threads_role_of(struct target *target, struct thread_snapshot *thread)
 {
-    thread->identity.runtime_thread = threads_at(subject->runtime_state, thread->registers.thread_pointer);
-    return threads_role(subject->runtime_state, thread->identity.runtime_thread);
+    thread->identity.runtime_thread = threads_at(target->runtime_state, thread->registers.thread_pointer);
+    return threads_role(target->runtime_state, thread->identity.runtime_thread);
 }
 
-bool threads_holds_pause_up(struct subject *subject, const struct thread_snapshot *snapshot)
+bool threads_holds_pause_up(struct target *target, const struct thread_snapshot *snapshot)
 {
-    const struct jvm *jvm = subject->runtime_state;
+    const struct jvm *jvm = target->runtime_state;
     uint64_t thread = threads_at(jvm, snapshot->registers.thread_pointer);
     uint32_t state = memory_u32(jvm->memory, thread + jvm->layout.thread_state);
     return threads_role(jvm, thread) == ROLE_APPLICATION && jvm_config(jvm)->thread_state_offset &&
@@ -183,7 +183,7 @@ bool threads_holds_pause_up(struct subject *subject, const struct thread_snapsho
 static bool is_alive(const struct jvm *jvm, uint32_t tid)
 {
     AUTO_ARENA struct arena arena = {0};
-    return faccessat(jvm->subject->process.directory_fd, arena_printf(&arena, "task/%u", tid), F_OK, 0) == 0;
+    return faccessat(jvm->target->process.directory_fd, arena_printf(&arena, "task/%u", tid), F_OK, 0) == 0;
 }
 
 // Checking afterwards that the thread still lives rules out another one's taking its place in memory.
@@ -241,9 +241,9 @@ static const char *recall_name(struct jvm *jvm, const struct thread_identity *id
     return name && *name ? name : NULL;
 }
 
-const char *threads_name(struct subject *subject, const struct thread_identity *identity, struct arena *arena)
+const char *threads_name(struct target *target, const struct thread_identity *identity, struct arena *arena)
 {
-    struct jvm *jvm = subject->runtime_state;
+    struct jvm *jvm = target->runtime_state;
     return recall_name(jvm, identity, jvm->collector == COLLECTOR_ZGC ? NAME_RETRIES : 0, arena);
 }
 
@@ -252,14 +252,14 @@ struct thread *threads_describe_stalled(struct jvm *jvm, const struct thread_ide
 {
     size_t length = MIN(copy->length, sizeof(copy->latin1));
     if (!length)
-        return subject_thread(jvm->subject, identity, arena);
+        return target_thread(jvm->target, identity, arena);
     uint8_t *text = arena_allocate(arena, 2 * length + 1), *end = text;
     for (size_t i = 0; i < length; i++)
         end += u8_uctomb(end, copy->latin1[i], 2);
     remember(jvm, identity, (const char *)text);
     // Another thread may have renamed it since an older copy.
     if (!copy->is_current)
-        return subject_thread(jvm->subject, identity, arena);
+        return target_thread(jvm->target, identity, arena);
     struct thread *thread = arena_allocate(arena, sizeof(*thread));
     *thread = (struct thread){.tid = {identity->tid, identity->tid}, .name = (const char *)text};
     return thread;
@@ -276,9 +276,9 @@ void threads_remember_names(struct jvm *jvm, const struct thread_snapshot *threa
     }
 }
 
-void threads_complete_capture(struct subject *subject, struct capture *capture)
+void threads_complete_capture(struct target *target, struct capture *capture)
 {
-    const struct jvm *jvm = subject->runtime_state;
+    const struct jvm *jvm = target->runtime_state;
     const struct hotspot_config *config = jvm_config(jvm);
     uint64_t thread = capture->thread.runtime_thread = threads_at(jvm, capture->registers.thread_pointer);
     if (!config->anchor_offset || threads_role(jvm, thread) != ROLE_APPLICATION)

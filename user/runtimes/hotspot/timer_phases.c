@@ -20,7 +20,7 @@ void timer_phases_prepare(struct jvm *jvm)
 {
     struct hotspot_config *config = jvm_config(jvm);
     if (!layout_has(jvm->layout.array_data)) {
-        subject_lacks(jvm->subject, "phases", "this build does not describe its arrays");
+        target_lacks(jvm->target, "phases", "this build does not describe its arrays");
         return;
     }
     config->array_data_offset = jvm->layout.array_data;

@@ -1,22 +1,22 @@
 // Failures that may pass.
-#include "util/setback.h"
+#include "util/transient_error.h"
 
 #include <errno.h>
 
 static _Thread_local unsigned count;
 static _Thread_local int latest_error;
 
-unsigned setback_count(void)
+unsigned transient_error_count(void)
 {
     return count;
 }
 
-int setback_error(void)
+int transient_error_latest(void)
 {
     return latest_error;
 }
 
-void setback_check_errno(void)
+void transient_error_note(void)
 {
     static const int passing[] = {EMFILE, ENFILE,   ENOMEM,       EAGAIN,    EINTR,    EIO,
                                   ESTALE, ENOTCONN, ECONNABORTED, ETIMEDOUT, EHOSTDOWN};
@@ -28,9 +28,9 @@ void setback_check_errno(void)
     }
 }
 
-int setback_check(int result)
+int transient_error_check(int result)
 {
     if (result < 0)
-        setback_check_errno();
+        transient_error_note();
     return result;
 }

@@ -3,8 +3,8 @@
 
 #include "util/base.h"
 
-#define TURNS_AT_ONCE 2
+#define READERS_AT_ONCE 2
 
 // Waits for a turn, and returns its ticket. A reader that is stuck on its file loses its turn after 2 s.
-int64_t turn_begin(void);
-void turn_end(int64_t ticket);
+int64_t read_limiter_enter(void);
+void read_limiter_leave(int64_t ticket);

@@ -5,13 +5,13 @@
 
 #include "util/base.h"
 
-unsigned setback_count(void);
+unsigned transient_error_count(void);
 
 // The errno of the latest.
-int setback_error(void);
+int transient_error_latest(void);
 
 // Counts one if errno is of that sort. It leaves errno as it is.
-void setback_check_errno(void);
+void transient_error_note(void);
 
 // Passes on the result of a call that gives -1 and errno on failure.
-int setback_check(int result);
+int transient_error_check(int result);

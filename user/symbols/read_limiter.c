@@ -1,5 +1,5 @@
 // Takes turns at reading large files.
-#include "symbols/turns.h"
+#include "symbols/read_limiter.h"
 
 #include <pthread.h>
 
@@ -7,16 +7,16 @@
 
 #define LONGEST_TURN_NS (2 * NS_PER_S)
 
-static int64_t ends_ns[TURNS_AT_ONCE]; // which are the tickets
+static int64_t ends_ns[READERS_AT_ONCE]; // which are the tickets
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
 
-int64_t turn_begin(void)
+int64_t read_limiter_enter(void)
 {
     pthread_mutex_lock(&mutex);
     for (;;) {
         int64_t *first_ns = ends_ns, now_ns = clock_now_ns();
-        for (size_t i = 1; i < TURNS_AT_ONCE; i++)
+        for (size_t i = 1; i < READERS_AT_ONCE; i++)
             first_ns = ends_ns[i] < *first_ns ? &ends_ns[i] : first_ns;
         if (*first_ns <= now_ns) {
             *first_ns = now_ns + LONGEST_TURN_NS;
@@ -28,10 +28,10 @@ int64_t turn_begin(void)
     }
 }
 
-void turn_end(int64_t ticket)
+void read_limiter_leave(int64_t ticket)
 {
     pthread_mutex_lock(&mutex);
-    for (size_t i = 0; i < TURNS_AT_ONCE; i++) {
+    for (size_t i = 0; i < READERS_AT_ONCE; i++) {
         if (ends_ns[i] == ticket) {
             ends_ns[i] = 0;
             break;

@@ -7,11 +7,11 @@
 #include "runtime/runtime.h"
 #include "symbols/elf_image.h"
 
-struct subject {
+struct target {
     struct process process;
     const char *host;
     struct record_sink sink;
-    struct arena arena; // lasts as long as the subject
+    struct arena arena; // lasts as long as the target
 
     const struct runtime *runtime; // NULL for a process with no known runtime
     void *runtime_state;
@@ -34,45 +34,45 @@ struct subject {
     // While it is traced: adds the verdict to the record that was made of an event.
     void (*explain)(void *context, const struct event_header *event, struct record *record);
     void *explain_context;
-    struct slot *slot; // once it is attached, with the kernel side's copy of the config
+    struct process_state *state; // once it is attached, with the kernel side's copy of the config
 };
 
 // Never blocks. On failure errno says why, and there is nothing to close.
-bool subject_open(struct subject *subject, pid_t pid, const char *host, struct record_sink sink);
+bool target_open(struct target *target, pid_t pid, const char *host, struct record_sink sink);
 
 // Call it again after NOT_YET.
-enum readiness subject_examine(struct subject *subject);
+enum readiness target_examine(struct target *target);
 
 // Lets go of the library, which would keep its file system from being unmounted.
-void subject_release_runtime(struct subject *subject);
-void subject_close(struct subject *subject);
+void target_release_runtime(struct target *target);
+void target_close(struct target *target);
 
 // An empty record about this process, for something that began at a time on the monotonic clock.
-struct record subject_record(const struct subject *subject, enum record_type type, int64_t began_ns);
+struct record target_record(const struct target *target, enum record_type type, int64_t began_ns);
 
 // A thread with the runtime's full name for it, or else the kernel's.
-struct thread *subject_thread(struct subject *subject, const struct thread_identity *identity,
-                              struct arena *arena);
+struct thread *target_thread(struct target *target, const struct thread_identity *identity,
+                             struct arena *arena);
 
 // Sends its `attach` or `skip`.
-void subject_announce(const struct subject *subject, enum record_type type, int64_t now_ns);
+void target_announce(const struct target *target, enum record_type type, int64_t now_ns);
 
 // For runtimes. Sets the skip reason, and returns UNTRACEABLE.
-enum readiness subject_skip(struct subject *subject, const char *format, ...) PRINTF_LIKE(2);
+enum readiness target_skip(struct target *target, const char *format, ...) PRINTF_LIKE(2);
 
-// For runtimes. `feature` and `reason` must last as long as the subject.
-void subject_lacks(struct subject *subject, const char *feature, const char *reason);
+// For runtimes. `feature` and `reason` must last as long as the target.
+void target_lacks(struct target *target, const char *feature, const char *reason);
 
 // For runtimes. Refuses an address at which a probe might corrupt the process.
-bool subject_add_probe(struct subject *subject, uint8_t kind, uint64_t address);
+bool target_add_probe(struct target *target, uint8_t kind, uint64_t address);
 
 // For runtimes that cannot read their threads. Only the first 8 bytes of each name count.
-void subject_know_roles_by_name(struct subject *subject, const char *gc_thread,
-                                const char *background_gc_thread);
+void target_know_roles_by_name(struct target *target, const char *gc_thread,
+                               const char *background_gc_thread);
 
 // For runtimes. Sends the pause or the allocation stall that was made of an event, with its verdict.
-void subject_send_explained(const struct subject *subject, const struct event_header *event,
-                            struct record *record);
+void target_send_explained(const struct target *target, const struct event_header *event,
+                           struct record *record);
 
 // Whether the kernel has really put every probe into the process.
-bool subject_has_breakpoints(const struct subject *subject);
+bool target_has_breakpoints(const struct target *target);

@@ -1,0 +1,189 @@
+// One process as a runtime sees it.
+#include "runtime/target.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+#include "arch.h"
+#include "libc/libc.h"
+#include "process/cgroup.h"
+#include "util/clock.h"
+
+bool target_open(struct target *target, pid_t pid, const char *host, struct record_sink sink)
+{
+    static const struct lock_frames no_frames;
+    *target = (struct target){.host = host, .sink = sink, .library.fd = -1, .lock_frames = &no_frames};
+    return process_open(&target->process, pid);
+}
+
+enum readiness target_skip(struct target *target, const char *format, ...)
+{
+    char reason[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof(reason), format, arguments);
+    va_end(arguments);
+    if (!text_equals(target->skip_reason, reason))
+        target->skip_reason = arena_text(&target->arena, reason);
+    return UNTRACEABLE;
+}
+
+void target_lacks(struct target *target, const char *feature, const char *reason)
+{
+    *list_append(&target->arena, &target->facts.missing) = (struct missing_feature){feature, reason};
+}
+
+static void identify(struct target *target)
+{
+    target->name = process_program_name(&target->process, &target->arena);
+    const char *cgroups = process_read_file(&target->process, "cgroup", 65536, NULL, &target->arena);
+    struct cgroup_identity cgroup = cgroup_parse(cgroups ? cgroups : "", &target->arena);
+    target->facts.cgroup = cgroup.path;
+    target->facts.container_id = cgroup.container_id;
+    target->runtime = runtime_of_process(&target->process, &target->mapping, &target->arena);
+    target->config.runtime = runtime_number(target->runtime);
+    target->facts.runtime = target->runtime ? target->runtime->name : "native";
+}
+
+static enum readiness open_library(struct target *target)
+{
+    int fd = maps_open_file(&target->process, &target->mapping);
+    // The loader splits a mapping as it works, and the old range is then gone.
+    for (int tries = 0; fd < 0 && errno == ENOENT && tries < 8; tries++)
+        if (runtime_of_process(&target->process, &target->mapping, &target->arena))
+            fd = maps_open_file(&target->process, &target->mapping);
+    const char *path = target->mapping.path;
+    if (fd < 0)
+        return target_skip(
+            target,
+            "cannot open %s: %s; this needs CAP_CHECKPOINT_RESTORE, and a file system that root may read",
+            path, strerror(errno));
+    const char *problem = elf_image_open(&target->library, fd);
+    if (!problem && !elf_image_bias(&target->library, &target->mapping, &target->bias))
+        problem = "it is not mapped as a library";
+    return problem ? target_skip(target, "cannot use %s: %s; reinstall the runtime and restart the process",
+                                 path, problem)
+                   : READY;
+}
+
+static enum readiness examine(struct target *target)
+{
+    if (target->facts.runtime)
+        return target->runtime->examine(target);
+    identify(target);
+    if (!process_open_memory(&target->process))
+        return target_skip(
+            target, "cannot read its memory: %s; this needs CAP_DAC_READ_SEARCH and a user-space process",
+            strerror(errno));
+    if (!target->runtime) {
+        target_lacks(target, "pauses", "it maps no known runtime");
+        return READY;
+    }
+    return open_library(target) == READY ? target->runtime->examine(target) : UNTRACEABLE;
+}
+
+// Threads and locks are understood only on glibc.
+static void limit_on_musl(struct target *target)
+{
+    // It has no unwind tables, and its conditions sleep exactly as glibc's locks do.
+    static const struct primitive all_idle[] = {{"", PRIMITIVE_IDLE}, {NULL, PRIMITIVE_PASSES_ON}};
+    static const struct lock_frames frames = {.native = all_idle};
+    if (!libc_is_musl(&target->process))
+        return;
+    target->lock_frames = &frames;
+    target_lacks(target, "locks", "on musl, a wait for a lock cannot be told from an idle one");
+    target_lacks(target, "native_stacks", "musl has no unwind tables");
+}
+
+enum readiness target_examine(struct target *target)
+{
+    enum readiness readiness = examine(target);
+    if (readiness == READY)
+        limit_on_musl(target);
+    return readiness;
+}
+
+bool target_add_probe(struct target *target, uint8_t kind, uint64_t address)
+{
+    struct probe probe = {.kind = kind, .address = address};
+    if (!address || target->probes.count == MAX_PROBES ||
+        elf_image_function_start(&target->library, address) != address ||
+        !elf_image_file_offset(&target->library, address, &probe.file_offset))
+        return false;
+    target->probes.items[target->probes.count++] = probe;
+    return true;
+}
+
+void target_know_roles_by_name(struct target *target, const char *gc_thread, const char *background_gc_thread)
+{
+    __u64 *names = target->config.gc_thread_names;
+    memcpy(&names[POOL_MAIN], gc_thread, strnlen(gc_thread, sizeof(*names)));
+    memcpy(&names[POOL_OLD], background_gc_thread, strnlen(background_gc_thread, sizeof(*names)));
+}
+
+void target_send_explained(const struct target *target, const struct event_header *event,
+                           struct record *record)
+{
+    target->explain(target->explain_context, event, record);
+    record_send(&target->sink, record);
+}
+
+bool target_has_breakpoints(const struct target *target)
+{
+    for (size_t i = 0; i < target->probes.count; i++) {
+        arch_opcode opcode;
+        if (!memory_read(&target->process.memory, target->bias + target->probes.items[i].address, &opcode,
+                         sizeof(opcode)) ||
+            opcode != ARCH_BREAKPOINT)
+            return false;
+    }
+    return true;
+}
+
+struct record target_record(const struct target *target, enum record_type type, int64_t began_ns)
+{
+    struct record record = record_of_type(type);
+    record.time_us = clock_wall_us(began_ns);
+    record.host = target->host;
+    record.pid = known(target->process.pid);
+    record.name = target->name;
+    return record;
+}
+
+struct thread *target_thread(struct target *target, const struct thread_identity *identity,
+                             struct arena *arena)
+{
+    struct thread *thread = arena_allocate(arena, sizeof(*thread));
+    thread->tid = (optional){identity->tid, identity->tid};
+    thread->name = target->threads ? target->threads->name(target, identity, arena) : NULL;
+    if (!thread->name && identity->comm[0])
+        thread->name = arena_printf(arena, "%.15s", identity->comm);
+    return thread;
+}
+
+void target_announce(const struct target *target, enum record_type type, int64_t now_ns)
+{
+    struct record record = target_record(target, type, now_ns);
+    if (type == RECORD_ATTACH) {
+        record.attach = target->facts;
+    } else {
+        record.skip = (struct skip){target->facts, target->skip_reason};
+        record.skip.process.missing.count = 0;
+    }
+    record_send(&target->sink, &record);
+}
+
+void target_release_runtime(struct target *target)
+{
+    if (target->runtime)
+        target->runtime->release(target);
+    target->runtime_state = NULL;
+    elf_image_close(&target->library);
+}
+
+void target_close(struct target *target)
+{
+    target_release_runtime(target);
+    process_close(&target->process);
+    arena_free(&target->arena);
+}
