@@ -50,7 +50,7 @@ def is_program(descriptor):
 @pytest.mark.parametrize("arguments, left_out", [("--lock-probe=futex", 0), ("--lock-probe=sched", 2),
                                                  ("--no-locks", 2)])
 def test_every_program_loads(stage, arguments, left_out):
-    source = (paths.ROOT / "bpf" / "gcpausesnoop.bpf.c").read_text()
+    source = "".join(path.read_text() for path in (paths.ROOT / "bpf").rglob("*.bpf.c"))
     tracer = stage.trace(stage.process(["cat"]), arguments)
     assert len(loaded_programs(tracer)) == len(re.findall(r"^SEC\(", source, re.MULTILINE)) - left_out
     tracer.interrupt()

@@ -164,6 +164,18 @@ TEST(taking_from_a_queue_is_idle_only_between_tasks)
     assert_false(IS_IDLE("java.util.concurrent.LinkedBlockingQueue.offer", "c.Poller.run"));
 }
 
+TEST(a_native_lock_is_idle_between_tasks_too)
+{
+    const char *frames[] = {
+        "pthread_mutex_lock", "Unsafe_Unpark",      "jdk.internal.misc.Unsafe.unpark", TAKE,
+        EXECUTOR ".getTask",  EXECUTOR ".runWorker"};
+    struct thread waiter = {.stack = {frames, COUNT_OF(frames)}};
+    const struct wait_class mutex = {.form = FORM_PTHREAD_MUTEX, .name = "Unsafe_Unpark"};
+    assert_true(lock_is_idle(&hotspot_lock_frames, &mutex, &waiter, NULL));
+    frames[4] = "c.Request.run";
+    assert_false(lock_is_idle(&hotspot_lock_frames, &mutex, &waiter, NULL));
+}
+
 TEST(a_new_lock_can_enter_a_ranking_that_is_full_of_old_ones)
 {
     AUTO_ARENA struct arena arena = {0};

@@ -11,9 +11,12 @@ static bool has_frame(const text_list *stack, size_t count, const char *const *p
 
 // It takes from a queue in its main loop. One that does so in a task wants something for that task, such as a
 // pooled connection.
-static bool is_between_tasks(const struct lock_frames *frames, const struct thread *thread)
+static bool is_between_tasks(const struct lock_frames *frames, const struct thread *thread, bool is_managed)
 {
-    const text_list *stack = &thread->stack;
+    // The queue's own code can meet one of the runtime's native locks, as when it wakes another thread.
+    text_list rest = thread->stack, *stack = &rest;
+    for (; !is_managed && rest.count && !name_matches(rest.items[0], frames->primitives); rest.count--)
+        rest.items++;
     size_t site = wait_site_depth(frames, stack), caller = 0;
     for (size_t i = 0; i < stack->count; i++)
         if ((i <= site || (caller && i == caller)) && name_matches(stack->items[i], frames->dequeuing))
@@ -36,7 +39,7 @@ static bool waits_for_work(const struct lock_frames *frames, const struct thread
     if (!is_managed)
         return text_starts_with(holder->blocked_in, "epoll_");
     return holder->blocked_in &&
-           (has_frame(&holder->stack, SIZE_MAX, frames->accepting) || is_between_tasks(frames, holder));
+           (has_frame(&holder->stack, SIZE_MAX, frames->accepting) || is_between_tasks(frames, holder, true));
 }
 
 // Then the waiter would only do what the holder is doing.
@@ -56,9 +59,11 @@ bool lock_is_idle(const struct lock_frames *frames, const struct wait_class *cla
     bool is_managed = class->form == FORM_MONITOR || class->form == FORM_PARKED;
     const text_list *stack = &waiter->stack;
     size_t site = wait_site_depth(frames, stack);
-    if (is_managed ? has_frame(stack, site + 1, frames->accepting) ||
-                         has_frame(stack, site + 1, frames->selecting) || is_between_tasks(frames, waiter)
-                   : name_matches(waiter->name, frames->helper_threads))
+    if (is_managed
+            ? has_frame(stack, site + 1, frames->accepting) || has_frame(stack, site + 1, frames->selecting)
+            : name_matches(waiter->name, frames->helper_threads))
+        return true;
+    if (is_between_tasks(frames, waiter, is_managed))
         return true;
     return holder && stack->count && waits_for_work(frames, holder, is_managed) &&
            is_inside(holder, is_managed ? stack->items[site] : class->name);

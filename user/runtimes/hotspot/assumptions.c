@@ -127,5 +127,5 @@ bool assumptions_check(struct jvm *jvm)
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         if (!checks[i].holds)
             target_lacks(jvm->target, checks[i].feature, checks[i].reason);
-    return objects && states;
+    return states; // a monitor can be followed even if its object cannot be named
 }

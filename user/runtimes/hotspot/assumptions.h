@@ -4,5 +4,5 @@
 
 #include "runtimes/hotspot/jvm.h"
 
-// Once its objects and threads are prepared. Returns whether its Java locks can be read.
+// Once its objects and threads are prepared. Returns whether any of its Java locks can be read.
 bool assumptions_check(struct jvm *jvm);
