@@ -61,6 +61,19 @@ static bool decode_map(struct decoder *decoder, const json_t *object, number_map
     return true;
 }
 
+static bool decode_text_map(struct decoder *decoder, const json_t *object, advice_list *map)
+{
+    const char *key;
+    const json_t *text;
+    json_object_foreach ((json_t *)object, key, text) {
+        if (!json_is_string(text))
+            return false;
+        *list_append(decoder->arena, map) = (struct advice){
+            arena_text(decoder->arena, key), arena_text(decoder->arena, json_string_value(text))};
+    }
+    return true;
+}
+
 static bool decode(struct decoder *decoder, const struct shape *shape, const json_t *json, void *value)
 {
     switch (shape->kind) {
@@ -85,6 +98,8 @@ static bool decode(struct decoder *decoder, const struct shape *shape, const jso
         return json_is_array(json) && decode_list(decoder, shape->element, json, value);
     case SHAPE_MAP:
         return json_is_object(json) && decode_map(decoder, json, value);
+    case SHAPE_TEXT_MAP:
+        return json_is_object(json) && decode_text_map(decoder, json, value);
     }
     return false;
 }

@@ -48,6 +48,14 @@ static json_t *encode_map(const number_map *map)
     return object;
 }
 
+static json_t *encode_text_map(const advice_list *map)
+{
+    json_t *object = map->count ? json_object() : NULL;
+    list_for_each (item, map)
+        json_object_set_new(object, item->key, json_of_text(item->text));
+    return object;
+}
+
 // NULL for what is unknown.
 static json_t *encode(const struct shape *shape, const void *value)
 {
@@ -71,6 +79,8 @@ static json_t *encode(const struct shape *shape, const void *value)
         return encode_list(shape->element, value);
     case SHAPE_MAP:
         return encode_map(value);
+    case SHAPE_TEXT_MAP:
+        return encode_text_map(value);
     }
     return NULL;
 }

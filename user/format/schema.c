@@ -28,6 +28,7 @@ static const struct shape text = {.kind = SHAPE_TEXT, .size = sizeof(const char 
 
 static const struct shape real = {.kind = SHAPE_REAL, .size = sizeof(optional_real)};
 static const struct shape boolean = {.kind = SHAPE_BOOLEAN, .size = sizeof(optional)};
+static const struct shape texts = {.kind = SHAPE_TEXT_MAP, .size = sizeof(advice_list)};
 static const struct shape numbers = {.kind = SHAPE_MAP, .size = sizeof(number_map)};
 
 // clang-format off
@@ -47,15 +48,29 @@ static const struct shape thread = OBJECT(struct thread,
     MEMBER(thread, tid, &integer, false),
     MEMBER(thread, name, &text, false),
     MEMBER(thread, stack, LIST(&text), false),
+    MEMBER(thread, lines, LIST(&integer), false),
     MEMBER(thread, stack_truncated, &boolean, false),
     MEMBER(thread, blocked_in, &text, false),
     MEMBER(thread, path, &text, false),
+    MEMBER(thread, waits_for, &text, false),
+    MEMBER(thread, is_virtual, &boolean, false),
     MEMBER(thread, count, &integer, false));
+
+static const struct shape neighbour = OBJECT(struct neighbour,
+    MEMBER(neighbour, pid, &integer, false),
+    MEMBER(neighbour, name, &text, false),
+    MEMBER(neighbour, cpu_ns, &integer, false));
+
+static const struct shape allocation = OBJECT(struct allocation,
+    MEMBER(allocation, class, &text, false),
+    MEMBER(allocation, size_bytes, &integer, false));
 
 static const struct shape why = OBJECT(struct why,
     MEMBER(why, verdict, &text, true),
     MEMBER(why, text, &text, false),
+    MEMBER(why, cure, &text, false),
     MEMBER(why, parts_ns, &numbers, false),
+    MEMBER(why, neighbours, LIST(&neighbour), false),
     MEMBER(why, thread, POINTER(&thread), false));
 
 #define TALLY_LABEL(json_name, member) {json_name, offsetof(struct tally, member), &text, false}
@@ -89,10 +104,12 @@ static const struct shape bucket = OBJECT(struct bucket,
     FIELD(instances, &integer, false), \
     FIELD(span_ns, &integer, false), \
     FIELD(is_estimate, &boolean, false), \
+    FIELD(virtual_threads, &boolean, false), \
+    FIELD(held_by_readers, &boolean, false), \
     FIELD(logging, &boolean, false), \
     FIELD(log, &text, false), \
     FIELD(cure, &text, false), \
-    FIELD(waits, &integer, true), \
+    FIELD(waits, &integer, false), \
     FIELD(waiters, &integer, false), \
     FIELD(waiters_is_lower_bound, &boolean, false), \
     FIELD(total_ns, &integer, true), \
@@ -104,6 +121,29 @@ static const struct shape bucket = OBJECT(struct bucket,
 #define OF_LOCK_RECORD(member, shape, required) {#member, offsetof(struct record, lock.member), shape, required}
 
 static const struct shape ranked_lock = OBJECT(struct lock, LOCK_FIELDS(OF_LOCK));
+
+// Of a record, and of each finding in a summary.
+#define FINDING_FIELDS(FIELD) \
+    FIELD(finding, &text, true), \
+    FIELD(finding_id, &text, true), \
+    FIELD(state, &text, true), \
+    FIELD(severity, &text, true), \
+    FIELD(elapsed_ns, &integer, false), \
+    FIELD(cost_ns, &integer, false), \
+    FIELD(text, &text, true), \
+    FIELD(cure, &text, false), \
+    FIELD(threads, LIST(&thread), true), \
+    FIELD(waiter, POINTER(&thread), false), \
+    FIELD(lock, &text, false)
+#define OF_FINDING(member, shape, required) MEMBER(finding, member, shape, required)
+#define OF_FINDING_RECORD(member, shape, required) {#member, offsetof(struct record, finding.member), shape, required}
+
+static const struct shape listed_finding = OBJECT(struct finding,
+    {"host", offsetof(struct finding, process.host), &text, false},
+    {"pid", offsetof(struct finding, process.pid), &integer, false},
+    {"name", offsetof(struct finding, process.name), &text, false},
+    MEMBER(finding, time, &text, false),
+    FINDING_FIELDS(OF_FINDING));
 
 const struct field process_fields[] = {
     MEMBER(record, pid, &integer, false),
@@ -124,7 +164,8 @@ const struct field process_fields[] = {
     IN(part, generation, &text), \
     IN(part, heap_before_bytes, &integer), \
     IN(part, heap_after_bytes, &integer), \
-    IN(part, allocated_bytes, &integer)
+    IN(part, allocated_bytes, &integer), \
+    IN(part, requester, POINTER(&thread))
 
 #define PAUSE_FIGURES(part) \
     IN(part, traced_ns, &integer), \
@@ -139,6 +180,8 @@ const struct field process_fields[] = {
 
 static const struct field summary_fields[] = {
     PAUSE_FIGURES(summary),
+    IN(summary, heap_after_gc_bytes, &integer),
+    IN(summary, heap_limit_bytes, &integer),
     IN(summary, allocated_bytes, &integer),
     IN(summary, allocated_is_lower_bound, &boolean),
     IN(summary, allocated_old_bytes, &integer),
@@ -157,6 +200,8 @@ static const struct field summary_fields[] = {
     IN(summary, lock_wait_ns, &integer),
     IN(summary, locks_are_estimated, &boolean),
     IN(summary, locks, LIST(&ranked_lock)),
+    REQUIRED_IN(summary, findings, LIST(&listed_finding)),
+    REQUIRED_IN(summary, unwatched, LIST(&missing_feature)),
     {0},
 };
 
@@ -180,6 +225,8 @@ static const struct field rollup_fields[] = {
     IN(rollup, hosts, &integer),
     IN(rollup, services, &integer),
     IN(rollup, processes, &integer),
+    REQUIRED_IN(rollup.summary, findings, LIST(&listed_finding)),
+    IN(rollup.summary, unwatched, LIST(&missing_feature)),
     PAUSE_FIGURES(rollup.summary),
     IN(rollup.summary, verdicts_ns, &numbers),
     IN(rollup.summary, cycles, POINTER(&tally)),
@@ -197,10 +244,15 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         REQUIRED_IN(start, schema, &integer),
         IN(start, kernel, &text),
         IN(start, version, &text),
+        IN(start, slow_ns, &integer),
+        IN(start, no_locks, &boolean),
+        IN(start, thinned, &boolean),
         IN(start, repeated, &boolean))},
     [RECORD_ATTACH] = {"attach", true, FIELDS(
         PROCESS_FACTS(attach),
         REQUIRED_IN(attach, missing, LIST(&missing_feature)),
+        IN(attach, heap_limit_bytes, &integer),
+        IN(attach, advice, &texts),
         IN(attach, repeated, &boolean))},
     [RECORD_SKIP] = {"skip", true, FIELDS(
         PROCESS_FACTS(skip.process),
@@ -222,6 +274,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(pause, user_ns, &integer),
         IN(pause, sys_ns, &integer),
         IN(pause, flags, LIST(&text)),
+        IN(pause, allocation, POINTER(&allocation)),
         IN(pause, why, POINTER(&why)),
         IN(pause.gc, phases, LIST(&phase)))},
     [RECORD_CYCLE] = {"cycle", true, FIELDS(
@@ -232,11 +285,13 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(cycle, pause_total_ns, &integer),
         IN(cycle, pause_max_ns, &integer),
         IN(cycle, cpu_ns, &integer),
+        IN(cycle, process_cpu_ns, &integer),
         IN(cycle, outcome, &text),
         IN(cycle.gc, phases, LIST(&phase)))},
     [RECORD_ALLOC_STALL] = {"alloc_stall", true, FIELDS(
         REQUIRED_IN(alloc_stall, total_ns, &integer),
         IN(alloc_stall, unfinished, &boolean),
+        IN(alloc_stall, cause, &text),
         IN(alloc_stall, thread, POINTER(&thread)),
         IN(alloc_stall, why, POINTER(&why)))},
     [RECORD_STALL] = {"stall", true, FIELDS(
@@ -250,8 +305,35 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(stall, why, POINTER(&why)),
         REQUIRED_IN(stall, threads, LIST(&thread)),
         IN(stall, lock, &text),
+        IN(stall, cause, &text),
+        IN(stall, kind, &text),
+        IN(stall, taken_in, &text),
+        IN(stall, logging, &boolean),
+        IN(stall, log, &text),
+        IN(stall, cure, &text),
+        IN(stall, held_by_readers, &boolean),
+        IN(stall, waiters, &integer),
+        IN(stall, deadlock, LIST(&thread)),
+        IN(stall, owner_ended, &boolean),
         IN(stall, waiter, POINTER(&thread)),
         IN(stall, holder, POINTER(&thread)))},
+    [RECORD_THROTTLE] = {"throttle", true, FIELDS(
+        REQUIRED_IN(throttle, span_ns, &integer),
+        IN(throttle, periods, &integer),
+        IN(throttle, throttled_periods, &integer),
+        REQUIRED_IN(throttle, throttled_ns, &integer),
+        IN(throttle, quota_ns, &integer),
+        IN(throttle, period_ns, &integer))},
+    [RECORD_HANDSHAKE] = {"handshake", true, FIELDS(
+        REQUIRED_IN(handshake, total_ns, &integer),
+        IN(handshake, count, &integer),
+        IN(handshake, span_ns, &integer),
+        IN(handshake, op, &text),
+        IN(handshake, requester, POINTER(&thread)),
+        IN(handshake, why, POINTER(&why)))},
+    [RECORD_FINDING] = {"finding", true, FIELDS(
+        FINDING_FIELDS(OF_FINDING_RECORD),
+        IN(finding, repeated, &boolean))},
     [RECORD_LOCK] = {"lock", true, FIELDS(LOCK_FIELDS(OF_LOCK_RECORD))},
     [RECORD_LOST] = {"lost", false, FIELDS(
         REQUIRED_IN(lost, count, &integer),
@@ -260,7 +342,10 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
     [RECORD_SUMMARY] = {"summary", true, summary_fields},
     [RECORD_DETACH] = {"detach", true, FIELDS(
         IN(detach, reason, &text),
-        IN(detach, traced_ns, &integer))},
+        IN(detach, traced_ns, &integer),
+        IN(detach, exit_status, &integer),
+        IN(detach, signal, &integer),
+        IN(detach, oom_killed, &boolean))},
     [RECORD_SERVICE] = {"service", false, rollup_fields},
     [RECORD_FLEET] = {"fleet", false, rollup_fields},
 };

@@ -4,14 +4,15 @@
 #include "model/record.h"
 
 enum shape_kind {
-    SHAPE_INTEGER, // optional, never negative
-    SHAPE_REAL,    // optional_real
-    SHAPE_BOOLEAN, // optional
-    SHAPE_TEXT,    // const char *
-    SHAPE_OBJECT,  // a struct with `fields`
-    SHAPE_POINTER, // to an `element`
-    SHAPE_LIST,    // LIST_OF(element)
-    SHAPE_MAP,     // number_map, as an object
+    SHAPE_INTEGER,  // optional, never negative
+    SHAPE_REAL,     // optional_real
+    SHAPE_BOOLEAN,  // optional
+    SHAPE_TEXT,     // const char *
+    SHAPE_OBJECT,   // a struct with `fields`
+    SHAPE_POINTER,  // to an `element`
+    SHAPE_LIST,     // LIST_OF(element)
+    SHAPE_MAP,      // number_map, as an object
+    SHAPE_TEXT_MAP, // advice_list, as an object
 };
 
 struct shape {

@@ -143,7 +143,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
         overview_clear(&text->overview); // the services' table has taken its place
         text_print_fleet(out, record);
         break;
-    case RECORD_TYPE_COUNT:
+    default:
         break;
     }
 }

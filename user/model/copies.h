@@ -7,3 +7,8 @@
 struct record opening_copy(const struct record *record);
 
 struct lock lock_copy(const struct lock *lock, struct arena *arena);
+struct finding finding_copy(const struct finding *finding, struct arena *arena);
+missing_list missing_copy(const missing_list *list, struct arena *arena);
+
+// NULL for NULL.
+struct why *why_copy(const struct why *why, struct arena *arena);

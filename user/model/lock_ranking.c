@@ -105,6 +105,8 @@ static void take_description(struct ranked_lock *ranked, const struct lock *lock
     described.taken_in = arena_text(&arena, words->taken_in ? words->taken_in : other->taken_in);
     described.lock = arena_text(&arena, words->lock);
     described.kind = arena_text(&arena, words->kind);
+    described.held_by_readers = words->held_by_readers;
+    described.virtual_threads = optional_larger(words->virtual_threads, other->virtual_threads);
     described.logging = logger->logging;
     described.log = arena_text(&arena, logger->log);
     described.cure = arena_text(&arena, logger->cure);
@@ -125,7 +127,7 @@ void lock_ranking_add(struct lock_ranking *ranking, const struct lock *lock)
     take_description(ranked, lock, lock->total_ns.value >= ranked->worst_record_ns);
     ranked->worst_record_ns = MAX(ranked->worst_record_ns, lock->total_ns.value);
     struct lock *sum = &ranked->sum;
-    sum->waits = known(add_saturating(sum->waits.value, lock->waits.value));
+    optional_add(&sum->waits, lock->waits);
     sum->total_ns = known(add_saturating(sum->total_ns.value, lock->total_ns.value));
     sum->max_ns = optional_larger(sum->max_ns, lock->max_ns);
     sum->waiters = optional_larger(sum->waiters, lock->waiters);

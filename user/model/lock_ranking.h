@@ -4,8 +4,6 @@
 
 #include "model/record.h"
 
-#define LOCK_KIND_CLASS_INIT "class_init"
-
 // Past this many, the cheaper half give way, starting with the one that has been quiet for longest.
 #define RANKING_MAX_LOCKS 64
 #define RANKING_WORST 10

@@ -1,6 +1,7 @@
 // What one process is still stalled in.
 #include "model/open_stalls.h"
 
+#include "model/copies.h"
 #include "model/histogram.h"
 #include "model/threads.h"
 #include "model/verdict.h"
@@ -58,6 +59,9 @@ static struct record stall_copy(const struct record *record)
                                 .op = arena_text(arena, stall->op),
                                 .why = stall->why ? open_stall_why(stall->why, 0, arena) : NULL,
                                 .lock = arena_text(arena, stall->lock),
+                                .cause = arena_text(arena, stall->cause),
+                                .kind = arena_text(arena, stall->kind),
+                                .taken_in = arena_text(arena, stall->taken_in),
                                 .waiter = thread_copy(stall->waiter, arena),
                                 .holder = thread_copy(stall->holder, arena)};
     return copy;
@@ -117,12 +121,9 @@ const struct record *open_stalls_pause(const struct open_stalls *stalls)
 
 struct why *open_stall_why(const struct why *found, int64_t total_ns, struct arena *arena)
 {
-    struct why *why = arena_allocate(arena, sizeof(*why));
-    *why = (struct why){.verdict = verdict_name(VERDICT_UNKNOWN), .text = "Its cause was not seen."};
-    if (found)
-        *why = (struct why){.verdict = arena_text(arena, found->verdict),
-                            .text = arena_text(arena, found->text),
-                            .thread = thread_copy(found->thread, arena)};
+    struct why unseen = {.verdict = verdict_name(VERDICT_UNKNOWN), .text = "Its cause was not seen."};
+    struct why *why = why_copy(found ? found : &unseen, arena);
+    why->parts_ns = (number_map){0};
     *list_append(arena, &why->parts_ns) = (struct named_number){why->verdict, known(total_ns)};
     return why;
 }
@@ -133,6 +134,8 @@ static struct lock lock_of(const struct stall *stall, int64_t total_ns, struct a
     counts[histogram_power(total_ns)] = 1;
     return (struct lock){.lock_id = arena_printf(arena, "stall:%s", stall->lock ? stall->lock : ""),
                          .lock = stall->lock,
+                         .kind = stall->kind,
+                         .taken_in = stall->taken_in,
                          .is_estimate = known(true), // others may have been waiting too
                          .span_ns = known(total_ns),
                          .waits = known(1),
@@ -167,7 +170,8 @@ bool open_stall_conclude(const struct record *stall, int64_t ended_us, struct re
     if (record->type == RECORD_LOCK)
         record->lock = lock_of(seen, total_ns, &record->arena);
     else
-        record->alloc_stall = (struct alloc_stall){known(total_ns), known(true), seen->waiter, why};
+        record->alloc_stall =
+            (struct alloc_stall){known(total_ns), known(true), seen->waiter, why, seen->cause};
     return is_current;
 }
 

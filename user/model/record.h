@@ -19,6 +19,9 @@ enum record_type {
     RECORD_ALLOC_STALL,
     RECORD_LOCK,
     RECORD_STALL,
+    RECORD_THROTTLE,
+    RECORD_HANDSHAKE,
+    RECORD_FINDING,
     RECORD_LOST,
     RECORD_INTERVAL,
     RECORD_SUMMARY,
@@ -33,12 +36,25 @@ struct start {
     const char *kernel;
     const char *version;
     optional repeated; // in a reopened file
+    optional slow_ns;  // the --slow of its findings; older versions had none
+    optional no_locks;
+    optional thinned; // by -q or --min
 };
 
 struct missing_feature {
     const char *feature;
     const char *reason;
 };
+
+typedef LIST_OF(struct missing_feature) missing_list;
+
+// A cure that fits this runtime, collector and flags. The key is a finding's name, or a pause's cause or op.
+struct advice {
+    const char *key;
+    const char *text;
+};
+
+typedef LIST_OF(struct advice) advice_list;
 
 // A bit for each kind of pause, in the order of metrics_kinds.
 enum {
@@ -64,7 +80,9 @@ struct attach {
     const char *collector;
     const char *cgroup;
     const char *container_id;
-    LIST_OF(struct missing_feature) missing;
+    optional heap_limit_bytes;
+    missing_list missing;
+    advice_list advice;
     optional repeated;
     // These are not written out, so only a live trace has them.
     const struct collector_traits *traits;
@@ -102,20 +120,32 @@ struct phase {
 struct thread {
     optional tid;
     const char *name;
-    text_list stack; // innermost first
+    text_list stack;         // innermost first
+    LIST_OF(optional) lines; // of source: none, or one for each frame
     optional stack_truncated;
     const char *blocked_in;
     const char *path;
+    const char *waits_for; // the class of a lock
+    optional is_virtual;
     optional count; // of the threads with this stack, if more than one
 };
 
 typedef LIST_OF(struct thread) thread_list;
 
+// A process that had the CPUs.
+struct neighbour {
+    optional pid;
+    const char *name;
+    optional cpu_ns;
+};
+
 struct why {
     const char *verdict;
     const char *text;
+    const char *cure; // which the text also ends with
     number_map parts_ns;
     struct thread *thread;
+    LIST_OF(struct neighbour) neighbours;
 };
 
 #define KIND_YOUNG "young"
@@ -133,6 +163,13 @@ struct collection {
     optional heap_after_bytes;
     optional allocated_bytes; // since the collection before
     phase_list phases;
+    struct thread *requester; // of a collection, or of any other pause
+};
+
+// The large object that started a collection.
+struct allocation {
+    const char *class;
+    optional size_bytes;
 };
 
 struct pause {
@@ -152,6 +189,7 @@ struct pause {
     optional user_ns;
     optional sys_ns;
     text_list flags;
+    struct allocation *allocation;
     struct why *why;
 };
 
@@ -166,6 +204,7 @@ struct cycle {
     optional pause_total_ns;
     optional pause_max_ns;
     optional cpu_ns;
+    optional process_cpu_ns; // since the cycle before
     const char *outcome;
 };
 
@@ -174,7 +213,15 @@ struct alloc_stall {
     optional unfinished;
     struct thread *thread;
     struct why *why;
+    const char *cause;
 };
+
+#define WHAT_PAUSE "pause"
+#define WHAT_CYCLE "cycle"
+#define WHAT_ALLOC "alloc_stall"
+#define WHAT_LOCK "lock"
+#define WHAT_LOG_WRITE "log_write"
+#define WHAT_CARRIERS "carriers"
 
 struct stall {
     const char *what;
@@ -189,6 +236,38 @@ struct stall {
     const char *lock;
     struct thread *waiter;
     struct thread *holder;
+    const char *cause; // as in an allocation stall
+    // These are as in a lock.
+    const char *kind;
+    const char *taken_in;
+    optional logging;
+    const char *log;
+    const char *cure;
+    optional held_by_readers;
+    optional waiters; // how many wait now
+    thread_list
+        deadlock; // each waits for a lock that the next holds; or the one whose lock's owner has ended
+    optional owner_ended;
+};
+
+// The CPU quota held the process back in the `span_ns` from the record's time on.
+struct throttle {
+    optional span_ns;
+    optional periods;
+    optional throttled_periods;
+    optional throttled_ns;
+    optional quota_ns;
+    optional period_ns;
+};
+
+// One thread waited while others were stopped one by one.
+struct handshake {
+    optional total_ns;
+    optional count;   // if it is the sum of several
+    optional span_ns; // of those
+    const char *op;
+    struct thread *requester;
+    struct why *why;
 };
 
 // Unlike other losses, these two leave every figure right.
@@ -214,6 +293,10 @@ struct bucket {
 
 typedef LIST_OF(struct bucket) bucket_list;
 
+#define LOCK_KIND_CLASS_INIT "class_init"
+#define LOCK_KIND_POOL "pool"
+#define LOCK_KIND_QUEUE "queue"
+
 struct lock {
     const char *lock_id;
     const char *lock;
@@ -222,7 +305,9 @@ struct lock {
     optional idle;
     optional instances;
     optional span_ns;     // from the start of its first wait to the end of its last
-    optional is_estimate; // a report has worked it out from other records
+    optional is_estimate; // it was sampled, or a report has worked it out from other records
+    optional virtual_threads;
+    optional held_by_readers;
     optional logging;
     const char *log;
     const char *cure;
@@ -248,6 +333,40 @@ struct tally {
 };
 
 typedef LIST_OF(struct tally) tally_list;
+
+struct process_label {
+    const char *host;
+    optional pid;
+    const char *name;
+};
+
+#define FINDING_OPEN "open"
+#define FINDING_ONGOING "ongoing"
+#define FINDING_ENDED "ended"
+#define SEVERITY_WARNING "warning"
+#define SEVERITY_CRITICAL "critical"
+
+struct finding {
+    const char *finding;
+    const char *finding_id;
+    const char *state;
+    const char *severity;
+    optional elapsed_ns;
+    optional cost_ns;
+    const char *text;
+    const char *cure;
+    thread_list threads;
+    struct thread *waiter;
+    const char *lock;
+    optional repeated; // in a reopened file
+    // A record has these itself, so they are only for lists. The process is only for a list of many.
+    const char *time;
+    struct process_label process;
+    // It only brings a summary's figures up to date, and is not written out.
+    bool is_update;
+};
+
+typedef LIST_OF(struct finding) finding_list;
 
 // Of a `summary` or an `interval`.
 struct summary {
@@ -278,12 +397,12 @@ struct summary {
     optional locks_are_estimated;
     optional unfinished_pauses;
     optional in_window_ns; // the part of total_ns in a report's window, if that is not all of it
-};
-
-struct process_label {
-    const char *host;
-    optional pid;
-    const char *name;
+    optional heap_after_gc_bytes;
+    optional heap_limit_bytes;
+    finding_list findings;
+    missing_list unwatched;
+    // In a recording, the record that follows it, if that is its process's `detach`.
+    const struct record *detach;
 };
 
 struct worst_pause {
@@ -316,6 +435,9 @@ struct rollup {
 struct detach {
     const char *reason;
     optional traced_ns;
+    optional exit_status;
+    optional signal;
+    optional oom_killed;
 };
 
 struct record {
@@ -324,6 +446,7 @@ struct record {
     const char *host;
     optional pid;
     const char *name;
+    bool repeats_evidence; // of a finding that is open; not written out
     union {
         struct start start;
         struct attach attach;
@@ -333,6 +456,9 @@ struct record {
         struct alloc_stall alloc_stall;
         struct lock lock;
         struct stall stall;
+        struct throttle throttle;
+        struct handshake handshake;
+        struct finding finding;
         struct lost lost;
         struct summary summary;
         struct detach detach;
@@ -370,6 +496,12 @@ static inline optional record_length_ns(const struct record *record)
 static inline bool record_is_contention(const struct record *record)
 {
     return record->type == RECORD_LOCK && !record->lock.idle.value;
+}
+
+// Waits for these are not waits for a lock, and have totals of their own.
+static inline bool lock_kind_is_pool(const char *kind)
+{
+    return text_equals(kind, LOCK_KIND_POOL) || text_equals(kind, LOCK_KIND_QUEUE);
 }
 
 static inline void record_free(struct record *record)

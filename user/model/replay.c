@@ -45,7 +45,7 @@ struct history {
     struct arena held_locks_arena;
     // From its `summary` and `detach`, if those are held back.
     optional recorded_pauses, process_cpu_ns, gc_cpu_ns, traced_ns;
-    const char *end_reason;
+    struct detach ending;
     UT_hash_handle hh;
 };
 
@@ -198,9 +198,10 @@ static void summarize(struct replay *replay, struct history *history, struct pie
                                  : MIN(span.to_us - span.from_us, INT64_MAX / NS_PER_US) * NS_PER_US;
     summarizer_close(replay->summarizer, attach, span.from_us, traced_ns,
                      (optional){history->in_window_ns, history->has_pause_across_edge});
-    if (history->end_reason && ended_us < replay->window.until_us) {
+    if (history->ending.reason && ended_us < replay->window.until_us) {
         struct record detach = record_about(history, RECORD_DETACH, ended_us);
-        detach.detach = (struct detach){history->end_reason, known(traced_ns)};
+        detach.detach = history->ending;
+        detach.detach.traced_ns = known(traced_ns);
         record_send(&replay->next, &detach);
     }
 }
@@ -217,7 +218,7 @@ static void forget(struct host *host, struct history *history)
 static void close_history(struct replay *replay, struct host *host, struct history *history)
 {
     int64_t ended_us =
-        history->end_reason ? history->traced.to_us : MAX(history->traced.to_us, history->piece->to_us);
+        history->ending.reason ? history->traced.to_us : MAX(history->traced.to_us, history->piece->to_us);
     release_locks(replay, history, history->has_summary ? ended_us : INT64_MAX);
     show_open_stalls(replay, history, ended_us);
     struct piece span = {MAX(history->traced.from_us, replay->window.since_us),
@@ -253,7 +254,7 @@ static void note_attach(struct history *history, const struct piece *piece, cons
 {
     history->is_in_pieces |= attach->attach.repeated.value;
     widen(&history->traced, attach->attach.repeated.value ? piece->from_us : attach->time_us,
-          history->end_reason ? 0 : history->piece->to_us);
+          history->ending.reason ? 0 : history->piece->to_us);
     history->piece = piece;
 }
 
@@ -265,7 +266,8 @@ static void hold_ending(struct history *history, const struct record *record)
         history->gc_cpu_ns = record->summary.gc_cpu_ns;
         history->traced_ns = record->summary.traced_ns;
     } else {
-        history->end_reason = arena_text(
+        history->ending = record->detach;
+        history->ending.reason = arena_text(
             &history->attach.arena, record->detach.reason ? record->detach.reason : DETACH_TRACING_ENDED);
         history->traced.to_us = record->time_us;
     }

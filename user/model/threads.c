@@ -10,9 +10,21 @@ struct thread *thread_copy(const struct thread *thread, struct arena *arena)
     copy->name = arena_text(arena, thread->name);
     copy->blocked_in = arena_text(arena, thread->blocked_in);
     copy->path = arena_text(arena, thread->path);
+    copy->waits_for = arena_text(arena, thread->waits_for);
+    copy->lines = (typeof(copy->lines)){0};
+    list_for_each (line, &thread->lines)
+        *list_append(arena, &copy->lines) = *line;
     copy->stack = (text_list){0};
     list_for_each (frame, &thread->stack)
         *list_append(arena, &copy->stack) = arena_text(arena, *frame);
+    return copy;
+}
+
+thread_list threads_copy(const thread_list *threads, struct arena *arena)
+{
+    thread_list copy = {0};
+    list_for_each (thread, threads)
+        *list_append(arena, &copy) = *thread_copy(thread, arena);
     return copy;
 }
 

@@ -5,6 +5,7 @@
 
 // NULL for NULL.
 struct thread *thread_copy(const struct thread *thread, struct arena *arena);
+thread_list threads_copy(const thread_list *threads, struct arena *arena);
 
 bool thread_has_same_stack(const struct thread *a, const struct thread *b);
 

@@ -64,7 +64,8 @@ static void add_cycle(struct totals *totals, const struct cycle *cycle)
 static void add_lock(struct totals *totals, const struct lock *lock)
 {
     lock_ranking_add(&totals->locks, lock);
-    optional_add(&totals->lock_wait_ns, lock->total_ns);
+    if (!lock_kind_is_pool(lock->kind))
+        optional_add(&totals->lock_wait_ns, lock->total_ns);
 }
 
 void totals_add(struct totals *totals, const struct record *record)

@@ -295,7 +295,8 @@ static void retire(struct entry *entry)
         return;
     struct record record = target_record(&worker->target, RECORD_DETACH, entry->worker->ended_ns);
     record.detach =
-        (struct detach){entry->end_reason, known(MAX(entry->worker->ended_ns - worker->attached_ns, 0))};
+        (struct detach){.reason = entry->end_reason,
+                        .traced_ns = known(MAX(entry->worker->ended_ns - worker->attached_ns, 0))};
     record_send(&worker->target.sink, &record);
 }
 

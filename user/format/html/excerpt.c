@@ -101,6 +101,9 @@ static void own(struct excerpt *excerpt, const struct shape *shape, void *value)
     case SHAPE_MAP:
         own_map(excerpt, value);
         break;
+    case SHAPE_TEXT_MAP: // The page has the cures that its findings give.
+        *(advice_list *)value = (advice_list){0};
+        break;
     }
 }
 
