@@ -36,7 +36,7 @@ static void attach(struct metrics *metrics, int pid, const char *name)
 static char *scrape(struct metrics *metrics, int64_t now_ns)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct metrics_snapshot snapshot = metrics_take_snapshot(metrics, now_ns, &arena);
+    struct metrics_snapshot snapshot = metrics_take_snapshot(metrics, now_ns, 0, &arena);
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
@@ -100,7 +100,7 @@ TEST(services_past_the_cap_are_summed_and_counted)
         attach(metrics, pid, arena_printf(&arena, "service%d", pid));
         send_fields(metrics, arena_printf(&arena, "'type':'pause','pid':%d,'kind':'vm','total_ns':1", pid));
     }
-    assert_int_equal(metrics_take_snapshot(metrics, 0, &arena).services.count, METRICS_MAX_SERVICES + 1);
+    assert_int_equal(metrics_take_snapshot(metrics, 0, 0, &arena).services.count, METRICS_MAX_SERVICES + 1);
     AUTO_FREE char *full = scrape(metrics, 0);
     assert_contains(full, "_count{process_name=\"(others)\",container_id=\"\",runtime=\"\",kind=\"vm\"} 2\n");
     assert_contains(full, "\ngcpausesnoop_series_overflow_total 2\n");

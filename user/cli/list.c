@@ -30,7 +30,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
     fprintf(out, "%-9s ", skipped ? "skipped" : "traceable");
     text_print_runtime(out, process);
     fputc('\n', out);
-    text_print_missing(out, process, DETAIL_INDENT);
+    text_print_missing(out, "missing", &process->missing, DETAIL_INDENT);
     if (skipped) {
         fprintf(out, "%*s", DETAIL_INDENT, "");
         text_print_wrapped(out, record->skip.reason, DETAIL_INDENT, DETAIL_INDENT);

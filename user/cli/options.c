@@ -20,6 +20,9 @@ enum {
     OPTION_MIN = UCHAR_MAX + 1,
     OPTION_RUNTIME,
     OPTION_PHASES,
+    OPTION_DETAILS,
+    OPTION_SLOW,
+    OPTION_CHECK,
     OPTION_STALL,
     OPTION_STALL_CYCLE,
     OPTION_NO_LOCKS,
@@ -46,6 +49,9 @@ static const struct option_row {
     {"interval", 'i', true, ACTION_TRACE},
     {"min", OPTION_MIN, true, ACTION_TRACE | ACTION_REPORT},
     {"phases", OPTION_PHASES, false, ACTION_TRACE | ACTION_REPORT},
+    {"details", OPTION_DETAILS, false, ACTION_TRACE | ACTION_REPORT},
+    {"slow", OPTION_SLOW, true, ACTION_TRACE | ACTION_REPORT},
+    {"check", OPTION_CHECK, false, ACTION_TRACE | ACTION_REPORT},
     {"stall", OPTION_STALL, true, ACTION_TRACE},
     {"stall-cycle", OPTION_STALL_CYCLE, true, ACTION_TRACE},
     {"no-locks", OPTION_NO_LOCKS, false, ACTION_TRACE},
@@ -173,6 +179,12 @@ static void take_switch(struct options *options, int key)
     case OPTION_PHASES:
         options->phases = true;
         break;
+    case OPTION_DETAILS:
+        options->details = true;
+        break;
+    case OPTION_CHECK:
+        settings->checks = true;
+        break;
     case OPTION_JSON:
         settings->json = true;
         options->format = json_format_new;
@@ -214,6 +226,9 @@ static bool take_option(struct options *options, const struct option_row *row, c
         options->format = format_named(value);
         return options->format || text_equals(value, "text") ||
                log_error("--format: unknown format \"%s\"; use text, json, html, trace or folded", value);
+    case OPTION_SLOW:
+        settings->slow_ns.known = true;
+        return take_time(row->name, value, 0, NS_PER_MS, &settings->slow_ns.value);
     case OPTION_STALL:
         return take_time(row->name, value, 0, NS_PER_MS, &settings->stall_ns);
     case OPTION_STALL_CYCLE:

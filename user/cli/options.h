@@ -22,6 +22,7 @@ struct options {
     format_constructor format; // NULL for text
     struct window window;
     bool phases;
+    bool details;
     bool verbose;
     struct arena arena;
 };

@@ -1,10 +1,11 @@
-// `gcpausesnoop report`: sends recordings through the same summarizer and formats as a live trace.
+// `gcpausesnoop report`: sends recordings through the same findings, totals and formats as a live trace.
 #include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/shared.h"
+#include "findings/engine.h"
 #include "format/output_file.h"
 #include "format/recording.h"
 #include "model/fleet.h"
@@ -14,6 +15,7 @@
 
 struct report {
     const struct trace_settings *settings;
+    struct engine *engine;
     struct replay *replay;
     struct fleet *fleet;
     struct format *format;
@@ -21,6 +23,7 @@ struct report {
     int output_fd;
     bool has_output;
     bool has_records;
+    bool has_found;
 };
 
 static void on_record_read(void *context, const struct record *record)
@@ -30,14 +33,22 @@ static void on_record_read(void *context, const struct record *record)
     report->has_records = true;
     if (!record->pid.known || (scope_admits_pid(scope, (pid_t)MIN(record->pid.value, INT_MAX)) &&
                                scope_admits_name(scope, record->name)))
-        replay_add(report->replay, record);
+        engine_add(report->engine, record);
+}
+
+// This comes after findings, so that a window has those that began before it.
+static void cut_to_window(void *replay, const struct record *record)
+{
+    replay_add(replay, record);
 }
 
 static void print(void *context, const struct record *record)
 {
-    const struct report *report = context;
+    struct report *report = context;
+    struct record marked = thinning_marked(&report->settings->thinning, record);
+    report->has_found |= record->type == RECORD_SUMMARY && record->summary.findings.count;
     if (thinning_keeps(&report->settings->thinning, record))
-        report->format->write(report->format, report->out, record);
+        report->format->write(report->format, report->out, &marked);
     if (ferror(report->out))
         exit(cli_flush(report->out) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -80,12 +91,17 @@ int command_report(struct options *options)
     report.format = cli_output_format(options, false);
     report.fleet = fleet_new();
     report.replay = replay_new(options->window, (struct record_sink){add_up_and_print, &report});
+    report.engine =
+        engine_new(options->settings.slow_ns, false, (struct record_sink){cut_to_window, report.replay});
     bool all_read = true;
     for (char *const *file = options->files; *file; file++)
         all_read &= recording_read(*file, &(struct record_sink){on_record_read, &report});
+    engine_finish(report.engine);
     replay_finish(report.replay);
     fleet_finish(report.fleet, &(struct record_sink){print, &report});
     if (report.has_records)
         report.format->finish(report.format, report.out);
-    return cli_flush(report.out) && all_read ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!cli_flush(report.out) || !all_read)
+        return EXIT_FAILURE;
+    return options->settings.checks && report.has_found ? EXIT_FOUND : EXIT_SUCCESS;
 }

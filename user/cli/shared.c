@@ -66,9 +66,12 @@ struct format *cli_output_format(const struct options *options, bool live)
                   !(no_colour && *no_colour) && !text_equals(getenv("TERM"), "dumb");
     return text_format_new((struct text_style){.colour = colour,
                                                .phases = options->phases,
+                                               .details = options->details,
                                                .quiet = options->settings.thinning.quiet,
                                                .min_ns = options->settings.thinning.min_ns,
-                                               .live = live});
+                                               .live = live,
+                                               .may_run_on = live && !options->settings.scope.pids.count &&
+                                                             !options->settings.command});
 }
 
 bool cli_flush(FILE *out)

@@ -12,9 +12,11 @@ struct format {
 struct text_style {
     bool colour;
     bool phases;
+    bool details; // every table, and no evidence folded
     bool quiet;
-    int64_t min_ns; // a lock with no wait this long gets no line
-    bool live;      // says how to end the trace
+    int64_t min_ns;  // a lock with no wait this long gets no line
+    bool live;       // says how to end the trace
+    bool may_run_on; // after its processes have ended, so their summaries cannot wait for the end
 };
 
 typedef struct format *(*format_constructor)(void);

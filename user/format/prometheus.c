@@ -15,6 +15,8 @@ enum family_form {
     HISTOGRAM_BY_LOGGING,
     SECONDS_BY_NAME,
     COUNT_BY_NAME,
+    COUNT_BY_FINDING,
+    SECONDS_BY_STALL,
     SECONDS,
     BYTES,
 };
@@ -31,6 +33,16 @@ struct family {
 #define OF(member) offsetof(struct service_metrics, member)
 
 static const struct family families[] = {
+    {"finding_active", "gauge", COUNT_BY_FINDING, OF(active_findings), "finding",
+     "1 while a finding of this kind is open."},
+    {"findings_total", "counter", COUNT_BY_FINDING, OF(findings), "finding", "Findings that have opened."},
+    {"heap_after_gc_bytes", "gauge", BYTES, OF(heap_after_gc_bytes), NULL,
+     "What the latest collection left in the heap."},
+    {"heap_limit_bytes", "gauge", BYTES, OF(heap_limit_bytes), NULL, "The most that the heap may hold."},
+    {"stall_in_progress_seconds", "gauge", SECONDS_BY_STALL, OF(stalls_in_progress_ns), "what",
+     "The age of the oldest stall that is still going, or 0."},
+    {"cpu_throttled_seconds_total", "counter", SECONDS, OF(throttled_ns), NULL,
+     "Time for which the cgroup's CPU quota held threads back."},
     {"pause_seconds", "histogram", HISTOGRAM_BY_KIND, OF(pauses), "kind",
      "Stops of all application threads."},
     {"time_to_safepoint_seconds", "histogram", HISTOGRAM, OF(times_to_safepoint), NULL,
@@ -57,6 +69,8 @@ static const struct family families[] = {
     {"promoted_bytes_total", "counter", BYTES, OF(promoted_bytes), NULL, "Promoted to the old generation."},
     {"lock_wait_seconds", "histogram", HISTOGRAM_BY_LOGGING, OF(lock_waits), "logging",
      "Sleeps of one thread for a contended lock."},
+    {"pool_wait_seconds", "histogram", HISTOGRAM, OF(pool_waits), NULL,
+     "Waits of one thread for a pool, or for room in a queue."},
     {"lost_events_total", "counter", COUNT_BY_NAME, OF(lost), "what", "Events that were dropped."},
 };
 
@@ -183,6 +197,18 @@ static void write_service(FILE *out, const struct family *family, const struct s
     case SECONDS_BY_NAME:
     case COUNT_BY_NAME:
         write_named(out, family, &service->labels, figures);
+        break;
+    case COUNT_BY_FINDING:
+        for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+            if (number[kind].known)
+                write_sample(out, family, "", &service->labels, finding_name(kind), number[kind].value,
+                             false);
+        break;
+    case SECONDS_BY_STALL:
+        for (int sort = 0; sort < METRICS_STALLS; sort++)
+            if (number[sort].known)
+                write_sample(out, family, "", &service->labels, metrics_stalls[sort], number[sort].value,
+                             true);
         break;
     case SECONDS:
     case BYTES:

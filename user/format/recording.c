@@ -23,6 +23,7 @@ struct reader {
     long records;
     int damaged_lines;
     bool is_cut_off;
+    struct record summary; // held until the next record, if its type says so
 };
 
 // The next line that is not blank, from its first character.
@@ -53,6 +54,32 @@ static bool looks_like_gc_log(const char *line, size_t length)
     return false;
 }
 
+// A summary comes before its `detach`, and yet its findings depend on how the process ended. `next` may be
+// NULL.
+static void release_summary(struct reader *reader, const struct record *next)
+{
+    struct record *held = &reader->summary;
+    if (held->type != RECORD_SUMMARY)
+        return;
+    if (next && next->type == RECORD_DETACH && next->pid.value == held->pid.value &&
+        text_equals(next->host, held->host))
+        held->summary.detach = next;
+    record_send(reader->sink, held);
+    record_free(held);
+    *held = record_of_type(RECORD_START);
+}
+
+static void deliver(struct reader *reader, struct record *record)
+{
+    release_summary(reader, record);
+    if (record->type != RECORD_SUMMARY) {
+        record_send(reader->sink, record);
+        return;
+    }
+    reader->summary = *record;
+    record->arena = (struct arena){0};
+}
+
 // Returns false if the rest of the file cannot be read.
 static bool read_record(struct reader *reader, const char *line, size_t length)
 {
@@ -64,7 +91,7 @@ static bool read_record(struct reader *reader, const char *line, size_t length)
                          ", and this version reads up to %d; use a newer gcpausesnoop",
                          reader->name, record.start.schema.value, RECORD_SCHEMA);
     if (result == JSON_READ_OK)
-        record_send(reader->sink, &record);
+        deliver(reader, &record);
     if (!problem) {
         reader->records++;
         return true;
@@ -113,7 +140,10 @@ bool recording_read(const char *path, const struct record_sink *sink)
     if (fd < 0)
         return log_error("cannot open %s: %s", name, strerror(errno));
     AUTO_LINES struct lines *lines = lines_new(fd);
-    return read_lines(&(struct reader){.name = name, .sink = sink, .lines = lines});
+    struct reader reader = {.name = name, .sink = sink, .lines = lines};
+    bool is_sound = read_lines(&reader);
+    release_summary(&reader, NULL);
+    return is_sound;
 }
 
 bool recording_is_at(const char *path)

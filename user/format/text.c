@@ -1,13 +1,26 @@
-// Writes records for a terminal: a line per event, then the summaries.
+// Writes records for a terminal: findings and a line per event, then the summaries.
 #include <inttypes.h>
 
 #include "format/format.h"
 #include "format/text_events.h"
+#include "format/text_findings.h"
 #include "format/text_fleet.h"
 #include "format/text_locks.h"
+#include "format/text_overview.h"
 #include "format/text_parts.h"
 #include "format/text_stalls.h"
 #include "format/text_summary.h"
+#include "model/finding_log.h"
+#include "model/labels.h"
+
+// A report holds its events back, so that its findings can come first. Past this, it leads with those so far.
+#define MAX_HELD_BYTES (8 << 20)
+
+struct held_text {
+    FILE *out; // NULL if there is none
+    char *bytes;
+    size_t size;
+};
 
 struct text_format {
     struct format format;
@@ -17,7 +30,14 @@ struct text_format {
     int64_t starts;
     int64_t services;
     int64_t lost_events;
+    bool has_said_folding;
+    bool has_fleet;
     struct overview overview;
+    // The latest summary, until the next record shows whether it has a `detach`.
+    struct held_text summary;
+    struct overview_row row;
+    struct held_text events;
+    struct finding_log findings; // to put before those
 };
 
 static void print_start(const struct text_format *text, FILE *out, const struct record *record)
@@ -33,7 +53,7 @@ static void print_attach(FILE *out, const struct record *record)
     fputs("attached: ", out);
     text_print_runtime(out, &record->attach);
     fputc('\n', out);
-    text_print_missing(out, &record->attach, TEXT_DETAIL_INDENT);
+    text_print_missing(out, "missing", &record->attach.missing, TEXT_DETAIL_INDENT);
 }
 
 static void print_skip(FILE *out, const struct record *record)
@@ -64,13 +84,42 @@ static void print_lost(struct text_format *text, FILE *out, const struct record 
     fputc('\n', out);
 }
 
-static void print_detach(FILE *out, const struct record *record)
+static void hold(struct held_text *held)
 {
-    if (!record->detach.reason || text_equals(record->detach.reason, DETACH_TRACING_ENDED))
+    held->out = must(open_memstream(&held->bytes, &held->size));
+}
+
+// For the caller to free.
+static char *release(struct held_text *held)
+{
+    fclose(held->out);
+    held->out = NULL;
+    return held->bytes;
+}
+
+static void shelve_summary(struct text_format *text, FILE *out, bool can_wait)
+{
+    if (!text->summary.out)
         return;
-    fputs("  Detached: ", out);
-    unicode_print(out, record->detach.reason);
-    fputs(".\n", out);
+    AUTO_FREE char *summary = release(&text->summary);
+    if (can_wait)
+        text->row.summary = must(strdup(summary));
+    else
+        fputs(summary, out);
+    overview_add(&text->overview, text->row, out);
+}
+
+static void print_detach(struct text_format *text, FILE *out, const struct record *record)
+{
+    const struct detach *detach = &record->detach;
+    bool has_ended = detach->reason && !text_equals(detach->reason, DETACH_TRACING_ENDED);
+    if (has_ended) {
+        AUTO_ARENA struct arena arena = {0};
+        const char *death = detach_death_label(detach, &arena);
+        text_print_sentence(text->summary.out ? text->summary.out : out,
+                            arena_printf(&arena, "Detached: %s.", death ? death : detach->reason), 2);
+    }
+    shelve_summary(text, out, !has_ended || !text->style.may_run_on);
 }
 
 static bool deserves_lock_line(const struct text_format *text, const struct record *record)
@@ -80,23 +129,24 @@ static bool deserves_lock_line(const struct text_format *text, const struct reco
            (lock->max_ns.known ? lock->max_ns : lock->total_ns).value >= text->style.min_ns;
 }
 
-static void print_caveats(FILE *out, const struct summary *summary)
+static bool is_folded(struct text_format *text, FILE *out, const struct record *record)
 {
-    if (summary->unfinished_pauses.known || summary->in_window_ns.known || summary->locks_are_estimated.value)
-        fputc('\n', out);
-    if (summary->unfinished_pauses.known)
-        fputs("  The last pause was UNFINISHED, and is counted up to the end.\n", out);
-    if (summary->in_window_ns.known)
-        fprintf(out, "  Pauses are counted whole; %s of them fell inside the window.\n",
-                units_duration(summary->in_window_ns).text);
-    if (summary->locks_are_estimated.value)
-        fputs("  Lock figures are estimates, from records that cover a different span of time.\n", out);
+    if (!record->repeats_evidence || text->style.details || text->style.phases)
+        return false;
+    if (!text->has_said_folding && !text->style.quiet)
+        fprintf(out, "%*s(more like these are folded into the finding; --details shows them)\n",
+                TEXT_DETAIL_INDENT, "");
+    return text->has_said_folding = true;
 }
 
-static void write_record(struct format *format, FILE *out, const struct record *record)
+static void print_finding(struct text_format *text, FILE *out, const struct record *record)
 {
-    struct text_format *text = (struct text_format *)format;
-    text->saw_a_process |= record->pid.known;
+    text_print_finding(out, record, &text->style);
+    text->has_said_folding &= !text_equals(record->finding.state, FINDING_OPEN);
+}
+
+static void print_record(struct text_format *text, FILE *out, const struct record *record)
+{
     switch (record->type) {
     case RECORD_START:
         text->starts++;
@@ -111,6 +161,8 @@ static void write_record(struct format *format, FILE *out, const struct record *
     case RECORD_PAUSE:
     case RECORD_CYCLE:
     case RECORD_ALLOC_STALL:
+    case RECORD_THROTTLE:
+    case RECORD_HANDSHAKE:
         name_columns(text, out);
         text_print_event(out, record, &text->style);
         break;
@@ -122,37 +174,89 @@ static void write_record(struct format *format, FILE *out, const struct record *
         name_columns(text, out);
         text_print_stall(out, record);
         break;
+    case RECORD_FINDING:
+        print_finding(text, out, record);
+        break;
     case RECORD_LOST:
         print_lost(text, out, record);
         break;
     case RECORD_SUMMARY:
-        overview_add(&text->overview, record);
-        // fall through
+        hold(&text->summary);
+        text_print_summary(text->summary.out, record, text->starts > 1, &text->style);
+        text->row = overview_row_of(record);
+        text->columns_named &= !text->style.may_run_on;
+        break;
     case RECORD_INTERVAL:
-        text_print_summary(out, record, text->starts > 1);
-        print_caveats(out, &record->summary);
+        text_print_summary(out, record, text->starts > 1, &text->style);
         text->columns_named = false;
         break;
     case RECORD_DETACH:
-        print_detach(out, record);
+        print_detach(text, out, record);
         break;
     case RECORD_SERVICE:
         text_print_service(out, record, text->services++);
         break;
     case RECORD_FLEET:
-        overview_clear(&text->overview); // the services' table has taken its place
-        text_print_fleet(out, record);
+        text->has_fleet = true;
+        text_print_fleet(out, record, &text->style);
         break;
-    default:
+    case RECORD_TYPE_COUNT:
         break;
     }
+}
+
+static void note_finding(struct text_format *text, const struct record *record, int64_t began_us,
+                         struct finding finding)
+{
+    finding.process = (struct process_label){record->host, record->pid, record->name};
+    finding_log_add(&text->findings, began_us, &finding);
+}
+
+static void release_events(struct text_format *text, FILE *out)
+{
+    if (!text->events.out)
+        return;
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_FREE char *events = release(&text->events);
+    finding_list findings = finding_log_list(&text->findings, 0, &arena);
+    if (findings.count) {
+        fputs("Findings, worst first:\n", out);
+        text_print_findings(out, &findings, &(struct text_style){.colour = text->style.colour});
+        fputc('\n', out);
+    }
+    fputs(events, out);
+    finding_log_clear(&text->findings);
+}
+
+static void write_record(struct format *format, FILE *out, const struct record *record)
+{
+    struct text_format *text = (struct text_format *)format;
+    text->saw_a_process |= record->pid.known;
+    if (text->events.out && ftell(text->events.out) > MAX_HELD_BYTES)
+        release_events(text, out);
+    if (text->events.out) {
+        out = text->events.out;
+        if (record->type == RECORD_FINDING)
+            note_finding(text, record, record->time_us, record->finding);
+        for (size_t i = 0; record->type == RECORD_SUMMARY && i < record->summary.findings.count; i++)
+            note_finding(text, record, finding_began_us(&record->summary.findings.items[i], record),
+                         record->summary.findings.items[i]);
+    }
+    if (record->type != RECORD_DETACH)
+        shelve_summary(text, out, true);
+    if (!is_folded(text, out, record))
+        print_record(text, out, record);
 }
 
 static void finish(struct format *format, FILE *out)
 {
     struct text_format *text = (struct text_format *)format;
-    overview_print(&text->overview, out);
-    overview_clear(&text->overview);
+    release_events(text, out);
+    shelve_summary(text, out, true);
+    // The services' table takes its place.
+    if (!text->has_fleet && text->overview.count > (text->style.details ? 0 : 1))
+        overview_print_table(&text->overview, out);
+    overview_finish(&text->overview, out);
     if (text->lost_events)
         fprintf(out, "\n%" PRId64 " event%s lost.\n", text->lost_events, units_plural(text->lost_events));
     else
@@ -165,5 +269,7 @@ struct format *text_format_new(struct text_style style)
     struct text_format *text = allocate_zeroed(sizeof(*text));
     text->format = (struct format){write_record, finish};
     text->style = style;
+    if (!style.live && !style.quiet)
+        hold(&text->events);
     return &text->format;
 }

@@ -1,4 +1,4 @@
-// The line for each pause, cycle and allocation stall.
+// The line for each pause, cycle, allocation stall and the like.
 #include "format/text_events.h"
 
 #include <inttypes.h>
@@ -68,9 +68,20 @@ void text_print_event_columns(FILE *out)
 
 static void print_why(FILE *out, const struct why *why, optional total_ns, const struct text_style *style)
 {
-    if (why && why->text && !verdict_is_work(why->verdict) &&
-        (style->phases || total_ns.value >= WORTH_A_REASON_NS))
-        text_print_sentence(out, why->text, TEXT_DETAIL_INDENT);
+    if (!why || !why->text || verdict_is_work(why->verdict) ||
+        (!style->phases && total_ns.value < WORTH_A_REASON_NS))
+        return;
+    AUTO_ARENA struct arena arena = {0};
+    const char *neighbours = why_neighbours_label(why, &arena);
+    text_print_sentence(
+        out, neighbours ? arena_printf(&arena, "%s The CPUs went to %s.", why->text, neighbours) : why->text,
+        TEXT_DETAIL_INDENT);
+}
+
+static void add_requester(struct clauses *clauses, const struct thread *requester)
+{
+    if (requester)
+        add_clause(clauses, arena_printf(&clauses->arena, "by %s", thread_label(requester, &clauses->arena)));
 }
 
 #define NAME_COLUMNS 38
@@ -159,6 +170,8 @@ static void print_pause(FILE *out, const struct pause *pause, int column, const 
     struct clauses what = {0};
     add_clause(&what, pause->unfinished.value ? "UNFINISHED" : NULL);
     add_clause(&what, pause_title(pause));
+    add_clause(&what, allocation_label(pause->allocation, &what.arena));
+    add_requester(&what, pause->gc.requester);
     if (is_numbered(pause->gc.generation))
         add_clause(&what, arena_printf(&what.arena, "gen %s", pause->gc.generation));
     add_sizes(&what, "", pause->gc.heap_before_bytes, pause->gc.heap_after_bytes);
@@ -185,6 +198,7 @@ static void print_cycle(FILE *out, const struct cycle *cycle, int column, const 
     add_number(&what, "paused ", cycle->pause_total_ns, units_duration);
     add_number(&what, "CPU ", cycle->cpu_ns, units_duration);
     add_clause(&what, cycle->gc.cause);
+    add_requester(&what, cycle->gc.requester);
     add_sizes(&what, "", cycle->gc.heap_before_bytes, cycle->gc.heap_after_bytes);
     print_clauses(out, &what, column, column + 2);
     if (style->phases)
@@ -199,11 +213,36 @@ static void print_alloc_stall(FILE *out, const struct alloc_stall *stall, int co
     column += print_length(out, stall->total_ns, style);
     column += fprintf(out, " %6s  ", "");
     text_print_wrapped(out,
-                       arena_printf(&arena, "%s%s waited for memory",
+                       arena_printf(&arena, "%s%s waited for memory%s%s",
                                     stall->unfinished.value ? "UNFINISHED, " : "",
-                                    thread_label(stall->thread, &arena)),
+                                    thread_label(stall->thread, &arena), stall->cause ? ", " : "",
+                                    stall->cause ? stall->cause : ""),
                        column, column);
     print_why(out, stall->why, stall->total_ns, style);
+}
+
+static void print_throttle(FILE *out, const struct throttle *throttle, int column)
+{
+    AUTO_ARENA struct arena arena = {0};
+    text_print_wrapped(out,
+                       arena_printf(&arena, "throttled in %s of %s periods, for %s",
+                                    units_count(throttle->throttled_periods).text,
+                                    units_count(throttle->periods).text,
+                                    units_duration(throttle->throttled_ns).text),
+                       column, column + 2);
+}
+
+static void print_handshake(FILE *out, const struct handshake *handshake, int column,
+                            const struct text_style *style)
+{
+    struct clauses what = {0};
+    int64_t count = MAX(handshake->count.value, 1);
+    add_clause(&what, arena_printf(&what.arena, "%" PRId64 " handshake%s took %s", count, units_plural(count),
+                                   units_duration(handshake->total_ns).text));
+    add_clause(&what, handshake->op);
+    add_requester(&what, handshake->requester);
+    print_clauses(out, &what, column, column + 2);
+    print_why(out, handshake->why, handshake->total_ns, style);
 }
 
 void text_print_event(FILE *out, const struct record *record, const struct text_style *style)
@@ -213,6 +252,10 @@ void text_print_event(FILE *out, const struct record *record, const struct text_
         print_pause(out, &record->pause, column, style);
     else if (record->type == RECORD_CYCLE)
         print_cycle(out, &record->cycle, column, style);
+    else if (record->type == RECORD_THROTTLE)
+        print_throttle(out, &record->throttle, column);
+    else if (record->type == RECORD_HANDSHAKE)
+        print_handshake(out, &record->handshake, column, style);
     else
         print_alloc_stall(out, &record->alloc_stall, column, style);
 }

@@ -3,18 +3,20 @@
 
 #include <inttypes.h>
 
+#include "format/text_findings.h"
 #include "format/text_locks.h"
+#include "format/text_overview.h"
 #include "format/text_parts.h"
 #include "format/text_summary.h"
 
-#define SERVICE_WIDTH 18
+#define SERVICE_WIDTH 14
 
 void text_print_service(FILE *out, const struct record *record, int64_t rank)
 {
     const struct rollup *service = &record->rollup;
     if (!rank)
-        fprintf(out, "\nServices, by time stopped:\n%-*s %5s %6s " TEXT_FIGURE_COLUMNS, SERVICE_WIDTH,
-                "SERVICE", "PROCS", "TOTAL");
+        fprintf(out, "\nServices, worst first:\n%-*s %5s %6s " TEXT_FIGURE_COLUMNS, SERVICE_WIDTH, "SERVICE",
+                "PROCS", "TOTAL");
     if (rank >= OVERVIEW_MAX_ROWS)
         return;
     text_print_name(out, record->name, SERVICE_WIDTH);
@@ -58,7 +60,7 @@ static void print_worst_locks(FILE *out, const struct rollup *fleet)
     }
 }
 
-void text_print_fleet(FILE *out, const struct record *record)
+void text_print_fleet(FILE *out, const struct record *record, const struct text_style *style)
 {
     const struct rollup *fleet = &record->rollup;
     if (fleet->services.value > OVERVIEW_MAX_ROWS)
@@ -67,9 +69,13 @@ void text_print_fleet(FILE *out, const struct record *record)
     fprintf(out, "\nFleet: %" PRId64 " service%s in %" PRId64 " process%s on %" PRId64 " host%s\n",
             fleet->services.value, units_plural(fleet->services.value), fleet->processes.value,
             fleet->processes.value == 1 ? "" : "es", fleet->hosts.value, units_plural(fleet->hosts.value));
+    text_print_findings(out, &fleet->summary.findings, style);
+    fputs(fleet->summary.findings.count ? "\n" : "", out);
     if (fleet->summary.pauses.value && !fleet->summary.p50_ns.known)
         fputs("  Some pauses are only in their summaries, so percentiles are not known.\n", out);
-    text_print_totals(out, &fleet->summary);
+    text_print_totals(out, &fleet->summary, style->details);
+    if (!style->details)
+        return;
     print_worst_pauses(out, fleet);
     print_worst_locks(out, fleet);
 }

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 
 #include "format/text_parts.h"
+#include "model/histogram.h"
 #include "model/labels.h"
 #include "model/lock_ranking.h"
 
 #define NEWSWORTHY_NS (100 * NS_PER_MS)
-#define MAX_FRAMES_SHOWN 16
 // Only so many get stacks, and only if they matter beside the worst.
 #define LOCKS_IN_FULL 3
 #define LEAST_SHARE_IN_FULL 100
@@ -17,7 +17,10 @@ static const char *describe_lock(const struct lock *lock, struct arena *arena)
 {
     const char *name = lock->lock ? lock->lock : "a lock";
     if (text_equals(lock->kind, LOCK_KIND_CLASS_INIT))
-        name = "a class's initialization lock";
+        name = lock_names_class(lock) ? arena_printf(arena, "the initializer of %s", name)
+                                      : "a class's initialization lock";
+    else if (lock->log && lock_kind_is_pool(lock->kind))
+        name = arena_printf(arena, "the queue of %s", lock->log);
     else if (lock->log)
         name = arena_printf(arena, "the logging lock of %s (%s)", lock->log, name);
     else if (lock->kind)
@@ -29,6 +32,9 @@ static const char *describe_lock(const struct lock *lock, struct arena *arena)
 
 static const char *describe_waits(const struct lock *lock, struct arena *arena)
 {
+    if (!lock->waits.known)
+        return arena_printf(arena, "%sthreads waited about %s", lock->virtual_threads.value ? "virtual " : "",
+                            units_duration(lock->total_ns).text);
     return arena_printf(arena, "%s%s thread%s waited %s in %" PRId64 " wait%s, longest %s",
                         lock->waiters_is_lower_bound.value ? "at least " : "",
                         units_count(lock->waiters).text, units_plural(lock->waiters.value),
@@ -48,7 +54,8 @@ void text_print_lock_line(FILE *out, const struct record *record)
                        column, TEXT_DETAIL_INDENT);
 }
 
-void text_print_thread(FILE *out, const char *role, const struct thread *thread, int indent)
+void text_print_thread(FILE *out, const char *role, const struct thread *thread, int indent,
+                       size_t max_frames)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *blocked = thread_blocked_label(thread, &arena);
@@ -56,11 +63,17 @@ void text_print_thread(FILE *out, const char *role, const struct thread *thread,
                         arena_printf(&arena, "%s%s%s%s", role, thread_label(thread, &arena),
                                      blocked ? ", blocked in " : "", blocked ? blocked : ""),
                         indent);
-    size_t shown = MIN(thread->stack.count, MAX_FRAMES_SHOWN);
-    for (size_t i = 0; i < shown; i++) {
+    // With little room, the native frames above the first method say least.
+    size_t first = 0;
+    while (max_frames < TEXT_MAX_FRAMES && first < thread->stack.count &&
+           !frame_names_method(thread->stack.items[first]))
+        first++;
+    first = first < thread->stack.count ? first : 0;
+    size_t shown = MIN(thread->stack.count, first + max_frames);
+    for (size_t i = first; i < shown; i++) {
         fprintf(out, "%*s", indent + 2, "");
         // The end of a name says most.
-        const char *name = thread->stack.items[i];
+        const char *name = thread_frame_label(thread, i, &arena);
         int excess = unicode_width(name) - (TEXT_WIDTH - indent - 2);
         unicode_print(out, excess > 0 && (size_t)excess + 2 < strlen(name)
                                ? arena_printf(&arena, "..%s", name + excess + 2)
@@ -78,13 +91,14 @@ static void print_in_full(FILE *out, const struct lock *lock)
     AUTO_ARENA struct arena arena = {0};
     if (lock->cure)
         text_print_sentence(out, arena_printf(&arena, "try: %s", lock->cure), 7);
-    text_print_histogram(out, &lock->histogram, 7);
+    text_print_histogram(out, &lock->histogram, 7, HISTOGRAM_POWERS);
     if (lock->holder)
-        text_print_thread(out, "held by ", lock->holder, 7);
+        text_print_thread(out, "held by ", lock->holder, 7, TEXT_MAX_FRAMES);
     else
-        text_print_sentence(out, "its holder is not known", 7);
+        text_print_sentence(out, lock->held_by_readers.value ? "held by readers" : "its holder is not known",
+                            7);
     if (lock->waiter)
-        text_print_thread(out, "waited for by ", lock->waiter, 7);
+        text_print_thread(out, "waited for by ", lock->waiter, 7, TEXT_MAX_FRAMES);
 }
 
 void text_print_ranked_lock(FILE *out, const struct lock *lock, size_t rank, optional worst_ns,
@@ -98,6 +112,17 @@ void text_print_ranked_lock(FILE *out, const struct lock *lock, size_t rank, opt
     if (rank < LOCKS_IN_FULL &&
         lock->total_ns.value >= MAX(worst_ns.value / LEAST_SHARE_IN_FULL, NS_PER_MS * 10))
         print_in_full(out, lock);
+}
+
+void text_print_worst_lock(FILE *out, const lock_list *locks)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (locks->count && locks->items->total_ns.value >= NEWSWORTHY_NS)
+        text_print_sentence(out,
+                            arena_printf(&arena, "Most waited for: %s; %s",
+                                         describe_lock(locks->items, &arena),
+                                         describe_waits(locks->items, &arena)),
+                            2);
 }
 
 void text_print_locks(FILE *out, const lock_list *locks)

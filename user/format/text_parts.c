@@ -47,17 +47,16 @@ void text_print_runtime(FILE *out, const struct attach *process)
         unicode_print(out, arena_printf(&arena, ", container %.12s", process->container_id));
 }
 
-void text_print_missing(FILE *out, const struct attach *process, int indent)
+void text_print_missing(FILE *out, const char *lead, const missing_list *list, int indent)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *features = NULL; // that share a reason
-    list_for_each (missing, &process->missing) {
+    list_for_each (missing, list) {
         features =
             features ? arena_printf(&arena, "%.200s, %s", features, missing->feature) : missing->feature;
-        if (missing + 1 < process->missing.items + process->missing.count &&
-            text_equals(missing[1].reason, missing->reason))
+        if (missing + 1 < list->items + list->count && text_equals(missing[1].reason, missing->reason))
             continue;
-        text_print_sentence(out, arena_printf(&arena, "missing %s: %s", features, missing->reason), indent);
+        text_print_sentence(out, arena_printf(&arena, "%s %s: %s", lead, features, missing->reason), indent);
         features = NULL;
     }
 }
@@ -83,7 +82,7 @@ void text_print_sentence(FILE *out, const char *text, int indent)
     text_print_wrapped(out, text, fprintf(out, "%*s", indent, ""), indent + 2);
 }
 
-void text_print_histogram(FILE *out, const bucket_list *buckets, int indent)
+void text_print_histogram(FILE *out, const bucket_list *buckets, int indent, int max_rows)
 {
     int64_t counts[HISTOGRAM_POWERS] = {0}, largest = 1;
     int first = HISTOGRAM_POWERS, last = -1;
@@ -94,6 +93,11 @@ void text_print_histogram(FILE *out, const bucket_list *buckets, int indent)
         first = MIN(first, power);
         last = MAX(last, power);
     }
+    bool is_merged = last - first >= max_rows;
+    for (; last - first >= max_rows; first++) {
+        counts[first + 1] = add_saturating(counts[first + 1], counts[first]);
+        largest = MAX(largest, counts[first + 1]);
+    }
     if (last >= 0)
         fprintf(out, "%*s%16s : %-8s distribution\n", indent, "", "duration    ", "count");
     for (int power = 0; power < HISTOGRAM_POWERS; power++) {
@@ -103,7 +107,8 @@ void text_print_histogram(FILE *out, const bucket_list *buckets, int indent)
         // The rare long pause is what people look for, so it always gets a star.
         int stars = counts[power] ? MAX((int)(STARS * (double)counts[power] / (double)largest), 1) : 0;
         fprintf(out, "%*s%6s -> %-6s : %-8" PRId64 " |%-*.*s|\n", indent, "",
-                units_duration(known(upper_ns / 2)).text, units_duration(known(upper_ns)).text, counts[power],
-                STARS, stars, "****************************************");
+                units_duration(known(is_merged && power == first ? 0 : upper_ns / 2)).text,
+                units_duration(known(upper_ns)).text, counts[power], STARS, stars,
+                "****************************************");
     }
 }

@@ -21,7 +21,7 @@ int text_begin_line(FILE *out, const struct record *record);
 // "jvm 17.0.9+9, G1, container 0123456789ab".
 void text_print_runtime(FILE *out, const struct attach *process);
 
-void text_print_missing(FILE *out, const struct attach *process, int indent);
+void text_print_missing(FILE *out, const char *lead, const missing_list *list, int indent);
 
 // Continues a line that has reached `column`, and ends it. Further lines start at `indent`.
 void text_print_wrapped(FILE *out, const char *text, int column, int indent);
@@ -29,4 +29,5 @@ void text_print_wrapped(FILE *out, const char *text, int column, int indent);
 // On lines of its own.
 void text_print_sentence(FILE *out, const char *text, int indent);
 
-void text_print_histogram(FILE *out, const bucket_list *buckets, int indent);
+// The shortest buckets are merged, if there are more than `max_rows`.
+void text_print_histogram(FILE *out, const bucket_list *buckets, int indent, int max_rows);

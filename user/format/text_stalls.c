@@ -14,10 +14,16 @@ static const char *what_is_going(const struct stall *stall, struct arena *arena)
 {
     const char *waiter = thread_label(stall->waiter, arena);
     if (text_equals(stall->what, "lock"))
-        return arena_printf(arena, "%s waits for a lock%s%s", waiter, stall->lock ? ", " : "",
-                            stall->lock ? stall->lock : "");
+        return arena_printf(arena, "%s waits for %s%s%s", waiter,
+                            text_equals(stall->kind, LOCK_KIND_POOL)         ? "a pool"
+                            : text_equals(stall->kind, LOCK_KIND_QUEUE)      ? "room in a queue"
+                            : text_equals(stall->kind, LOCK_KIND_CLASS_INIT) ? "an initializer"
+                                                                             : "a lock",
+                            stall->lock ? ", " : "", stall->lock ? stall->lock : "");
     if (text_equals(stall->what, "alloc_stall"))
         return arena_printf(arena, "%s waits for memory", waiter);
+    if (text_equals(stall->what, WHAT_CARRIERS))
+        return "virtual threads wait for a carrier";
     if (text_equals(stall->what, "log_write"))
         return "a write to the log";
     return arena_printf(arena, "a %s%s%s", stall->what, stall->op ? ", " : "", stall->op ? stall->op : "");
@@ -37,9 +43,9 @@ void text_print_stall(FILE *out, const struct record *record)
         text_print_sentence(out, arena_printf(&arena, "The phase is \"%s\".", stall->phase), INDENT);
     if (text_equals(stall->what, "lock")) {
         if (stall->holder)
-            text_print_thread(out, "held by ", stall->holder, INDENT);
+            text_print_thread(out, "held by ", stall->holder, INDENT, TEXT_MAX_FRAMES);
         if (stall->waiter)
-            text_print_thread(out, "waited for by ", stall->waiter, INDENT);
+            text_print_thread(out, "waited for by ", stall->waiter, INDENT, TEXT_MAX_FRAMES);
         return;
     }
     if (stall->gc_cpu_cores.known)
@@ -50,7 +56,7 @@ void text_print_stall(FILE *out, const struct record *record)
                           thread->count.value > 1
                               ? arena_printf(&arena, "%" PRId64 " threads like ", thread->count.value)
                               : "",
-                          thread, INDENT);
+                          thread, INDENT, TEXT_MAX_FRAMES);
     }
     if (stall->threads.count > MAX_THREADS_SHOWN)
         fprintf(out, "%*s(%zu more stacks in --json)\n", INDENT, "",

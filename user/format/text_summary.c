@@ -1,14 +1,17 @@
-// Summaries and intervals as text, and the table of all processes that ends the output.
+// Summaries and intervals as text.
 #include "format/text_summary.h"
 
 #include <inttypes.h>
 
+#include "format/text_findings.h"
 #include "format/text_locks.h"
 #include "format/text_parts.h"
+#include "model/histogram.h"
 #include "model/phases.h"
 #include "model/tallies.h"
 
-#define OVERVIEW_NAME_WIDTH 20
+// Without --details.
+#define HISTOGRAM_ROWS 10
 #define LABEL_WIDTH 46
 // Shorter phases are in the JSON only.
 #define LEAST_PHASE_SHARE 100
@@ -49,6 +52,10 @@ static void print_collector(FILE *out, const struct summary *summary)
             fprintf(out, ", %" PRId64 " aborted", summary->aborted_cycles->count.value);
         fputc('\n', out);
     }
+    if (summary->heap_after_gc_bytes.known)
+        fprintf(out, "  Heap after GC %s%s%s\n", units_size(summary->heap_after_gc_bytes).text,
+                summary->heap_limit_bytes.known ? " of " : "",
+                summary->heap_limit_bytes.known ? units_size(summary->heap_limit_bytes).text : "");
     if (summary->allocated_bytes.known) {
         fprintf(out, "  %s%s allocated", summary->allocated_is_lower_bound.value ? "at least " : "",
                 units_size(summary->allocated_bytes).text);
@@ -114,8 +121,21 @@ static void print_phases(FILE *out, const struct summary *summary, const char *w
     }
 }
 
-void text_print_summary(FILE *out, const struct record *record, bool names_host)
+static void print_caveats(FILE *out, const struct summary *summary)
 {
+    if (summary->unfinished_pauses.known)
+        fputs("  The last pause was UNFINISHED, and is counted up to the end.\n", out);
+    if (summary->in_window_ns.known)
+        fprintf(out, "  Pauses are counted whole; %s of them fell inside the window.\n",
+                units_duration(summary->in_window_ns).text);
+    if (summary->locks_are_estimated.value)
+        fputs("  Lock figures are estimates, from records that cover a different span of time.\n", out);
+}
+
+void text_print_summary(FILE *out, const struct record *record, bool names_host,
+                        const struct text_style *style)
+{
+    AUTO_ARENA struct arena arena = {0};
     const struct summary *summary = &record->summary;
     fprintf(out, "\n%s of %" PRId64 " ", record->type == RECORD_SUMMARY ? "Summary" : "Interval",
             record->pid.value);
@@ -124,93 +144,37 @@ void text_print_summary(FILE *out, const struct record *record, bool names_host)
         fputs(" on ", out);
         unicode_print(out, record->host);
     }
-    fprintf(out, ": %s from %s\n", units_duration(summary->traced_ns).text,
+    fprintf(out, ": %s from %s, ", units_duration(summary->traced_ns).text,
             units_time_of_day(record->time_us).text);
-    text_print_totals(out, summary);
+    unicode_print(out, text_health(summary, &arena));
+    fputc('\n', out);
+    text_print_findings(out, &summary->findings, style);
+    if (summary->findings.count)
+        fputc('\n', out);
+    text_print_totals(out, summary, style->details);
 }
 
-void text_print_totals(FILE *out, const struct summary *summary)
+void text_print_totals(FILE *out, const struct summary *summary, bool has_tables)
 {
+    text_print_unwatched(out, summary);
     if (summary->lost_events.value)
         fprintf(out, "  %" PRId64 " events were lost, so these figures are too low.\n",
                 summary->lost_events.value);
     if (summary->pauses.known)
         print_pauses(out, summary);
     print_collector(out, summary);
+    if (!has_tables)
+        text_print_worst_lock(out, &summary->locks);
+    print_caveats(out, summary);
     if (summary->histogram.count)
         fputc('\n', out);
-    text_print_histogram(out, &summary->histogram, 4);
+    text_print_histogram(out, &summary->histogram, 4, has_tables ? HISTOGRAM_POWERS : HISTOGRAM_ROWS);
+    if (!has_tables)
+        return;
     print_verdicts(out, summary);
     print_causes(out, summary);
     print_phases(out, summary, WITHIN_PAUSE, "PHASE OF A PAUSE", summary->total_ns.value);
     if (summary->cycles)
         print_phases(out, summary, WITHIN_CYCLE, "PHASE OF A CYCLE", summary->cycles->total_ns.value);
     text_print_locks(out, &summary->locks);
-}
-
-static optional stalled_ns(const struct summary *summary)
-{
-    return summary->alloc_stalls ? summary->alloc_stalls->total_ns : (optional){0};
-}
-
-void text_print_figures(FILE *out, const struct summary *summary)
-{
-    fprintf(out, "%7s %7s %6s %6s %6s %6s %6s  ", units_share(summary->total_ns, summary->traced_ns).text,
-            units_count(summary->pauses).text, units_duration(summary->p50_ns).text,
-            units_duration(summary->p99_ns).text, units_duration(summary->max_ns).text,
-            units_duration(stalled_ns(summary)).text, units_duration(summary->lock_wait_ns).text);
-    unicode_print(out, summary->verdicts_ns.count ? summary->verdicts_ns.items[0].name : "-");
-    fputc('\n', out);
-}
-
-static char *render_row(const struct record *record)
-{
-    char *line = NULL;
-    size_t size;
-    FILE *out = must(open_memstream(&line, &size));
-    text_print_process(out, record, OVERVIEW_NAME_WIDTH);
-    text_print_figures(out, &record->summary);
-    fclose(out);
-    return line;
-}
-
-static int worst_first(const void *left, const void *right)
-{
-    const struct overview_row *a = left, *b = right;
-    if (a->stopped_ns != b->stopped_ns)
-        return a->stopped_ns > b->stopped_ns ? -1 : 1;
-    return (a->pid > b->pid) - (a->pid < b->pid);
-}
-
-void overview_add(struct overview *overview, const struct record *record)
-{
-    struct overview_row row = {
-        add_saturating(record->summary.total_ns.value, stalled_ns(&record->summary).value), record->pid.value,
-        NULL};
-    if (overview->count == OVERVIEW_MAX_ROWS) {
-        overview->left_out++;
-        if (worst_first(&row, &overview->rows[overview->count - 1]) >= 0)
-            return;
-        free(overview->rows[--overview->count].line);
-    }
-    row.line = render_row(record);
-    overview->rows[overview->count++] = row;
-    qsort(overview->rows, overview->count, sizeof(row), worst_first);
-}
-
-void overview_print(const struct overview *overview, FILE *out)
-{
-    if (overview->count)
-        fprintf(out, "\n%7s %-*s " TEXT_FIGURE_COLUMNS, "PID", OVERVIEW_NAME_WIDTH, "NAME");
-    for (size_t i = 0; i < overview->count; i++)
-        fputs(overview->rows[i].line, out);
-    if (overview->left_out)
-        fprintf(out, "and %" PRId64 " more that were stopped for less time\n", overview->left_out);
-}
-
-void overview_clear(struct overview *overview)
-{
-    while (overview->count)
-        free(overview->rows[--overview->count].line);
-    overview->left_out = 0;
 }

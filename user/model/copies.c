@@ -21,6 +21,10 @@ struct record opening_copy(const struct record *record)
         OWN_TEXTS(&copy.arena, &copy.start.kernel, &copy.start.version);
         return copy;
     }
+    if (record->type == RECORD_FINDING) {
+        copy.finding = finding_copy(&record->finding, &copy.arena);
+        return copy;
+    }
     OWN_TEXTS(&copy.arena, &attach->runtime, &attach->runtime_version, &attach->collector, &attach->cgroup,
               &attach->container_id);
     attach->missing = missing_copy(&record->attach.missing, &copy.arena);

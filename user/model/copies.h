@@ -3,7 +3,7 @@
 
 #include "model/record.h"
 
-// Of a `start` or an `attach`. The caller frees it.
+// Of a `start`, an `attach` or a `finding`. The caller frees it.
 struct record opening_copy(const struct record *record);
 
 struct lock lock_copy(const struct lock *lock, struct arena *arena);

@@ -4,9 +4,11 @@
 #include <uthash.h>
 
 #include "model/copies.h"
+#include "model/finding_log.h"
 #include "model/histogram.h"
 #include "model/labels.h"
 #include "model/tallies.h"
+#include "model/unwatched.h"
 #include "util/timestamp.h"
 
 struct host_name {
@@ -23,6 +25,7 @@ struct group {
     struct histogram pauses; // finer, but only of the pauses that were recorded one by one
     struct tallies verdicts;
     struct tally cycles, alloc_stalls;
+    struct finding_log findings;
     struct host_name *hosts;
     UT_hash_handle hh;
 };
@@ -142,6 +145,13 @@ static void add_summary(struct fleet *fleet, struct group *group, const struct r
     histogram_count_buckets(group->counts, &part->histogram);
     list_for_each (verdict, &part->verdicts_ns)
         tallies_add(&group->verdicts, NULL, verdict->name, verdict->number.value);
+    list_for_each (each, &part->unwatched)
+        unwatched_add(&sum->unwatched, each->feature, each->reason, &fleet->arena);
+    list_for_each (finding, &part->findings) {
+        struct finding located = *finding;
+        located.process = (struct process_label){record->host, record->pid, record->name};
+        finding_log_add(&group->findings, finding_began_us(finding, record), &located);
+    }
 }
 
 static struct group *service_named(struct fleet *fleet, const char *name)
@@ -188,13 +198,22 @@ static struct record roll_up(struct group *group, enum record_type type)
         histogram_set_percentiles(&group->pauses, summary);
     summary->histogram = histogram_buckets_of(group->counts, &record.arena);
     summary->verdicts_ns = tallies_totals(&group->verdicts, &record.arena);
+    summary->findings = finding_log_list(&group->findings, 0, &record.arena);
     summary->cycles = group->cycles.count.value ? &group->cycles : NULL;
     summary->alloc_stalls = group->alloc_stalls.count.value ? &group->alloc_stalls : NULL;
     return record;
 }
 
-static int longest_stopped_first(const struct group *a, const struct group *b)
+static const struct finding *worst_finding(const struct group *group)
 {
+    return group->findings.count ? &group->findings.items->finding : NULL;
+}
+
+static int worst_first(const struct group *a, const struct group *b)
+{
+    int order = finding_compare(worst_finding(a), worst_finding(b));
+    if (order)
+        return order;
     int64_t a_ns = a->sums.summary.total_ns.value, b_ns = b->sums.summary.total_ns.value;
     return a_ns == b_ns ? strcmp(a->name, b->name) : a_ns < b_ns ? 1 : -1;
 }
@@ -202,7 +221,7 @@ static int longest_stopped_first(const struct group *a, const struct group *b)
 static void send_rollups(struct fleet *fleet, const struct record_sink *sink)
 {
     int64_t services = 0;
-    HASH_SORT(fleet->services, longest_stopped_first);
+    HASH_SORT(fleet->services, worst_first);
     for (struct group *service = fleet->services; service; service = service->hh.next) {
         if (!service->sums.processes.known) // a damaged pause had the name, and no process did
             continue;
@@ -229,6 +248,7 @@ static void clear_group(struct group *group)
 {
     HASH_CLEAR(hh, group->hosts);
     histogram_clear(&group->pauses);
+    finding_log_clear(&group->findings);
     arena_free(&group->verdicts.arena);
 }
 

@@ -12,6 +12,6 @@ struct fleet *fleet_new(void);
 // Takes records that have been through a summarizer.
 void fleet_add(struct fleet *fleet, const struct record *record);
 
-// If there was more than one recording, sends a `service` record for each, longest stopped first, and then a
+// If there was more than one recording, sends a `service` record for each, worst first, and then a
 // `fleet` record. Frees the fleet.
 void fleet_finish(struct fleet *fleet, const struct record_sink *sink);

@@ -2,6 +2,9 @@
 #include "model/labels.h"
 
 #include <inttypes.h>
+#include <signal.h>
+
+#include "util/units.h"
 
 const char *pause_title(const struct pause *pause)
 {
@@ -23,4 +26,53 @@ const char *thread_blocked_label(const struct thread *thread, struct arena *aren
     return thread->blocked_in && thread->path
                ? arena_printf(arena, "%s(%s)", thread->blocked_in, thread->path)
                : thread->blocked_in;
+}
+
+const char *thread_frame_label(const struct thread *thread, size_t index, struct arena *arena)
+{
+    return index < thread->lines.count && thread->lines.items[index].known
+               ? arena_printf(arena, "%s:%" PRId64, thread->stack.items[index],
+                              thread->lines.items[index].value)
+               : thread->stack.items[index];
+}
+
+const char *detach_death_label(const struct detach *detach, struct arena *arena)
+{
+    int64_t signal = detach->signal.value;
+    if (detach->oom_killed.value)
+        return "was killed by the kernel for lack of memory";
+    if (!detach->signal.known)
+        return detach->exit_status.known
+                   ? arena_printf(arena, "exited with status %" PRId64, detach->exit_status.value)
+                   : NULL;
+    const char *name = signal < NSIG ? sigabbrev_np((int)signal) : NULL;
+    return name ? arena_printf(arena, "died of SIG%s", name)
+                : arena_printf(arena, "died of signal %" PRId64, signal);
+}
+
+const char *why_neighbours_label(const struct why *why, struct arena *arena)
+{
+    const char *text = NULL;
+    for (size_t i = 0; why && i < MIN(why->neighbours.count, 3); i++) {
+        const struct neighbour *other = &why->neighbours.items[i];
+        text = arena_printf(arena, "%s%s%s (pid %s, %s)", text ? text : "", text ? ", " : "",
+                            other->name ? other->name : "a process", units_count(other->pid).text,
+                            units_duration(other->cpu_ns).text);
+    }
+    return text;
+}
+
+const char *allocation_label(const struct allocation *allocation, struct arena *arena)
+{
+    if (!allocation || !allocation->size_bytes.known)
+        return allocation ? allocation->class : NULL;
+    return arena_printf(arena, "%s of %s", allocation->class ? allocation->class : "an object",
+                        units_size(allocation->size_bytes).text);
+}
+
+bool frame_names_method(const char *frame)
+{
+    const char *last_dot = strrchr(frame, '.');
+    return last_dot && !strchr("0123456789", last_dot[1]) && !strpbrk(frame, ":+ ") &&
+           !strstr(frame, "$$Lambda") && !text_ends_with(frame, ".cold");
 }

@@ -3,6 +3,7 @@
 
 #include <uthash.h>
 
+#include "model/process_gauges.h"
 #include "model/service_metrics.h"
 
 struct service {
@@ -16,6 +17,7 @@ struct member {
     struct target_metrics info;
     struct service *service; // NULL if it is skipped
     struct live_status status;
+    struct process_gauges gauges;
     UT_hash_handle hh;
 };
 
@@ -104,6 +106,7 @@ static void admit(struct metrics *metrics, const struct record *record, const st
     if (record->type != RECORD_ATTACH || member->service)
         return;
     info->is_traced = true;
+    member->gauges.heap_limit_bytes = process->heap_limit_bytes;
     member->service = service_for(metrics, &info->labels);
     member->service->processes++;
     service_metrics_expect(&member->service->figures, process, metrics->counts_locks);
@@ -111,7 +114,9 @@ static void admit(struct metrics *metrics, const struct record *record, const st
 
 void metrics_add(struct metrics *metrics, const struct record *record)
 {
-    const struct member *member = record->pid.known ? member_of(metrics, record->pid.value) : NULL;
+    struct member *member = record->pid.known ? member_of(metrics, record->pid.value) : NULL;
+    if (member)
+        process_gauges_note(&member->gauges, record);
     if (record->type == RECORD_ATTACH)
         admit(metrics, record, &record->attach);
     else if (record->type == RECORD_SKIP && record->skip.process.runtime)
@@ -145,6 +150,7 @@ void metrics_forget(struct metrics *metrics, int64_t pid, int64_t now_ns)
         member->service->deserted_ns = now_ns;
     }
     HASH_DEL(metrics->members, member);
+    process_gauges_clear(&member->gauges);
     free(member);
     drop_expired(metrics, now_ns);
 }
@@ -155,7 +161,8 @@ static void raise_to(optional *gauge, int64_t ns)
         *gauge = known(ns);
 }
 
-struct metrics_snapshot metrics_take_snapshot(struct metrics *metrics, int64_t now_ns, struct arena *arena)
+struct metrics_snapshot metrics_take_snapshot(struct metrics *metrics, int64_t now_ns, int64_t wall_us,
+                                              struct arena *arena)
 {
     drop_expired(metrics, now_ns);
     struct metrics_snapshot snapshot = {.lost = metrics->lost, .overflow = metrics->overflow};
@@ -165,12 +172,14 @@ struct metrics_snapshot metrics_take_snapshot(struct metrics *metrics, int64_t n
             continue;
         raise_to(&member->service->figures.pause_in_progress_ns, member->status.pause_ns);
         raise_to(&member->service->figures.cycle_in_progress_ns, member->status.cycle_ns);
+        process_gauges_show(&member->gauges, &member->status, wall_us, &member->service->figures);
     }
     snapshot.services.items =
         arena_allocate(arena, HASH_COUNT(metrics->services) * sizeof(struct service_metrics));
     for (struct service *service = metrics->services; service; service = service->hh.next) {
         snapshot.services.items[snapshot.services.count++] = service->figures;
         service->figures.pause_in_progress_ns.value = service->figures.cycle_in_progress_ns.value = 0;
+        process_gauges_reset(&service->figures);
     }
     return snapshot;
 }

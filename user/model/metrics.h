@@ -2,6 +2,7 @@
 // have the same labels. Not thread-safe.
 #pragma once
 
+#include "model/finding_kinds.h"
 #include "model/record.h"
 
 // Past these, figures are added to OTHERS, and counted as overflow.
@@ -16,9 +17,11 @@
 
 #define METRICS_BOUNDS 21
 #define METRICS_KINDS 6
+#define METRICS_STALLS 6
 
 extern const int64_t metrics_bounds_ns[METRICS_BOUNDS];
 extern const char *const metrics_kinds[METRICS_KINDS];
+extern const char *const metrics_stalls[METRICS_STALLS];
 
 // What is not present is not known, and has no series.
 struct metric_histogram {
@@ -51,6 +54,12 @@ struct service_metrics {
     struct metric_histogram cycle_max_pauses;
     struct metric_histogram alloc_stalls;
     struct metric_histogram lock_waits[2]; // by `logging`
+    struct metric_histogram pool_waits;
+    optional findings[FINDING_KIND_COUNT];
+    optional active_findings[FINDING_KIND_COUNT];
+    optional stalls_in_progress_ns[METRICS_STALLS];
+    optional heap_after_gc_bytes, heap_limit_bytes; // of its process whose heap is fullest
+    optional throttled_ns;
     struct named_counters verdicts;
     struct named_counters phases;
     struct named_counters failures;
@@ -93,5 +102,7 @@ void metrics_note_live_status(struct metrics *metrics, int64_t pid, struct live_
 // The process has gone, whether it was traced or skipped.
 void metrics_forget(struct metrics *metrics, int64_t pid, int64_t now_ns);
 
-// Drops the services that have expired, and copies the rest.
-struct metrics_snapshot metrics_take_snapshot(struct metrics *metrics, int64_t now_ns, struct arena *arena);
+// Drops the services that have expired, and copies the rest. `wall_us` is the same moment, as records give
+// it.
+struct metrics_snapshot metrics_take_snapshot(struct metrics *metrics, int64_t now_ns, int64_t wall_us,
+                                              struct arena *arena);

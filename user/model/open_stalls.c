@@ -6,8 +6,6 @@
 #include "model/threads.h"
 #include "model/verdict.h"
 
-// A stall is reported each time that its age doubles, and no later than this after that.
-#define STALL_DELAY_US INT64_C(1000000)
 // A JVM that exits waits 300 ms for threads in native code.
 #define LONGEST_USUAL_EXIT_NS (500 * NS_PER_MS)
 

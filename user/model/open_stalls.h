@@ -4,6 +4,8 @@
 
 #include "model/record.h"
 
+// A stall is reported each time that its age doubles, and no later than this after that.
+#define STALL_DELAY_US INT64_C(1000000)
 // The longest ago are forgotten.
 #define MAX_OPEN_STALLS 64
 

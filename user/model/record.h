@@ -87,6 +87,9 @@ struct attach {
     // These are not written out, so only a live trace has them.
     const struct collector_traits *traits;
     bool knows_loggers;
+    // These are from the `start`.
+    bool no_locks;
+    bool has_findings; // so they stand, though some pauses may have been left out
 };
 
 struct skip {
@@ -492,6 +495,16 @@ static inline optional record_length_ns(const struct record *record)
     }
 }
 
+// What a collection left. A step of a cycle, or a cycle that only marks, has not freed what it could.
+static inline optional record_heap_after_gc(const struct record *record)
+{
+    if (record->type == RECORD_PAUSE && !text_equals(record->pause.kind, KIND_CYCLE))
+        return record->pause.gc.heap_after_bytes;
+    return record->type == RECORD_CYCLE && record->cycle.gc.allocated_bytes.known
+               ? record->cycle.gc.heap_after_bytes
+               : (optional){0};
+}
+
 // An idle lock keeps nobody from work, so it is in no total, ranking, metric or picture.
 static inline bool record_is_contention(const struct record *record)
 {
@@ -502,6 +515,12 @@ static inline bool record_is_contention(const struct record *record)
 static inline bool lock_kind_is_pool(const char *kind)
 {
     return text_equals(kind, LOCK_KIND_POOL) || text_equals(kind, LOCK_KIND_QUEUE);
+}
+
+// Older versions knew only the array that a class's initialization locks.
+static inline bool lock_names_class(const struct lock *lock)
+{
+    return lock->lock && *lock->lock != '[';
 }
 
 static inline void record_free(struct record *record)

@@ -73,9 +73,10 @@ static bool is_windowed(const struct replay *replay)
 
 static int64_t end_us(const struct record *record)
 {
-    optional length_ns = record->type == RECORD_STALL  ? record->stall.elapsed_ns
-                         : record->type == RECORD_LOCK ? record->lock.span_ns
-                                                       : record_length_ns(record);
+    optional length_ns = record->type == RECORD_FINDING ? record->finding.elapsed_ns
+                         : record->type == RECORD_STALL ? record->stall.elapsed_ns
+                         : record->type == RECORD_LOCK  ? record->lock.span_ns
+                                                        : record_length_ns(record);
     return record->time_us + length_ns.value / NS_PER_US;
 }
 

@@ -51,6 +51,12 @@ void service_metrics_expect(struct service_metrics *service, const struct attach
 {
     service->lock_waits[false].present |= counts_locks;
     service->lock_waits[true].present |= counts_locks && process->knows_loggers;
+    service->pool_waits.present |= counts_locks && process->knows_loggers;
+    service->throttled_ns.known = true;
+    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        service->findings[kind].known = service->active_findings[kind].known = true;
+    for (int sort = 0; sort < METRICS_STALLS; sort++)
+        service->stalls_in_progress_ns[sort].known = true;
     named_counters_add(&service->lost, "lock_waits", 0, 0);
     if (lacks(process, "pauses"))
         return;
@@ -126,13 +132,21 @@ static int add_pause(struct service_metrics *service, const struct pause *pause)
 // The kernel side counts waits by powers of two. Each goes by the longest that it can have been.
 static void add_lock(struct service_metrics *service, const struct lock *lock)
 {
-    struct metric_histogram *histogram = &service->lock_waits[lock->logging.value != 0];
+    struct metric_histogram *histogram =
+        lock_kind_is_pool(lock->kind) ? &service->pool_waits : &service->lock_waits[lock->logging.value != 0];
     histogram->present = true;
     histogram->sum_ns = add_saturating(histogram->sum_ns, lock->total_ns.value);
     list_for_each (bucket, &lock->histogram) {
         int64_t longest_ns = MIN(bucket->le_ns.value, lock->max_ns.known ? lock->max_ns.value : INT64_MAX);
         histogram->counts[bucket_of(longest_ns)] += bucket->count.value;
     }
+}
+
+static void add_finding(struct service_metrics *service, const struct finding *finding)
+{
+    enum finding_kind kind = finding_kind_named(finding->finding);
+    if (kind < FINDING_KIND_COUNT && text_equals(finding->state, FINDING_OPEN))
+        optional_add(&service->findings[kind], known(1));
 }
 
 int service_metrics_add(struct service_metrics *service, const struct record *record)
@@ -151,6 +165,12 @@ int service_metrics_add(struct service_metrics *service, const struct record *re
     case RECORD_LOCK:
         if (record_is_contention(record))
             add_lock(service, &record->lock);
+        return 0;
+    case RECORD_THROTTLE:
+        optional_add(&service->throttled_ns, record->throttle.throttled_ns);
+        return 0;
+    case RECORD_FINDING:
+        add_finding(service, &record->finding);
         return 0;
     case RECORD_LOST:
         if (!text_equals(record->lost.what, LOST_STACKS))

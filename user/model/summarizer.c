@@ -1,8 +1,10 @@
 // Keeps each process's totals, and adds summaries and intervals to the stream of records.
 #include "model/summarizer.h"
 
+#include "model/copies.h"
 #include "model/process_table.h"
 #include "model/totals.h"
+#include "model/unwatched.h"
 
 struct account {
     char *host;
@@ -24,6 +26,10 @@ struct account {
     optional unfinished_pauses; // which can be only in the last interval
     optional locks_are_estimated;
     optional in_window_ns;
+    optional heap_limit_bytes;
+    bool has_findings; // from the trace that recorded it
+    missing_list unwatched;
+    struct arena arena;
 };
 
 struct summarizer {
@@ -50,6 +56,11 @@ static struct account *account_for(struct summarizer *summarizer, const struct r
     account->pid = first->pid.value;
     account->has_pauses = first->type != RECORD_ATTACH || !text_equals(first->attach.runtime, "native");
     account->attached_us = account->interval_began_us = first->time_us;
+    if (first->type == RECORD_ATTACH) {
+        account->heap_limit_bytes = first->attach.heap_limit_bytes;
+        account->has_findings = first->attach.has_findings;
+        account->unwatched = unwatched_from_attach(&first->attach, &account->arena);
+    }
     process_table_add(&summarizer->accounts, account->host, account->pid, account);
     return account;
 }
@@ -66,6 +77,8 @@ static void send_totals(const struct summarizer *summarizer, const struct accoun
         .name = account->name,
         .summary.traced_ns = known(whole ? traced_ns : traced_ns - account->traced_before_interval_ns),
     };
+    record.summary.heap_limit_bytes = account->heap_limit_bytes;
+    record.summary.unwatched = missing_copy(&account->unwatched, &record.arena);
     totals_summarize(whole ? &account->whole : &account->interval, &record.summary, &record.arena);
     record.summary.unfinished_pauses = account->unfinished_pauses;
     record.summary.locks_are_estimated = account->locks_are_estimated;
@@ -92,6 +105,7 @@ static void close_account(struct summarizer *summarizer, struct account *account
     process_table_take(&summarizer->accounts, account->host, account->pid);
     totals_clear(&account->whole);
     totals_clear(&account->interval);
+    arena_free(&account->arena);
     free(account->host);
     free(account->name);
     free(account);
@@ -117,11 +131,31 @@ static void post(struct summarizer *summarizer, const struct record *record)
     }
 }
 
+// An older version did not say what it could not see, and may have left out what findings come from.
+static void pass_recorded_summary(struct summarizer *summarizer, const struct record *record)
+{
+    const struct account *account = account_for(summarizer, record);
+    AUTO_ARENA struct arena arena = {0};
+    struct record copy = *record;
+    struct summary *summary = &copy.summary,
+                   worked_out = {.unwatched = missing_copy(&account->unwatched, &arena)};
+    totals_summarize(&account->whole, &worked_out, &arena);
+    if (!account->has_findings && summary->pauses.value > worked_out.pauses.value)
+        unwatched_note_loss(&worked_out.unwatched, &(struct lost){.what = LOST_UNRECORDED}, &arena);
+    summary->unwatched = missing_copy(&summary->unwatched, &arena);
+    list_for_each (each, &worked_out.unwatched)
+        unwatched_add(&summary->unwatched, each->feature, each->reason, &arena);
+    record_send(&summarizer->next, &copy);
+}
+
 void summarizer_add(struct summarizer *summarizer, const struct record *record)
 {
     if (record->pid.known && record->type != RECORD_SKIP && record->type != RECORD_START)
         post(summarizer, record);
-    record_send(&summarizer->next, record);
+    if (record->type == RECORD_SUMMARY)
+        pass_recorded_summary(summarizer, record);
+    else if (record->type != RECORD_FINDING || !record->finding.is_update)
+        record_send(&summarizer->next, record);
 }
 
 void summarizer_close(struct summarizer *summarizer, const struct record *about, int64_t began_us,

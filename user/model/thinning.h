@@ -12,3 +12,6 @@ struct thinning {
 bool record_is_event(const struct record *record);
 
 bool thinning_keeps(const struct thinning *thinning, const struct record *record);
+
+// A copy that borrows from the record. A `start` says that records will be left out, if any will.
+struct record thinning_marked(const struct thinning *thinning, const struct record *record);

@@ -3,6 +3,7 @@
 
 #include "model/labels.h"
 #include "model/phases.h"
+#include "model/unwatched.h"
 
 // With so many like the largest, the two ends come to no more than an eighth.
 #define ENOUGH_COLLECTIONS 14
@@ -68,6 +69,13 @@ static void add_lock(struct totals *totals, const struct lock *lock)
         optional_add(&totals->lock_wait_ns, lock->total_ns);
 }
 
+static void add_loss(struct totals *totals, const struct lost *lost)
+{
+    unwatched_note_loss(&totals->losses, lost, &totals->arena);
+    if (!text_equals(lost->what, LOST_STACKS) && !text_equals(lost->what, LOST_STALLS))
+        totals->lost_events = add_saturating(totals->lost_events, lost->count.value);
+}
+
 void totals_add(struct totals *totals, const struct record *record)
 {
     if (record->type == RECORD_PAUSE)
@@ -78,9 +86,12 @@ void totals_add(struct totals *totals, const struct record *record)
         tally_add(&totals->alloc_stalls, record->alloc_stall.total_ns.value);
     else if (record_is_contention(record))
         add_lock(totals, &record->lock);
-    else if (record->type == RECORD_LOST && !text_equals(record->lost.what, LOST_STACKS) &&
-             !text_equals(record->lost.what, LOST_STALLS))
-        totals->lost_events = add_saturating(totals->lost_events, record->lost.count.value);
+    else if (record->type == RECORD_FINDING)
+        finding_log_add(&totals->findings, record->time_us, &record->finding);
+    else if (record->type == RECORD_LOST)
+        add_loss(totals, &record->lost);
+    if (record_heap_after_gc(record).known)
+        totals->heap_after_gc_bytes = record_heap_after_gc(record);
 }
 
 static struct tally *copy_if_any(const struct tally *tally, struct arena *arena)
@@ -111,12 +122,18 @@ void totals_summarize(const struct totals *totals, struct summary *summary, stru
     summary->alloc_stalls = copy_if_any(&totals->alloc_stalls, arena);
     summary->locks = lock_ranking_worst(&totals->locks, arena);
     summary->lock_wait_ns = totals->lock_wait_ns;
+    summary->heap_after_gc_bytes = totals->heap_after_gc_bytes;
+    summary->findings = finding_log_list(&totals->findings, 0, arena);
+    list_for_each (loss, &totals->losses)
+        unwatched_add(&summary->unwatched, loss->feature, loss->reason, arena);
 }
 
 void totals_clear(struct totals *totals)
 {
     histogram_clear(&totals->pauses);
     lock_ranking_clear(&totals->locks);
+    finding_log_clear(&totals->findings);
+    arena_free(&totals->arena);
     arena_free(&totals->by_cause.arena);
     arena_free(&totals->by_verdict.arena);
     arena_free(&totals->by_flag.arena);

@@ -1,6 +1,7 @@
 // What one process's records add up to, over a whole trace or one interval. Zeroed totals are empty.
 #pragma once
 
+#include "model/finding_log.h"
 #include "model/histogram.h"
 #include "model/lock_ranking.h"
 #include "model/tallies.h"
@@ -22,11 +23,15 @@ struct totals {
     struct tally alloc_stalls;
     struct lock_ranking locks;
     optional lock_wait_ns;
+    optional heap_after_gc_bytes;
+    struct finding_log findings;
+    missing_list losses;
+    struct arena arena;
 };
 
 void totals_add(struct totals *totals, const struct record *record);
 
-// Fills in all of a summary but `traced_ns`.
+// Fills in what the records say of a summary. `unwatched` is added to.
 void totals_summarize(const struct totals *totals, struct summary *summary, struct arena *arena);
 
 // Frees their memory and leaves them empty.

@@ -39,7 +39,9 @@ static int answer_metrics(void *context, FILE *body)
     pthread_mutex_lock(&exporter->mutex);
     for (const struct live_source *source = exporter->sources; source; source = source->next)
         read_source(exporter, source);
-    struct metrics_snapshot snapshot = metrics_take_snapshot(exporter->metrics, clock_now_ns(), &arena);
+    int64_t now_ns = clock_now_ns();
+    struct metrics_snapshot snapshot =
+        metrics_take_snapshot(exporter->metrics, now_ns, clock_wall_us(now_ns), &arena);
     pthread_mutex_unlock(&exporter->mutex);
     prometheus_write(body, &snapshot);
     return HTTP_OK;

@@ -1,4 +1,4 @@
-// Takes a live trace's records from any thread, through the summarizer, to wherever they go.
+// Takes a live trace's records from any thread, through findings and totals, to wherever they go.
 #include "output/pipeline.h"
 
 #include <errno.h>
@@ -6,14 +6,20 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "findings/engine.h"
 #include "model/summarizer.h"
 #include "output/async_writer.h"
 #include "output/recorder.h"
 #include "util/log.h"
 
+// How long after its end a record usually takes to get here, at most.
+#define RECORD_DELAY_US 200000
+
 struct pipeline {
     pthread_mutex_t mutex;
+    struct engine *engine;
     struct summarizer *summarizer; // NULL once finished
+    bool has_found;
     struct thinning thinning;
     struct async_writer *writer;
     struct recorder *recorder; // or NULL
@@ -30,13 +36,20 @@ static void count_lost(const struct pipeline *pipeline, const char *what, int64_
 
 static void write_out(void *context, const struct record *record)
 {
-    const struct pipeline *pipeline = context;
+    struct pipeline *pipeline = context;
+    pipeline->has_found |= record->type == RECORD_FINDING;
     if (pipeline->exporter)
         exporter_add(pipeline->exporter, record);
     if (pipeline->recorder && !recorder_write(pipeline->recorder, record))
         count_lost(pipeline, LOST_RECORDING, 1);
-    if (thinning_keeps(&pipeline->thinning, record) && !async_writer_write(pipeline->writer, record))
+    struct record marked = thinning_marked(&pipeline->thinning, record);
+    if (thinning_keeps(&pipeline->thinning, record) && !async_writer_write(pipeline->writer, &marked))
         count_lost(pipeline, async_writer_standard_output()->lost_name, 1);
+}
+
+static void summarize(void *summarizer, const struct record *record)
+{
+    summarizer_add(summarizer, record);
 }
 
 struct pipeline *pipeline_new(const struct pipeline_settings *settings, struct format *format)
@@ -53,6 +66,8 @@ struct pipeline *pipeline_new(const struct pipeline_settings *settings, struct f
         count_lost(&pipeline, LOST_RECORDING, 0);
     pipeline.summarizer =
         summarizer_new((struct record_sink){write_out, &pipeline}, settings->keeps_intervals);
+    pipeline.engine =
+        engine_new(settings->slow_ns, true, (struct record_sink){summarize, pipeline.summarizer});
     return &pipeline;
 }
 
@@ -66,7 +81,7 @@ static void accept_record(void *context, const struct record *record)
     struct pipeline *pipeline = context;
     pthread_mutex_lock(&pipeline->mutex);
     if (pipeline->summarizer)
-        summarizer_add(pipeline->summarizer, record);
+        engine_add(pipeline->engine, record);
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
@@ -79,9 +94,24 @@ void pipeline_close_interval(struct pipeline *pipeline, const char *host, int64_
                              int64_t now_us)
 {
     pthread_mutex_lock(&pipeline->mutex);
-    if (pipeline->summarizer)
+    if (pipeline->summarizer) {
+        engine_update(pipeline->engine, host, pid);
         summarizer_close_interval(pipeline->summarizer, host, pid, traced_ns, now_us);
+    }
     pthread_mutex_unlock(&pipeline->mutex);
+}
+
+void pipeline_advance(struct pipeline *pipeline, int64_t now_us)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    if (pipeline->summarizer)
+        engine_advance(pipeline->engine, now_us - RECORD_DELAY_US);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+bool pipeline_has_found(const struct pipeline *pipeline)
+{
+    return pipeline->has_found;
 }
 
 void pipeline_note_cpu(struct pipeline *pipeline, const char *host, int64_t pid, int64_t process_ns,
@@ -111,6 +141,7 @@ bool pipeline_is_broken(const struct pipeline *pipeline)
 bool pipeline_finish(struct pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->mutex);
+    engine_finish(pipeline->engine);
     summarizer_finish(pipeline->summarizer);
     pipeline->summarizer = NULL;
     pthread_mutex_unlock(&pipeline->mutex);

@@ -1,5 +1,5 @@
-// Takes a live trace's records from any thread, through the summarizer, to the output, the recording and the
-// metrics. It never waits for a reader.
+// Takes a live trace's records from any thread, through findings and totals, to the output, the recording and
+// the metrics. It never waits for a reader.
 #pragma once
 
 #include "format/format.h"
@@ -8,6 +8,7 @@
 
 struct pipeline_settings {
     struct thinning thinning;
+    optional slow_ns;
     const char *recording; // or NULL
     bool appends;
     bool keeps_intervals;
@@ -26,6 +27,10 @@ void pipeline_close_interval(struct pipeline *pipeline, const char *host, int64_
                              int64_t now_us);
 void pipeline_note_cpu(struct pipeline *pipeline, const char *host, int64_t pid, int64_t process_ns,
                        int64_t gc_ns);
+
+// Lets findings open and end in a process that sends no records.
+void pipeline_advance(struct pipeline *pipeline, int64_t now_us);
+
 void pipeline_reopen_recording(struct pipeline *pipeline);
 
 // Whether the reader of standard output has gone away, or a write to it has failed.
@@ -34,3 +39,6 @@ bool pipeline_is_broken(const struct pipeline *pipeline);
 // Waits until all is written. False after an error, which it reports; a closed standard output is none. The
 // pipeline itself remains, to discard what a stuck thread may still send.
 bool pipeline_finish(struct pipeline *pipeline);
+
+// Whether there was any finding. It is for after the finish.
+bool pipeline_has_found(const struct pipeline *pipeline);

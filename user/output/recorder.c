@@ -9,6 +9,7 @@
 
 #include "format/output_file.h"
 #include "model/copies.h"
+#include "model/finding_log.h"
 #include "output/async_writer.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -29,7 +30,7 @@ struct recorder {
     const char *path;
     int fd; // the writer's thread's; -1 for a pipe that has had no reader yet
     struct async_writer *writer;
-    struct opening *openings; // the `start`, and the `attach` of each live process
+    struct opening *openings; // the `start`, the `attach` of each live process, and each open finding
 };
 
 static int report(const struct recorder *recorder, int error)
@@ -79,20 +80,32 @@ struct recorder *recorder_new(const char *path, bool appends)
     return NULL;
 }
 
+static bool is_outdated_by(const struct record *opening, const struct record *record)
+{
+    if (record->type == RECORD_DETACH)
+        return opening->pid.known && opening->pid.value == record->pid.value;
+    return opening->type == RECORD_FINDING &&
+           text_equals(opening->finding.finding_id, record->finding.finding_id);
+}
+
 static void keep_openings(struct recorder *recorder, const struct record *record)
 {
-    struct opening *opening;
-    if (record->type == RECORD_START || record->type == RECORD_ATTACH) {
+    struct opening *opening, *following;
+    bool is_finding = record->type == RECORD_FINDING;
+    if (is_finding || record->type == RECORD_DETACH) {
+        DL_FOREACH_SAFE (recorder->openings, opening, following) {
+            if (!is_outdated_by(&opening->record, record))
+                continue;
+            DL_DELETE(recorder->openings, opening);
+            record_free(&opening->record);
+            free(opening);
+        }
+    }
+    if (record->type == RECORD_START || record->type == RECORD_ATTACH ||
+        (is_finding && !finding_has_ended(&record->finding))) {
         opening = allocate_zeroed(sizeof(*opening));
         opening->record = opening_copy(record);
         DL_APPEND(recorder->openings, opening);
-    } else if (record->type == RECORD_DETACH) {
-        DL_SEARCH_SCALAR(recorder->openings, opening, record.pid.value, record->pid.value);
-        if (!opening)
-            return;
-        DL_DELETE(recorder->openings, opening);
-        record_free(&opening->record);
-        free(opening);
     }
 }
 
@@ -110,7 +123,9 @@ void recorder_reopen(struct recorder *recorder)
         struct record *record = &opening->record;
         if (record->type == RECORD_START)
             record->time_us = clock_wall_us(clock_now_ns());
-        *(record->type == RECORD_START ? &record->start.repeated : &record->attach.repeated) = known(true);
+        *(record->type == RECORD_START    ? &record->start.repeated
+          : record->type == RECORD_ATTACH ? &record->attach.repeated
+                                          : &record->finding.repeated) = known(true);
         async_writer_write(recorder->writer, record);
     }
 }

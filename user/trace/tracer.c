@@ -77,6 +77,7 @@ static void on_workers_polled(void *context)
     struct tracer *tracer = context;
     if (pipeline_exporter(tracer->pipeline))
         exporter_note_heartbeat(pipeline_exporter(tracer->pipeline));
+    pipeline_advance(tracer->pipeline, clock_wall_us(clock_now_ns()));
     if (!tracer->stop_requests && pipeline_is_broken(tracer->pipeline))
         stop(tracer, SIGTERM);
 }
@@ -136,6 +137,8 @@ static void send_start(const struct tracer *tracer)
     record.time_us = clock_wall_us(clock_now_ns());
     record.start =
         (struct start){.schema = known(RECORD_SCHEMA), .kernel = tracer->system.release, .version = VERSION};
+    if (tracer->settings->lock_source == LOCKS_OFF)
+        record.start.no_locks = known(true);
     struct record_sink sink = pipeline_sink(tracer->pipeline);
     record_send(&sink, &record);
 }
@@ -144,6 +147,7 @@ static bool begin(struct tracer *tracer, struct format *format, const struct inh
 {
     const struct trace_settings *settings = tracer->settings;
     struct pipeline_settings output = {.thinning = settings->thinning,
+                                       .slow_ns = settings->slow_ns,
                                        .recording = settings->output,
                                        .appends = settings->appends,
                                        .keeps_intervals = settings->interval_ns,
@@ -194,5 +198,7 @@ int tracer_run(const struct trace_settings *settings, struct format *format)
         fprintf(
             stderr, "The tracer used %s of a core.\n",
             units_share(known(clock_process_cpu_ns() - began_cpu_ns), known(clock_now_ns() - began_ns)).text);
+    if (!tracer.command.status && settings->checks && pipeline_has_found(tracer.pipeline))
+        return EXIT_FOUND;
     return tracer.command.status;
 }

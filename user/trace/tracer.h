@@ -8,10 +8,14 @@
 #include "model/thinning.h"
 #include "process/scope.h"
 
+// With --check, if there was a finding and nothing failed.
+#define EXIT_FOUND 3
+
 struct trace_settings {
     struct scope scope;
     struct thinning thinning;
     enum lock_source lock_source;
+    optional slow_ns;
     int64_t stall_ns;
     int64_t stall_cycle_ns;
     int64_t duration_ns;            // 0 for no limit
@@ -21,6 +25,7 @@ struct trace_settings {
     struct sockaddr_storage listen; // zeroed for none
     bool appends;
     bool json;
+    bool checks;
 };
 
 // Takes over the format. The settings must last until we exit. Returns the exit status.

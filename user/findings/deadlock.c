@@ -1,0 +1,113 @@
+// The rule about deadlocks. The tracer confirms a cycle; in an older recording, stalls may still show one.
+#include "findings/rules.h"
+#include "findings/words.h"
+#include "model/labels.h"
+#include "model/threads.h"
+
+// Stalls that were last seen going this close together are taken to be of one moment.
+#define SAME_LOOK_US (US_PER_S / 2)
+
+static const struct edge *edge_from(const struct context *context, int64_t tid)
+{
+    for (size_t i = 0; i < MIN(context->edge_count, MAX_EDGES); i++)
+        if (context->edges[i].waiter->tid.value == tid)
+            return &context->edges[i];
+    return NULL;
+}
+
+void deadlock_note(struct context *context, const struct event *event)
+{
+    const struct lock *lock = &event->lock;
+    if (!context->is_old_recording || event->sort != SORT_LOCK_WAIT || !event->is_going || !lock->waiter ||
+        !lock->holder || !lock->waiter->tid.known || !lock->holder->tid.known)
+        return;
+    struct edge *edge = (struct edge *)edge_from(context, lock->waiter->tid.value);
+    edge = edge ? edge : &context->edges[context->edge_count++ % MAX_EDGES];
+    arena_free(&edge->arena);
+    *edge = (struct edge){
+        .from_us = event->from_us, .to_us = event->to_us, .holder_tid = lock->holder->tid.value};
+    edge->waiter = thread_copy(lock->waiter, &edge->arena);
+    edge->waiter->waits_for = arena_text(&edge->arena, lock->lock);
+}
+
+static thread_list cycle_among_stalls(const struct context *context, const struct event *event,
+                                      struct arena *arena)
+{
+    thread_list cycle = {0};
+    const struct edge *first = event->waiter ? edge_from(context, event->waiter->tid.value) : NULL;
+    for (const struct edge *edge = first; edge && cycle.count < MAX_CULPRITS;) {
+        if (llabs(edge->to_us - event->to_us) > SAME_LOOK_US || edge->from_us > event->to_us - SAME_LOOK_US ||
+            vocabulary_may_give_up(edge->waiter))
+            break;
+        *list_append(arena, &cycle) = *edge->waiter;
+        if ((edge = edge_from(context, edge->holder_tid)) == first)
+            return cycle.count > 1 ? cycle : (thread_list){0};
+    }
+    return (thread_list){0};
+}
+
+bool weigh_deadlock(UNUSED const struct rule *rule, const struct context *context, const struct event *event,
+                    struct charge *charge)
+{
+    if (event->sort != SORT_LOCK_WAIT || !event->is_going)
+        return false;
+    const struct stall *stall = &event->record->stall;
+    charge->culprits =
+        stall->deadlock.count ? stall->deadlock : cycle_among_stalls(context, event, charge->arena);
+    charge->ns = whole_number((double)event->ns * (double)charge->culprits.count);
+    // The same for each thread of the cycle.
+    list_for_each (thread, &charge->culprits)
+        charge->key += (uint32_t)thread->tid.value * (uint32_t)thread->tid.value;
+    return charge->is_decisive = charge->culprits.count;
+}
+
+static const char *wanted_by(const struct thread *thread, struct arena *arena)
+{
+    return thread->waits_for ? arena_printf(arena, "the lock %s", words_class(thread->waits_for)) : "a lock";
+}
+
+void describe_deadlock(UNUSED const struct context *context, const struct problem *problem,
+                       struct finding *finding, struct arena *arena)
+{
+    const struct exhibit *stall = &problem->exhibit;
+    const thread_list *cycle = &finding->threads;
+    const char *elapsed = words_duration(problem_elapsed_ns(problem), arena);
+    finding->lock = stall->lock.lock;
+    if (stall->owner_ended) {
+        finding->text = arena_printf(
+            arena, "%s has waited %s for %s, whose owner%s has ended.", words_thread(cycle->items, arena),
+            elapsed, wanted_by(cycle->items, arena),
+            words_if(" ", stall->lock.holder ? thread_label(stall->lock.holder, arena) : NULL, arena));
+        finding->cure = "it will not end, so restart; then release the lock in a finally block";
+        return;
+    }
+    const char *text =
+        arena_printf(arena, "%s stuck for %s.", words_count((double)cycle->count, "thread", arena), elapsed);
+    for (size_t i = 0; i < cycle->count; i++)
+        text = arena_printf(arena, "%s %s waits for %s, which %s holds.", text,
+                            words_thread(&cycle->items[i], arena), wanted_by(&cycle->items[i], arena),
+                            thread_label(&cycle->items[(i + 1) % cycle->count], arena));
+    finding->text = text;
+    finding->cure = "it will not end, so restart; then make all threads take these locks in one order";
+}
+
+static bool is_stuck(const struct problem *deadlock, const struct thread *thread)
+{
+    for (size_t i = 0; thread && thread->tid.known && i < deadlock->culprit_count; i++)
+        if (deadlock->culprits[i].thread->tid.value == thread->tid.value)
+            return true;
+    return false;
+}
+
+bool explains_queue_behind(const struct problem *cause, const struct problem *symptom)
+{
+    const struct lock *lock = &symptom->exhibit.lock;
+    if (is_stuck(cause, lock->waiter) || is_stuck(cause, lock->holder))
+        return true;
+    // Where the holder is unknown, or itself waits, the lock's class is all that there is to go by.
+    const char *wanted = lock->holder ? lock->holder->waits_for : lock->lock;
+    for (size_t i = 0; wanted && i < cause->culprit_count; i++)
+        if (text_equals(cause->culprits[i].thread->waits_for, wanted))
+            return true;
+    return false;
+}

@@ -1,0 +1,249 @@
+// What one process's collections say about its heap: that it is filling, full, or slowly growing.
+#include "findings/heap.h"
+
+#include "findings/recent.h"
+
+// It is filling while each such time brings a new record, at a pace that would soon reach the limit.
+#define FILLING_US (2 * US_PER_S)
+#define SOON_US (60 * US_PER_S)
+
+#define TREND_PERIOD_US (30 * US_PER_S) // each further scale has periods 8 times as long
+#define LEAST_TREND_US (600 * US_PER_S)
+#define FURTHEST_LIMIT_US (US_PER_S * 3600 * 24 * 7)
+
+static bool is_at_least(double part, double fraction, double whole)
+{
+    return part >= fraction * whole;
+}
+
+static bool is_near_limit(const struct heap *heap, int64_t bytes, double fraction)
+{
+    return heap->limit_bytes.known && is_at_least((double)bytes, fraction, (double)heap->limit_bytes.value);
+}
+
+static void note_rise(struct heap *heap, int64_t bytes, int64_t now_us)
+{
+    int64_t scale = heap->limit_bytes.known ? heap->limit_bytes.value : heap->most_bytes;
+    if (heap->most_bytes && bytes - heap->most_bytes <= scale / 200)
+        return;
+    if (!heap->most_bytes || now_us - heap->rise_to_us > FILLING_US) {
+        heap->rise_from_bytes = bytes;
+        heap->rise_from_us = now_us;
+    }
+    heap->most_bytes = bytes;
+    heap->rise_to_us = now_us;
+    double risen = (double)(bytes - heap->rise_from_bytes);
+    double to_go = (double)(heap->limit_bytes.known ? heap->limit_bytes.value - bytes : bytes);
+    if (risen > 0 && risen * SOON_US >= to_go * (double)(now_us - heap->rise_from_us))
+        heap->filling_until_us = now_us + FILLING_US;
+}
+
+static double mean_freed_bytes(const struct heap *heap, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (double)heap->sweeps[i].freed_bytes;
+    return sum / (double)count;
+}
+
+// Threads allocate during a cycle, so a heap can look full after it while it still frees less each time.
+static void note_shrinking_gains(struct heap *heap)
+{
+    const struct sweep *latest = heap->sweeps;
+    int64_t freed_bytes = (int64_t)(mean_freed_bytes(heap, heap->sweep_count) * 0.999);
+    bool is_high = is_at_least((double)latest->after_bytes.value, 0.7,
+                               (double)MAX(heap->limit_bytes.value, heap->most_bytes));
+    if (!is_high || is_at_least((double)freed_bytes, 0.97, (double)heap->least_freed_bytes)) {
+        heap->least_freed_bytes = is_high && heap->least_freed_bytes ? heap->least_freed_bytes : freed_bytes;
+        return;
+    }
+    heap->least_freed_bytes = freed_bytes;
+    heap->filling_until_us = latest->to_us + FILLING_US;
+}
+
+static void note_sweep(struct heap *heap, const struct event *event, const struct collection *gc)
+{
+    struct sweep sweep = {event->from_us,        event->to_us,         event->ns, event->sort == SORT_CYCLE,
+                          gc->heap_before_bytes, gc->heap_after_bytes, 0};
+    int64_t had_bytes = gc->heap_before_bytes.value;
+    if (sweep.is_concurrent && heap->sweep_count)
+        had_bytes =
+            MAX(had_bytes, add_saturating(heap->sweeps->after_bytes.value, gc->allocated_bytes.value));
+    sweep.freed_bytes = MAX(had_bytes - sweep.after_bytes.value, 0);
+    memmove(heap->sweeps + 1, heap->sweeps, (HEAP_LATEST - 1) * sizeof(sweep));
+    heap->sweeps[0] = sweep;
+    heap->sweep_count = MIN(heap->sweep_count + 1, HEAP_LATEST);
+    heap->sweeps_in_a_row++;
+    heap->has_just_swept = true;
+    if (sweep.after_bytes.known)
+        note_shrinking_gains(heap);
+}
+
+static void note_floor(struct floors scales[TREND_SCALES], struct floor point)
+{
+    for (int scale = 0; scale < TREND_SCALES; scale++) {
+        struct floors *floors = &scales[scale];
+        int64_t period_us = TREND_PERIOD_US << 3 * scale;
+        floors->is_new = !floors->count ||
+                         point.time_us / period_us > floors->points[floors->count - 1].time_us / period_us;
+        if (floors->is_new && floors->count == TREND_POINTS)
+            memmove(floors->points, floors->points + 1, --floors->count * sizeof(point));
+        floors->count += floors->is_new;
+        if (floors->is_new || point.bytes < floors->points[floors->count - 1].bytes)
+            floors->points[floors->count - 1] = point;
+    }
+}
+
+void heap_note(struct heap *heap, const struct event *event)
+{
+    heap->has_just_swept = heap->live->is_new = heap->used->is_new = false;
+    if (!event->is_collection)
+        return;
+    bool is_cycle = event->sort == SORT_CYCLE, is_full = text_equals(event->kind, KIND_FULL);
+    const struct collection *gc = is_cycle ? &event->record->cycle.gc : &event->record->pause.gc;
+    // The other cycles only mark, and the collections that follow them show what they found.
+    bool cycle_frees = is_cycle && gc->allocated_bytes.known && gc->heap_after_bytes.known;
+    bool reaches_old = is_cycle ? !text_equals(gc->generation, KIND_YOUNG)
+                                : is_full || text_equals(event->kind, KIND_MIXED) || heap->follows_cycle;
+    heap->follows_cycle = is_cycle && !cycle_frees;
+    if (heap->follows_cycle)
+        return;
+    enum origin origin = event->meaning.origin;
+    bool is_for_room =
+        origin == ORIGIN_ALLOCATION || (origin == ORIGIN_LARGE_OBJECT && gc->heap_after_bytes.known);
+    if (is_for_room && (is_full || is_cycle))
+        note_sweep(heap, event, gc);
+    else
+        heap->sweeps_in_a_row = 0;
+    if (!gc->heap_after_bytes.known)
+        return;
+    struct floor point = {event->to_us, gc->heap_after_bytes.value};
+    heap->first_bytes = heap->first_bytes.known ? heap->first_bytes : gc->heap_after_bytes;
+    note_rise(heap, point.bytes, point.time_us);
+    note_floor(heap->used, point);
+    if (reaches_old)
+        note_floor(heap->live, point);
+}
+
+// Whether the latest sweeps took this much of the time since the first of them began.
+static bool follow_one_another(const struct heap *heap, size_t count, double share)
+{
+    if (heap->sweep_count < count)
+        return false;
+    double ns = 0;
+    for (size_t i = 0; i < count; i++)
+        ns += (double)heap->sweeps[i].ns;
+    return is_at_least(ns, share,
+                       (double)(heap->sweeps->to_us - heap->sweeps[count - 1].from_us) * NS_PER_US);
+}
+
+// With no limit to go by, a heap that has stopped getting larger is taken to be at it.
+static bool are_all_near_limit(const struct heap *heap, size_t count, double fraction)
+{
+    int64_t limit_bytes = heap->limit_bytes.value;
+    if (!heap->limit_bytes.known) {
+        for (size_t i = 0; i < count; i++)
+            limit_bytes = MAX(limit_bytes, heap->sweeps[i].before_bytes.value);
+        if (!is_at_least((double)heap->sweeps[count - 1].before_bytes.value, 0.95, (double)limit_bytes))
+            return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!heap->sweeps[i].after_bytes.known ||
+            !is_at_least((double)heap->sweeps[i].after_bytes.value, fraction, (double)limit_bytes))
+            return false;
+    return true;
+}
+
+static bool free_less_than(const struct heap *heap, size_t count, double fraction)
+{
+    return !is_at_least(mean_freed_bytes(heap, count), fraction,
+                        (double)MAX(heap->sweeps->before_bytes.value, heap->sweeps->after_bytes.value));
+}
+
+// A collector's last try before it gives up follows at once on another, and finds nothing more.
+static bool is_last_try(const struct heap *heap)
+{
+    const struct sweep *latest = heap->sweeps, *before = latest + 1;
+    return heap->sweeps_in_a_row >= 2 && !before->is_concurrent && follow_one_another(heap, 2, 0.9) &&
+           free_less_than(heap, 1, 0.02) && before->after_bytes.known &&
+           is_at_least((double)before->after_bytes.value, 0.99, (double)latest->before_bytes.value);
+}
+
+size_t heap_futile_sweeps(const struct heap *heap)
+{
+    const struct sweep *latest = heap->sweeps;
+    if (!heap->has_just_swept)
+        return 0;
+    if (!latest->after_bytes.known)
+        return heap->sweeps_in_a_row >= 4 && follow_one_another(heap, 4, 0.5) ? 4 : 0;
+    if (latest->is_concurrent)
+        return follow_one_another(heap, 4, 0.5) && are_all_near_limit(heap, 4, 0.7) &&
+                       free_less_than(heap, 4, 0.25)
+                   ? 4
+                   : 0;
+    if (follow_one_another(heap, 3, 0.1) && are_all_near_limit(heap, 3, 0.6) &&
+        free_less_than(heap, 3, 1.0 / 3))
+        return 3;
+    if (is_last_try(heap))
+        return 2;
+    return is_near_limit(heap, latest->after_bytes.value, 0.9);
+}
+
+// Each third of the time brings its part of the rise, which a warm-up or one step does not, and it never
+// falls back far.
+static bool rises_steadily(const struct floor *from, const struct floor *to)
+{
+    double rise = (double)(to->bytes - from->bytes);
+    const struct floor *mark = from;
+    int third = 1;
+    int64_t most_bytes = 0;
+    for (const struct floor *point = from; point <= to; point++) {
+        most_bytes = MAX(most_bytes, point->bytes);
+        if (is_at_least((double)(most_bytes - point->bytes), 0.25, rise))
+            return false;
+        if (point->time_us - from->time_us < (to->time_us - from->time_us) * third / 3)
+            continue;
+        if (!is_at_least((double)(point->bytes - mark->bytes), 0.15, rise))
+            return false;
+        mark = point;
+        third++;
+    }
+    return third > 3;
+}
+
+static bool find_trend(const struct heap *heap, const struct floors *floors, struct trend *trend)
+{
+    if (!floors->count)
+        return false;
+    const struct floor *to = &floors->points[floors->count - 1];
+    for (const struct floor *from = floors->points;
+         from < to && to->time_us - from->time_us >= LEAST_TREND_US; from++) {
+        int64_t rise = to->bytes - from->bytes;
+        if (rise <= (heap->limit_bytes.known ? heap->limit_bytes.value / 20 : from->bytes / 2) ||
+            !rises_steadily(from, to))
+            continue;
+        double full_in_us = (double)MAX(heap->limit_bytes.value - to->bytes, 0) / (double)rise *
+                            (double)(to->time_us - from->time_us);
+        *trend = (struct trend){*from, *to, (int64_t)MIN(full_in_us, FURTHEST_LIMIT_US)};
+        return full_in_us < FURTHEST_LIMIT_US;
+    }
+    return false;
+}
+
+bool heap_has_new_period(const struct heap *heap)
+{
+    return heap->live->is_new || heap->used->is_new;
+}
+
+bool heap_is_growing(const struct heap *heap, struct trend *trend)
+{
+    for (int scale = TREND_SCALES; scale--;) {
+        // Young collections leave old garbage behind, so they count only beyond where that would have been
+        // collected.
+        if ((heap->live->is_new && find_trend(heap, &heap->live[scale], trend)) ||
+            (find_trend(heap, &heap->used[scale], trend) && is_near_limit(heap, trend->to.bytes, 0.75) &&
+             (!heap->live->count || heap->live->points[heap->live->count - 1].time_us < trend->from.time_us)))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,220 @@
+// The rules about the heap and its collector.
+#include "findings/rules.h"
+#include "findings/words.h"
+#include "model/labels.h"
+#include "util/units.h"
+
+// One failed allocation can bring several collections, this close together.
+#define SAME_ALLOCATION_US (US_PER_S / 4)
+
+static bool is_unasked_collection(const struct event *event)
+{
+    enum origin origin = event->meaning.origin;
+    return event->sort == SORT_PAUSE && (origin == ORIGIN_ALLOCATION || origin == ORIGIN_LARGE_OBJECT);
+}
+
+// All that the collector costs is the full heap's, but only a futile collection keeps the finding open.
+bool weigh_full_heap(UNUSED const struct rule *rule, const struct context *context, const struct event *event,
+                     struct charge *charge)
+{
+    const struct heap *heap = &context->heap;
+    size_t futile = heap_futile_sweeps(heap);
+    if (!futile && !is_unasked_collection(event) && event->sort != SORT_MEMORY_WAIT)
+        return false;
+    charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
+    charge->count = heap->has_just_swept;
+    charge->is_decisive = futile;
+    charge->basis_from_us = futile ? heap->sweeps[futile - 1].from_us : 0;
+    return true;
+}
+
+void describe_full_heap(const struct context *context, const struct problem *problem, struct finding *finding,
+                        struct arena *arena)
+{
+    const struct heap *heap = &context->heap;
+    const struct sweep *last = &problem->exhibit.sweep;
+    optional elapsed = known(problem_elapsed_ns(problem));
+    const char *text = arena_printf(
+        arena, "%s in %s%s",
+        words_count(problem->total.count, last->is_concurrent ? "cycle" : "full collection", arena),
+        words_duration(elapsed.value, arena),
+        last->is_concurrent ? arena_printf(arena, "; threads were stopped or stalled for %s",
+                                           words_duration(problem->cost_ns, arena))
+                            : arena_printf(arena, ", stopped %s of that time",
+                                           units_share(known(problem->cost_ns), elapsed).text));
+    if (!last->after_bytes.known) {
+        finding->text =
+            arena_printf(arena, "%s, with no lesser collection between. The heap's size is not known.", text);
+        return;
+    }
+    text = arena_printf(
+        arena, "%s. The last freed %s and left %s%s", text,
+        last->freed_bytes ? words_size(last->freed_bytes, arena) : "nothing",
+        words_size(last->after_bytes.value, arena),
+        words_if(" of ", heap->limit_bytes.known ? words_size(heap->limit_bytes.value, arena) : NULL, arena));
+    if (heap->first_bytes.value < last->after_bytes.value / 4 * 3)
+        text = arena_printf(arena, "%s, up from %s", text, words_size(heap->first_bytes.value, arena));
+    finding->text = arena_printf(arena, "%s: a leak, or too small a heap.", text);
+}
+
+bool weigh_growth(UNUSED const struct rule *rule, const struct context *context, const struct event *event,
+                  struct charge *charge)
+{
+    if (!heap_has_new_period(&context->heap) || !heap_is_growing(&context->heap, &charge->trend))
+        return is_unasked_collection(event) && !event->is_going;
+    charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
+    charge->from_us = charge->trend.from.time_us;
+    return charge->is_decisive = true;
+}
+
+void describe_growth(const struct context *context, const struct problem *problem, struct finding *finding,
+                     struct arena *arena)
+{
+    const struct trend *trend = &problem->exhibit.trend;
+    optional limit = context->heap.limit_bytes;
+    finding->text =
+        arena_printf(arena, "The heap after collections has risen steadily from %s to %s in %s.%s",
+                     words_size(trend->from.bytes, arena), words_size(trend->to.bytes, arena),
+                     words_duration(ns_between(trend->from.time_us, trend->to.time_us), arena),
+                     limit.known ? arena_printf(arena, " At that rate it reaches its limit of %s in %s.",
+                                                words_size(limit.value, arena),
+                                                words_duration(ns_between(0, trend->full_in_us), arena))
+                                 : "");
+}
+
+// Waiting for a CPU counts too, but for no more than the work itself. One long pause is not many.
+bool weigh_frequency(UNUSED const struct rule *rule, UNUSED const struct context *context,
+                     const struct event *event, struct charge *charge)
+{
+    if (!is_unasked_collection(event) || event->is_going)
+        return false;
+    int64_t own_ns = event_own_ns(event), starved_ns = event->parts.ns[VERDICT_CPU_CONTENDED];
+    charge->ns = charge->max_ns = MIN(add_saturating(own_ns, starved_ns), event->ns);
+    charge->points = MIN(seconds_of(own_ns) + seconds_of(MIN(own_ns, starved_ns)), 0.25);
+    return true;
+}
+
+bool weigh_class_space(UNUSED const struct rule *rule, const struct context *context,
+                       const struct event *event, struct charge *charge)
+{
+    if (event->meaning.origin != ORIGIN_CLASS_SPACE || event->is_going)
+        return false;
+    charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
+    charge->count = event->is_collection && !context->repeats_last_collection;
+    bool is_alike = context->repeats_last_request && context->since_last_request_us > SAME_ALLOCATION_US;
+    charge->points =
+        (double)charge->count / (is_alike ? event->meaning.too_many_alike : event->meaning.too_many);
+    // Any thread may happen to load the class that is one too many.
+    charge->culprit = is_alike ? event->requester : NULL;
+    return true;
+}
+
+void describe_frequency(const struct context *context, const struct problem *problem, struct finding *finding,
+                        struct arena *arena)
+{
+    const struct exhibit *worst = &problem->exhibit;
+    const char *tally = words_tally(problem, worst->kind ? "collection" : "pause", arena);
+    if (problem->rule->weigh == weigh_class_space)
+        finding->text = arena_printf(
+            arena, "%s, for lack of room for classes (%s).%s%s", tally,
+            worst->cause ? worst->cause : worst->op,
+            words_if(" New ones keep coming from ",
+                     finding->threads.count ? words_thread(finding->threads.items, arena) : NULL, arena),
+            finding->threads.count ? "." : "");
+    else
+        finding->text =
+            arena_printf(arena, "Stopped %s of the time: %s.%s",
+                         units_share(known(problem->cost_ns), known(problem_elapsed_ns(problem))).text, tally,
+                         words_heap(context, problem, arena));
+}
+
+bool weigh_large_objects(UNUSED const struct rule *rule, const struct context *context,
+                         const struct event *event, struct charge *charge)
+{
+    bool has_object = event->record->type == RECORD_PAUSE && event->record->pause.allocation;
+    if (event->is_going || (event->meaning.origin != ORIGIN_LARGE_OBJECT && !has_object))
+        return false;
+    charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
+    charge->count = event->is_collection && !context->repeats_last_collection;
+    charge->culprit = event->requester;
+    // Ten collections, or fewer if they are slow; but they must be a good part of all.
+    charge->points = (double)charge->count * MIN(MAX(0.1, seconds_of(charge->ns) / 0.5), 1.0 / 3);
+    charge->least_count =
+        recent_sum(&context->collections, event->to_us - RECENT_SECONDS * US_PER_S / 6, event->to_us).count /
+        3;
+    return true;
+}
+
+void describe_large_objects(UNUSED const struct context *context, const struct problem *problem,
+                            struct finding *finding, struct arena *arena)
+{
+    const char *object = allocation_label(&problem->exhibit.allocation, arena);
+    const char *text =
+        arena_printf(arena, "Large objects started %s.", words_tally(problem, "collection", arena));
+    for (size_t i = 0; i < MIN(finding->threads.count, 2); i++)
+        text = arena_printf(arena, "%s %s allocates them.", text,
+                            words_thread(&finding->threads.items[i], arena));
+    finding->text = object ? arena_printf(arena, "%s For example, %s.", text, object) : text;
+}
+
+bool weigh_memory_wait(UNUSED const struct rule *rule, const struct context *context,
+                       const struct event *event, struct charge *charge)
+{
+    if (event->sort != SORT_MEMORY_WAIT)
+        return false;
+    // Many threads in one brief stall are one mishap.
+    charge->points = seconds_of(ns_between(MAX(event->from_us, context->stalled_until_us), event->to_us));
+    charge->is_decisive = event->ns >= context->slow_ns;
+    charge->culprit = event->cause && event->why ? event->why->thread : NULL;
+    return true;
+}
+
+void describe_memory_waits(UNUSED const struct context *context, const struct problem *problem,
+                           struct finding *finding, struct arena *arena)
+{
+    const struct exhibit *worst = &problem->exhibit;
+    const char *text =
+        arena_printf(arena, "Threads waited for memory. %s.", words_tally(problem, "wait", arena));
+    if (worst->cause)
+        finding->text = arena_printf(
+            arena, "%s No collection could start (%s)%s.", text, worst->cause,
+            words_if(", held up by ",
+                     finding->threads.count ? words_thread(finding->threads.items, arena) : NULL, arena));
+    else
+        finding->text = arena_printf(arena, "%s The collector does not keep up with allocation.", text);
+    finding->cure = worst->cause && worst->why ? worst->why->cure : NULL;
+}
+
+// Its points are seconds of CPU, from the cycles that took a large part of the process's.
+bool weigh_collector_cpu(UNUSED const struct rule *rule, UNUSED const struct context *context,
+                         const struct event *event, struct charge *charge)
+{
+    const struct cycle *cycle = &event->record->cycle;
+    if (event->record->type != RECORD_CYCLE || event->meaning.origin == ORIGIN_ASKED_TO_COLLECT ||
+        !cycle->cpu_ns.known)
+        return false;
+    double cpu = seconds_of(cycle->cpu_ns.value);
+    charge->ns = charge->max_ns = cycle->pause_total_ns.value;
+    if (cycle->process_cpu_ns.known)
+        charge->points = cpu >= 0.4 * seconds_of(cycle->process_cpu_ns.value) ? cpu : 0;
+    else // with nothing to compare, it must be a whole core
+        charge->points = cpu / 4;
+    // However many cores it has, it must go on for half of the time.
+    charge->points = MIN(charge->points, seconds_of(event->ns) / 2);
+    return true;
+}
+
+void describe_collector_cpu(const struct context *context, const struct problem *problem,
+                            struct finding *finding, struct arena *arena)
+{
+    const struct cycle *worst = &problem->exhibit.cycle;
+    finding->text = arena_printf(arena, "%s in %s. One of %s used %s of CPU%s.%s",
+                                 words_count(problem->total.count, "concurrent cycle", arena),
+                                 words_duration(problem_elapsed_ns(problem), arena),
+                                 units_duration(worst->total_ns).text, units_duration(worst->cpu_ns).text,
+                                 worst->process_cpu_ns.known
+                                     ? arena_printf(arena, ", %s of the process's",
+                                                    units_share(worst->cpu_ns, worst->process_cpu_ns).text)
+                                     : "",
+                                 words_heap(context, problem, arena));
+}

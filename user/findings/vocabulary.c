@@ -1,0 +1,135 @@
+// What the runtimes' own words mean. Records have only the words, and old recordings must be understood too.
+#include "findings/vocabulary.h"
+
+#include "model/labels.h"
+
+// The start of a cause, or else of an operation. The first that matches counts.
+static const struct word {
+    const char *prefix;
+    struct meaning meaning;
+} words[] = {
+    {"System.gc()", {ORIGIN_ASKED_TO_COLLECT, 2, 2}},
+    {"Diagnostic Command", {ORIGIN_ASKED_TO_COLLECT, 2, 2}},
+    {"JvmtiEnv ForceGarbageCollection", {ORIGIN_ASKED_TO_COLLECT, 2, 2}},
+    {"InducedLowMemory", {ORIGIN_ALLOCATION, 0, 0}},
+    {"Induced", {ORIGIN_ASKED_TO_COLLECT, 2, 2}},
+    {"G1 Humongous Allocation", {ORIGIN_LARGE_OBJECT, 10, 10}},
+    {"AllocLarge", {ORIGIN_LARGE_OBJECT, 10, 10}},
+    {"OutOfSpaceLOH", {ORIGIN_LARGE_OBJECT, 10, 10}},
+    {"Metadata GC", {ORIGIN_CLASS_SPACE, 8, 1}},
+    {"Heap Inspection", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
+    {"Heap Dump", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
+    {"GC_HeapInspection", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
+    {"HeapDumper", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
+    {"HeapWalkOperation", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
+    {"HeapIterateOperation", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
+    {"RedefineClasses", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
+    {"ThreadDump", {ORIGIN_ASKED_TO_OPERATE, 3, 3}},
+    {"PrintThreads", {ORIGIN_ASKED_TO_OPERATE, 3, 3}},
+    {"GetAllStackTraces", {ORIGIN_ASKED_TO_OPERATE, 3, 3}},
+    {"GetThreadListStackTraces", {ORIGIN_ASKED_TO_OPERATE, 3, 3}},
+    {"FindDeadlocks", {ORIGIN_ASKED_TO_OPERATE, 6, 6}},
+    {"RevokeBias", {ORIGIN_ASKED_TO_OPERATE, 1000, 25}},
+    {"BulkRevokeBias", {ORIGIN_ASKED_TO_OPERATE, 1000, 25}},
+};
+
+static const char *const core_packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun.", "System.", NULL};
+
+static const char *const libraries[] = {"jakarta.",
+                                        "kotlin.",
+                                        "kotlinx.",
+                                        "scala.",
+                                        "groovy.",
+                                        "clojure.",
+                                        "org.apache.",
+                                        "org.eclipse.jetty.",
+                                        "org.springframework.",
+                                        "org.hibernate.",
+                                        "org.slf4j.",
+                                        "ch.qos.logback.",
+                                        "com.zaxxer.hikari.",
+                                        "com.google.common.",
+                                        "com.fasterxml.",
+                                        "com.lmax.",
+                                        "com.mysql.",
+                                        "org.postgresql.",
+                                        "org.h2.",
+                                        "io.netty.",
+                                        "io.undertow.",
+                                        "reactor.",
+                                        "Microsoft.",
+                                        NULL};
+
+static const struct word *word_for(const char *text)
+{
+    for (const struct word *word = words; text && word < words + COUNT_OF(words); word++)
+        if (text_starts_with(text, word->prefix))
+            return word;
+    return NULL;
+}
+
+struct meaning vocabulary_meaning(const char *kind, const char *cause, const char *op)
+{
+    const struct word *word = word_for(cause);
+    word = word ? word : word_for(op);
+    if (word)
+        return word->meaning;
+    return (struct meaning){text_equals(kind, KIND_VM) ? ORIGIN_HOUSEKEEPING : ORIGIN_ALLOCATION, 0, 0};
+}
+
+static bool is_in(const char *frame, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (text_starts_with(frame, *prefixes))
+            return true;
+    return false;
+}
+
+static int telling(const char *frame)
+{
+    if (!frame_names_method(frame))
+        return 0;
+    if (is_in(frame, core_packages))
+        return text_starts_with(frame, "java.lang.") || text_starts_with(frame, "jdk.internal.") ? 1 : 2;
+    return is_in(frame, libraries) ? 3 : 4;
+}
+
+int vocabulary_own_frame(const struct thread *thread)
+{
+    int best = -1, best_score = 0;
+    for (size_t i = 0; i < thread->stack.count; i++) {
+        int score = telling(thread->stack.items[i]);
+        best = score > best_score ? (int)i : best;
+        best_score = MAX(best_score, score);
+    }
+    return best;
+}
+
+bool vocabulary_loads_class(const struct thread *thread)
+{
+    for (size_t i = 0; thread && i < thread->stack.count; i++) {
+        const char *frame = thread->stack.items[i];
+        if (text_ends_with(frame, ".loadClass") || text_starts_with(frame, "SystemDictionary::") ||
+            text_starts_with(frame, "InstanceKlass::link"))
+            return true;
+    }
+    return false;
+}
+
+const char *vocabulary_sleeps(const struct thread *thread)
+{
+    static const char *const sleeps[] = {"java.lang.Thread.sleep", "java.lang.Object.wait",
+                                         "jdk.internal.misc.Unsafe.park", "sun.misc.Unsafe.park", NULL};
+    list_for_each (frame, &thread->stack)
+        if (frame_names_method(*frame))
+            return is_in(*frame, sleeps) ? *frame : NULL;
+    return NULL;
+}
+
+bool vocabulary_may_give_up(const struct thread *thread)
+{
+    list_for_each (frame, &thread->stack)
+        if (text_ends_with(*frame, ".parkNanos"))
+            return true;
+    return false;
+}

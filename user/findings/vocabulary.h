@@ -1,0 +1,38 @@
+// What the runtimes' own words mean. No other file here knows any of them.
+#pragma once
+
+#include "model/record.h"
+
+// What brought a pause or a cycle about.
+enum origin {
+    ORIGIN_ALLOCATION,
+    ORIGIN_LARGE_OBJECT,
+    ORIGIN_CLASS_SPACE,
+    ORIGIN_ASKED_TO_COLLECT,
+    ORIGIN_ASKED_TO_OPERATE,
+    ORIGIN_HOUSEKEEPING, // no collection, and nobody asked
+};
+
+struct meaning {
+    enum origin origin;
+    // How many in half a minute are too many, however brief they are; 0 if there is no such number. Some are
+    // usual in a start-up, but not again and again from one thread at one place.
+    int too_many;
+    int too_many_alike;
+};
+
+// Any of these may be NULL.
+struct meaning vocabulary_meaning(const char *kind, const char *cause, const char *op);
+
+// The frame that says whose code this is: the first outside the runtime and well-known libraries, or else the
+// most telling of those. -1 if there is no method in the stack.
+int vocabulary_own_frame(const struct thread *thread);
+
+// Whether the thread, which may be NULL, is loading a class.
+bool vocabulary_loads_class(const struct thread *thread);
+
+// The frame in which the thread chose to sleep or wait, or NULL.
+const char *vocabulary_sleeps(const struct thread *thread);
+
+// Whether its wait for a lock has a time limit.
+bool vocabulary_may_give_up(const struct thread *thread);
