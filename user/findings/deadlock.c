@@ -91,18 +91,10 @@ void describe_deadlock(UNUSED const struct context *context, const struct proble
     finding->cure = "it will not end, so restart; then make all threads take these locks in one order";
 }
 
-static bool is_stuck(const struct problem *deadlock, const struct thread *thread)
-{
-    for (size_t i = 0; thread && thread->tid.known && i < deadlock->culprit_count; i++)
-        if (deadlock->culprits[i].thread->tid.value == thread->tid.value)
-            return true;
-    return false;
-}
-
 bool explains_queue_behind(const struct problem *cause, const struct problem *symptom)
 {
     const struct lock *lock = &symptom->exhibit.lock;
-    if (is_stuck(cause, lock->waiter) || is_stuck(cause, lock->holder))
+    if (problem_blames(cause, lock->waiter) || problem_blames(cause, lock->holder))
         return true;
     // Where the holder is unknown, or itself waits, the lock's class is all that there is to go by.
     const char *wanted = lock->holder ? lock->holder->waits_for : lock->lock;

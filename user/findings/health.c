@@ -76,6 +76,13 @@ static bool explains(const struct problem *cause, const struct problem *symptom)
            (!rule->explains_this || rule->explains_this(cause, symptom));
 }
 
+// The culprits' own waits are the problem itself, and no result of it.
+static void note_symptom(struct problem *cause, const struct problem *symptom)
+{
+    if (!problem_blames(cause, symptom->exhibit.waiter))
+        cause->symptoms |= KIND_BIT(symptom->rule->kind);
+}
+
 static struct problem *cause_of(const struct health *health, const struct problem *symptom)
 {
     for (struct problem *cause = health->problems; cause; cause = cause->next)
@@ -89,12 +96,12 @@ static void open_unless_explained(struct health *health, struct problem *problem
     struct problem *other = cause_of(health, problem);
     problem->standing = other ? EXPLAINED : OPEN;
     if (other) {
-        other->symptoms |= KIND_BIT(problem->rule->kind);
+        note_symptom(other, problem);
         return;
     }
     LL_FOREACH(health->problems, other)
     if (other->standing != QUIET && explains(problem, other))
-        problem->symptoms |= KIND_BIT(other->rule->kind);
+        note_symptom(problem, other);
     problem->rounds++;
     say(health, problem, FINDING_OPEN, NULL);
     AUTO_ARENA struct arena arena = {0};

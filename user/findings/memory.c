@@ -19,7 +19,7 @@ bool weigh_full_heap(UNUSED const struct rule *rule, const struct context *conte
 {
     const struct heap *heap = &context->heap;
     size_t futile = heap_futile_sweeps(heap);
-    if (!futile && !is_unasked_collection(event) && event->sort != SORT_MEMORY_WAIT)
+    if (!heap->has_just_swept && !is_unasked_collection(event) && event->sort != SORT_MEMORY_WAIT)
         return false;
     charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
     charge->count = heap->has_just_swept;

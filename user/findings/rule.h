@@ -173,3 +173,12 @@ static inline int64_t problem_elapsed_ns(const struct problem *problem)
 {
     return ns_between(problem->total.from_us, problem->last_us);
 }
+
+// `thread` may be NULL.
+static inline bool problem_blames(const struct problem *problem, const struct thread *thread)
+{
+    for (size_t i = 0; thread && thread->tid.known && i < problem->culprit_count; i++)
+        if (problem->culprits[i].thread->tid.value == thread->tid.value)
+            return true;
+    return false;
+}

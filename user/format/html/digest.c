@@ -1,6 +1,7 @@
 // Decides what the page remembers of each record.
 #include "format/html/digest.h"
 
+#include "model/finding_log.h"
 #include "model/labels.h"
 #include "model/verdict.h"
 
@@ -53,22 +54,31 @@ static void free_profile(struct digest *digest, struct profile *profile)
     excerpt_free(profile->figures);
     excerpt_free(profile->tables);
     free_excerpts(&profile->locks);
+    free_excerpts(&profile->findings);
     json_decref(profile->lost);
     arena_free(&profile->arena);
     free(profile);
 }
 
-static int most_stopped_first(const void *left, const void *right)
+static const struct finding *worst_finding(const struct profile *profile)
+{
+    return profile->findings.count ? &profile->findings.items[0]->record.finding : NULL;
+}
+
+static int worst_first(const void *left, const void *right)
 {
     const struct profile *a = *(struct profile *const *)left, *b = *(struct profile *const *)right;
+    int order = finding_compare(worst_finding(a), worst_finding(b));
+    if (order)
+        return order;
     return a->stopped_ns != b->stopped_ns ? (a->stopped_ns < b->stopped_ns) - (a->stopped_ns > b->stopped_ns)
                                           : a->id - b->id;
 }
 
 // Of those that have ended, forgets the ones that can no longer rank high enough for the page.
-static void forget_least_stopped(struct digest *digest)
+static void forget_least_bad(struct digest *digest)
 {
-    list_sort(&digest->profiles, most_stopped_first);
+    list_sort(&digest->profiles, worst_first);
     size_t kept = 0;
     list_for_each (profile, &digest->profiles) {
         if (kept < DIGEST_MAX_PROCESSES || !(*profile)->ended)
@@ -85,7 +95,7 @@ static struct profile *profile_of(struct digest *digest, const struct record *re
     struct profile *profile = process_table_find(&digest->live, record->host, record->pid.value);
     if (!profile) {
         if (digest->process_count % DIGEST_MAX_PROCESSES == 0)
-            forget_least_stopped(digest);
+            forget_least_bad(digest);
         profile = allocate_zeroed(sizeof(*profile));
         process_table_add(&digest->live, record->host, record->pid.value, profile);
         *profile = (struct profile){.id = (int)digest->process_count++, .begin_us = record->time_us};
@@ -168,7 +178,7 @@ static void add_loss(struct digest *digest, const struct record *record)
         add_event(digest, record, LANE_LOST, mark_of(digest, record, lost->count, NULL, lost->what, NULL));
 }
 
-// In three parts, so that a crowded page can keep the figures and leave out the rest.
+// In parts, so that a crowded page can keep the figures and leave out the rest.
 static void add_summary(struct digest *digest, const struct record *record)
 {
     const struct summary *summary = &record->summary;
@@ -176,6 +186,7 @@ static void add_summary(struct digest *digest, const struct record *record)
     struct record part = *record;
     part.summary.by_cause = part.summary.by_phase = (tally_list){0};
     part.summary.locks = (lock_list){0};
+    part.summary.findings = (finding_list){0};
     profile->figures = excerpt_new(&part);
     part.summary = (struct summary){.by_cause = summary->by_cause, .by_phase = summary->by_phase};
     profile->tables = excerpt_new(&part);
@@ -183,6 +194,13 @@ static void add_summary(struct digest *digest, const struct record *record)
     list_for_each (lock, &summary->locks) {
         part.lock = *lock;
         *list_append(&profile->arena, &profile->locks) = excerpt_new(&part);
+    }
+    part.type = RECORD_FINDING;
+    list_for_each (finding, &summary->findings) {
+        part.time_us = finding_began_us(finding, record);
+        part.finding = *finding;
+        if (profile->findings.count < FINDING_LOG_MAX)
+            *list_append(&profile->arena, &profile->findings) = excerpt_new(&part);
     }
     profile->stopped_ns = MAX(profile->stopped_ns, summary->total_ns.value);
     profile->ended = true;
@@ -206,6 +224,7 @@ static void add_fleet(struct digest *digest, const struct record *record)
     struct record figures = *record;
     figures.type = RECORD_SUMMARY;
     figures.summary = record->rollup.summary;
+    figures.summary.findings = (finding_list){0}; // each process has its own
     excerpt_free(digest->fleet);
     digest->fleet = excerpt_new(&figures);
 }
@@ -264,7 +283,7 @@ void digest_close(struct digest *digest)
 {
     while (process_table_take_oldest(&digest->live))
         continue;
-    forget_least_stopped(digest);
+    forget_least_bad(digest);
     longest_sort(&digest->worst_pauses);
     list_for_each (profile, &digest->profiles)
         for (size_t i = 0; i < LANE_COUNT; i++)

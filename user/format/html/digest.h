@@ -23,8 +23,8 @@ struct profile {
     int64_t begin_us, end_us;
     int64_t stopped_ns; // for ranking, so a pause that never ended counts too
     struct excerpt *attach;
-    struct excerpt *figures, *tables; // two parts of its summary
-    excerpt_list locks;               // the third
+    struct excerpt *figures, *tables; // parts of its summary
+    excerpt_list findings, locks;     // the other parts
     const char *detach_reason;
     json_t *lost; // counts by what was lost
     struct lane lanes[LANE_COUNT];

@@ -1,6 +1,7 @@
 // One self-contained page: the files in page/, which the Makefile joins, around a digest of the records.
 #include "format/format.h"
 #include "format/html/digest.h"
+#include "model/finding_log.h"
 
 #define DUMP_FLAGS (JSON_STYLE | JSON_ENCODE_ANY)
 // A key and its punctuation.
@@ -10,6 +11,7 @@
 #define FULL_AFTER_SKIPS 900000
 #define FULL_AFTER_WORST_PAUSES 1900000
 #define FULL_AFTER_PROCESSES 3500000
+#define FULL_AFTER_FINDINGS 4500000
 #define FULL_AFTER_TIMELINES 6000000
 #define FULL_AFTER_LOCKS 6500000
 #define FULL_AFTER_DETAILS 8700000
@@ -94,11 +96,12 @@ static json_t *describe(const struct profile *profile)
     for (size_t i = 0; i < LANE_COUNT; i++)
         if (profile->lanes[i].count)
             json_object_set_new(counts, lane_names[i], json_integer(profile->lanes[i].count));
-    return json_pack("{si sI sI so so* so* sO* so si s[] s[]}", "id", profile->id, "begin_us",
+    return json_pack("{si sI sI so so* so* sO* so si si s[] s[] s[]}", "id", profile->id, "begin_us",
                      (json_int_t)profile->begin_us, "end_us", (json_int_t)profile->end_us, "summary",
                      excerpt_to_json(profile->figures), "attach", nameless(profile->attach), "detach_reason",
                      json_of_text(profile->detach_reason), "lost", profile->lost, "counts", counts,
-                     "lock_count", (int)profile->locks.count, "locks", "details");
+                     "lock_count", (int)profile->locks.count, "finding_count", (int)profile->findings.count,
+                     "findings", "locks", "details");
 }
 
 static void add_processes(struct contents *contents)
@@ -128,6 +131,19 @@ static bool append_to(struct contents *contents, size_t rank, const char *list, 
 {
     json_t *array = json_object_get(json_array_get(contents->processes, rank), list);
     return json_array_append_new(array, fit(contents, nameless(excerpt), full)) == 0;
+}
+
+// Every process's worst, then every process's second worst, and so on.
+static void add_findings(struct contents *contents)
+{
+    for (size_t place = 0; place < FINDING_LOG_MAX; place++) {
+        for (size_t rank = 0; rank < json_array_size(contents->processes); rank++) {
+            const excerpt_list *findings = &contents->digest->profiles.items[rank]->findings;
+            if (place < findings->count &&
+                !append_to(contents, rank, "findings", findings->items[place], FULL_AFTER_FINDINGS))
+                return;
+        }
+    }
 }
 
 // The worst of all processes first.
@@ -184,6 +200,7 @@ static void contents_write(FILE *out, const struct digest *digest)
     json_object_set_new(root, "worst_pauses", list_worst_pauses(&contents));
     json_object_set_new(root, "processes", contents.processes);
     add_processes(&contents);
+    add_findings(&contents);
     add_timelines(&contents);
     add_locks(&contents);
     add_details(&contents);

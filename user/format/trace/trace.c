@@ -3,6 +3,7 @@
 
 #include "format/format.h"
 #include "format/trace/slices.h"
+#include "model/finding_log.h"
 #include "model/labels.h"
 #include "model/process_table.h"
 
@@ -14,6 +15,7 @@
 #define MAX_TRACKS 4096
 
 enum sort {
+    SORT_FINDINGS,
     SORT_PAUSES,
     SORT_CYCLES,
     SORT_ALLOC_STALLS,
@@ -23,7 +25,7 @@ enum sort {
     SORT_COUNT,
 };
 
-static const char *const sort_names[SORT_COUNT] = {"Pauses",      "Cycles", "Allocation stalls",
+static const char *const sort_names[SORT_COUNT] = {"Findings",    "Pauses", "Cycles", "Allocation stalls",
                                                    "Still going", "Locks",  "Notes"};
 
 // A track, and the stretch that holds all of its slices.
@@ -158,6 +160,18 @@ static const char *name_or(const char *name, const char *otherwise)
     return name && *name ? name : otherwise;
 }
 
+// From the summary, which has each once and at its whole length.
+static void write_findings(struct trace *trace, const struct record *summary)
+{
+    list_for_each (finding, &summary->summary.findings) {
+        struct record record = *summary;
+        record.type = RECORD_FINDING;
+        record.time_us = finding_began_us(finding, summary);
+        record.finding = *finding;
+        write_slice(trace, &record, SORT_FINDINGS, finding->finding, finding->elapsed_ns.value, NULL);
+    }
+}
+
 static void write_event(struct trace *trace, const struct record *record)
 {
     const struct thread *thread;
@@ -192,7 +206,15 @@ static void write_event(struct trace *trace, const struct record *record)
     case RECORD_LOST:
         write_note(trace, record, "Lost events");
         break;
+    case RECORD_THROTTLE:
+        write_note(trace, record, "Throttled");
+        break;
+    case RECORD_HANDSHAKE:
+        write_note(trace, record, "Handshake");
+        break;
     case RECORD_SUMMARY:
+        write_findings(trace, record);
+        // fall through
     case RECORD_DETACH:
         free_process(process_table_take(&trace->processes, record->host, record->pid.value));
         break;

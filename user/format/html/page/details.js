@@ -9,7 +9,8 @@ function threadView(role, thread) {
     const blocked = thread.blocked_in && `blocked in ${thread.blocked_in}${path}`;
     const about = joined(thread.tid !== undefined && `tid ${thread.tid}`, blocked,
         thread.count !== undefined && `${counted(thread.count, "thread")} with this stack`);
-    const frames = (thread.stack ?? []).map(frame => el("li", "", frame));
+    const frames = (thread.stack ?? []).map((frame, i) =>
+        el("li", "", thread.lines?.[i] ? `${frame}:${thread.lines[i]}` : frame));
     return el("div", "thread", el("h4", "", role),
         el("p", "", el("strong", "", thread.name), " ", el("span", "note", about)),
         el("ol", "stack", ...frames, !frames.length && el("li", "unknown", "stack unknown"),
@@ -93,6 +94,7 @@ function markBody(mark) {
     const blamed = detail.why?.thread;
     const threads = [
         blamed && threadView("Thread to blame", blamed), detail.thread && threadView("Thread", detail.thread),
+        detail.requester && threadView("Asked for by", detail.requester),
         detail.waiter && threadView("Waiter", detail.waiter),
         detail.lock && threadView("Holder", detail.holder),
         ...(detail.threads ?? []).filter(thread => !blamed || thread.tid !== blamed.tid)
@@ -133,7 +135,8 @@ function lockRow(lock, owner) {
         el("strong", "length", duration(lock.total_ns)), owner,
         el("span", "title", lock.lock ?? "unknown lock", " ", el("span", "note", lock.kind),
             lock.logging && el("span", "flag", "logging")),
-        el("span", "note", joined(counted(lock.waits, "wait"), threads, `longest ${duration(lock.max_ns)}`)),
+        el("span", "note", joined(lock.waits !== undefined && counted(lock.waits, "wait"), threads,
+            `longest ${duration(lock.max_ns)}`)),
     ], () => [
         lock.cure &&
             el("p", "why", `${lock.log ? `This lock belongs to ${lock.log}` : "Cure"}: ${lock.cure}.`),

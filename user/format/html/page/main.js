@@ -33,10 +33,10 @@ function showPage() {
         chosen.scrollIntoView();
     };
     const shown = contents.processes.length, many = contents.process_count > 1;
-    document.body.append(el("main", "", pageHeader(), headline(),
+    document.body.append(el("main", "", pageHeader(), findingsCard(choose), headline(),
         !contents.process_count && el("p", "notice", "The recording has no traced process."),
         shown < contents.process_count && el("p", "notice", `The page had room for the ${number(shown)} ` +
-            "processes that were stopped longest" +
+            "worst processes" +
             (contents.fleet ? "" : ", and its charts add up only those") + ". Choose others with -p or -n."),
         ...lossNotices(many || hasOtherLosses() ? contents.lost : {}), skipsNotice(),
         many && rankingCard(choose), chosen, many && el("section", "fleet", ...fleetView(choose)),

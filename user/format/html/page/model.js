@@ -20,7 +20,7 @@ const VERDICTS = new Map([
 /** @type {Record<LaneName, string>} */
 const LANE_NOUNS = {
     pause: "pause", cycle: "cycle", alloc_stall: "allocation stall", stall: "stall report",
-    lost: "loss report",
+    lost: "loss report", finding: "finding",
 };
 const LANE_NAMES = /** @type {LaneName[]} */ (Object.keys(LANE_NOUNS));
 
@@ -101,7 +101,8 @@ function marksOf(process) {
     const detailed = new Map([...process.details, ...worst].map(markOf).map(mark => [keyOf(mark), mark]));
     const plain = LANE_NAMES.flatMap(lane => unpackLane(process, lane))
         .filter(mark => mark.bin || !detailed.has(keyOf(mark)));
-    const marks = withoutRepeats([...detailed.values(), ...plain].sort((a, b) => b.ns - a.ns));
+    const marks = withoutRepeats([...process.findings.map(findingMark), ...detailed.values(), ...plain]
+        .sort((a, b) => b.ns - a.ns));
     unpacked.set(process, marks);
     return marks;
 }

@@ -16,6 +16,7 @@ const RANKINGS = [
 /** @param {Process} process */
 function warningsOf(process) {
     return [
+        process.findings[0] && findingTitle(process.findings[0]),
         unfinishedPause(process) && "hung", process.summary.lost_events && "lost events",
         process.summary.alloc_stalls && "alloc. stalls", process.attach?.missing?.length && "partial",
     ].map(word => word ? el("span", "flag", word) : undefined);
@@ -54,13 +55,12 @@ function rankingCard(choose) {
         headings.forEach(heading => heading.classList.toggle("sorted", heading.textContent === name));
         show();
     })));
-    headings[0].classList.add("sorted");
     Object.assign(search,
         {type: "search", placeholder: "Name, pid or host", ariaLabel: "Filter", oninput: show});
     show();
     const head = el("tr", "", el("th", "", "Process"), ...headings, el("th", "", "Verdicts"),
         el("th", "", `Pauses over ${duration((wholeSpan.end_us - wholeSpan.begin_us) * 1000)}`));
-    return card("Processes, by time stopped", contents.processes.length > 10 && el("div", "controls", search),
+    return card("Processes, worst first", contents.processes.length > 10 && el("div", "controls", search),
         el("table", "ranking", el("thead", "", head), body), footer);
 }
 

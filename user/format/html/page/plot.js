@@ -4,8 +4,8 @@ const GUTTER_PX = 92, PAUSES_TOP_PX = 8, PAUSES_PX = 160, ROW_PX = 12, AXIS_PX =
 const MAX_ROWS_IN_LANE = 4;
 
 /** @type {[LaneName, string][]} */
-const LOWER_LANES = [["cycle", "Cycles"], ["alloc_stall", "Alloc. stalls"], ["stall", "Still going"],
-    ["lost", "Lost events"]];
+const LOWER_LANES = [["finding", "Findings"], ["cycle", "Cycles"], ["alloc_stall", "Alloc. stalls"],
+    ["stall", "Still going"], ["lost", "Lost events"]];
 
 /**
  * Gives events that overlap different rows, while there are rows.
@@ -25,6 +25,7 @@ function assignRows(marks) {
 /** @param {Mark} mark */
 function markColour(mark) {
     if (mark.lane === "lost") return "--alarm";
+    if (mark.finding) return mark.kind === "critical" ? "--alarm" : "--warning";
     if (mark.lane === "cycle") return mark.kind === "aborted" ? "--aborted" : "--cycle";
     return verdictColour(mark.verdict);
 }

@@ -47,7 +47,7 @@ function omissions(process) {
 
 /** @param {Mark[]} marks */
 function legend(marks) {
-    const verdicts = new Set(marks.filter(mark => mark.lane !== "cycle" && mark.lane !== "lost")
+    const verdicts = new Set(marks.filter(mark => !["cycle", "lost", "finding"].includes(mark.lane))
         .map(mark => mark.verdict ?? UNKNOWN));
     const aborted = marks.some(mark => mark.lane === "cycle" && mark.kind === "aborted");
     return el("div", "legend", ...[...verdicts].map(verdictChip),
@@ -78,9 +78,9 @@ function eventLists(process, view) {
 function timelineCard(process, lists) {
     const selection = el("div", "rows selection");
     const timeline = new Timeline(process, view => fill(lists, ...eventLists(process, view)), mark => {
-        const row = mark && markRow(mark);
+        const row = mark && !mark.finding && markRow(mark);
         if (row) row.open = true;
-        fill(selection, row);
+        fill(selection, row, mark?.finding && findingView(mark.finding));
     });
     timeline.show(timeline.whole);
     return card("Timeline", timeline.element, legend(marksOf(process)),

@@ -9,6 +9,7 @@ function tooltipOf(mark) {
         return [el("strong", "", `${number(mark.bin?.total_ns ?? mark.ns)} lost`), ` ${mark.title ?? ""}`,
             time];
     }
+    if (mark.finding) return [el("strong", "", mark.title), el("div", "", mark.finding.text), time];
     const verdict = mark.lane !== "cycle" && el("div", "", verdictChip(mark.verdict));
     if (mark.bin) {
         return [el("strong", "", counted(mark.bin.count, `shorter ${noun}`)),

@@ -1,10 +1,10 @@
 // The data that contents.c writes. Records are as in docs/records.md, with only the fields that the page reads.
 
 type Numbers = Record<string, number>;
-type LaneName = "pause" | "stall" | "cycle" | "alloc_stall" | "lost";
+type LaneName = "finding" | "pause" | "stall" | "cycle" | "alloc_stall" | "lost";
 
 interface Thread {
-    tid?: number; name?: string; stack?: string[]; stack_truncated?: boolean;
+    tid?: number; name?: string; stack?: string[]; lines?: (number | null)[]; stack_truncated?: boolean;
     blocked_in?: string; path?: string; count?: number;
 }
 
@@ -37,12 +37,17 @@ interface Detail extends Excerpt {
     user_ns?: number; sys_ns?: number; cpu_ns?: number; gc_cpu_cores?: number;
     pauses?: number; pause_total_ns?: number;
     why?: {verdict: string, text?: string, parts_ns?: Numbers, thread?: Thread};
-    thread?: Thread; threads?: Thread[]; threads_omitted?: number; waiter?: Thread; holder?: Thread;
+    requester?: Thread; thread?: Thread; threads?: Thread[]; threads_omitted?: number; waiter?: Thread; holder?: Thread;
+}
+
+interface Finding extends Excerpt {
+    finding: string; state: string; severity: string; elapsed_ns?: number; text: string; cure?: string;
+    threads: Thread[]; waiter?: Thread;
 }
 
 interface ContendedLock extends Excerpt {
     lock?: string; kind?: string; logging?: boolean; log?: string; cure?: string;
-    waits: number; waiters?: number; waiters_is_lower_bound?: boolean;
+    waits?: number; waiters?: number; waiters_is_lower_bound?: boolean;
     total_ns: number; max_ns?: number; histogram: Bucket[];
     waiter?: Thread; holder?: Thread;
 }
@@ -53,6 +58,7 @@ interface Summary extends Excerpt {
     histogram: Bucket[]; verdicts_ns?: Numbers; by_flag?: Tally[]; lost_events?: number;
     allocated_bytes?: number; promoted_bytes?: number; lock_wait_ns?: number;
     cycles?: Tally; aborted_cycles?: Tally; alloc_stalls?: Tally;
+    unwatched?: {feature: string, reason: string}[];
 }
 
 /** Times are from the process's `begin_us`. Verdicts, titles and kinds are places in `words`, or -1. */
@@ -66,9 +72,10 @@ interface Process {
     id: number; begin_us: number; end_us: number;
     summary: Summary; attach?: Attach; detach_reason?: string; lost?: Numbers;
     /** Of the records that were read, whatever the page kept. */
-    counts: Partial<Record<LaneName, number>>; lock_count: number;
+    counts: Partial<Record<LaneName, number>>; lock_count: number; finding_count: number;
     /** These hold what there was room for. */
-    locks: ContendedLock[]; details: Detail[]; lanes?: Partial<Record<LaneName, Lane>>;
+    findings: Finding[]; locks: ContendedLock[]; details: Detail[];
+    lanes?: Partial<Record<LaneName, Lane>>;
     tables?: {by_cause?: Tally[], by_phase?: Tally[], shortened?: boolean};
 }
 
@@ -84,7 +91,7 @@ interface Contents {
 interface Mark {
     lane: LaneName; begin_us: number; end_us: number; ns: number;
     verdict?: string; title?: string; kind?: string;
-    detail?: Detail; bin?: {count: number, total_ns: number}; row?: number;
+    detail?: Detail; finding?: Finding; bin?: {count: number, total_ns: number}; row?: number;
 }
 
 interface Span { begin_us: number; end_us: number }
