@@ -18,6 +18,7 @@ struct logger {
 
 struct frame {
     const char *name;
+    uint32_t line; // of its source, or 0
     bool is_native;
     bool in_c_library;
     bool is_stub;                // code that the runtime made for itself

@@ -270,8 +270,13 @@ struct thread *inspector_describe(struct inspector *inspector, const struct capt
                                   const struct stack *stack, struct arena *arena)
 {
     struct thread *thread = target_thread(inspector->target, &capture->thread, arena);
-    list_for_each (frame, &stack->frames)
+    bool has_lines = false;
+    list_for_each (frame, &stack->frames) {
         *list_append(arena, &thread->stack) = frame->name;
+        *list_append(arena, &thread->lines) = (optional){frame->line, frame->line};
+        has_lines |= frame->line;
+    }
+    thread->lines.count = has_lines ? thread->lines.count : 0;
     thread->stack_truncated = known(!stack->complete);
     system_call_describe(&inspector->target->process, &capture->registers, thread, arena);
     return thread;

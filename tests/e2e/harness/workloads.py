@@ -37,6 +37,27 @@ def servers_class_path() -> str:
 
 
 @functools.cache
+def pauses_jar() -> Path:
+    """The Java workloads whose pauses have a culprit. It is an agent too."""
+    main = "workloads.pauses.Culprits"
+    with tempfile.NamedTemporaryFile("w") as manifest:
+        print(f"Premain-Class: {main}\nCan-Retransform-Classes: true", file=manifest, flush=True)
+        return _build_jar("pauses.jar", WORKLOADS / "jvm" / "pauses", main,
+                          jar_options=("--manifest", manifest.name))
+
+
+@functools.cache
+def critical_library() -> Path:
+    """The native part of those."""
+    target, source = _TARGETS / "libcritical.so", WORKLOADS / "jvm" / "pauses" / "critical.c"
+    if not _is_fresh(target, [source]):
+        _TARGETS.mkdir(parents=True, exist_ok=True)
+        headers = jdks.SYSTEM.home / "include"
+        run("gcc", "-O2", "-shared", "-fPIC", "-I", headers, "-I", headers / "linux", "-o", target, source)
+    return target
+
+
+@functools.cache
 def native(name: str) -> Path:
     """Built as distributions build: optimised, and without frame pointers."""
     target, source = _TARGETS / name, WORKLOADS / "native" / f"{name}.c"
@@ -74,7 +95,8 @@ def _build_with_libraries(name: str, main_class: str, jars: tuple[str, ...]) -> 
     return f"{own}:{libraries}"
 
 
-def _build_jar(name: str, directory: Path, main_class: str, *javac_options: str) -> Path:
+def _build_jar(name: str, directory: Path, main_class: str, *javac_options: str,
+               jar_options: tuple[str, ...] = ()) -> Path:
     """For JDK 8 and later."""
     target, sources = _TARGETS / name, sorted(directory.glob("*.java"))
     if _is_fresh(target, sources):
@@ -84,7 +106,8 @@ def _build_jar(name: str, directory: Path, main_class: str, *javac_options: str)
     _TARGETS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as classes:
         run(tools / "javac", "--release", 8, *javac_options, "-d", classes, *sources)
-        run(tools / "jar", "--create", "--file", target, "--main-class", main_class, "-C", classes, ".")
+        run(tools / "jar", "--create", "--file", target, "--main-class", main_class, *jar_options,
+            "-C", classes, ".")
     return target
 
 

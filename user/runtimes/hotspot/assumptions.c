@@ -122,6 +122,8 @@ bool assumptions_check(struct jvm *jvm)
          objects ? CHANGED("lists a class's fields") : CHANGED("lays objects out")},
         {fields && layout_has(jvm->layout.monitor_owner), "lock_holders", CHANGED("records a lock's owner")},
         {reads_code(jvm), "java_stacks", CHANGED("keeps its code")},
+        {layout_has(jvm->layout.const_method_flags) && layout_has(jvm->layout.has_lines_flag), "lines",
+         CHANGED("keeps source lines")},
         {knows_thread_classes(jvm), "thread_roles", CHANGED("tells its threads apart")},
     };
     for (size_t i = 0; i < COUNT_OF(checks); i++)

@@ -164,20 +164,22 @@ static uint64_t first_note_from(const struct objects *jvm, const struct inlining
     return low;
 }
 
-// A scope is its caller's offset and its method's index. The outermost must be the blob's own method.
+// A scope is its caller's offset, its method's index, and its bytecode index plus one, which is 0 on the way
+// in. The outermost must be the blob's own method.
 static bool read_chain(const struct objects *jvm, const struct blob *blob,
                        const struct inlining_tables *tables, uint32_t scope, struct method_chain *chain)
 {
-    // The encoding changed in the release that dropped this field.
-    bool skips_zero = !layout_has(jvm->layout->nmethod_lock_count);
     for (chain->count = 0; scope && chain->count < MAX_INLINE_DEPTH;) {
-        struct varint_stream stream = {jvm->memory, tables->scopes + scope, skips_zero, false};
+        struct varint_stream stream = {jvm->memory, tables->scopes + scope, varint_skips_zero(jvm->layout),
+                                       false};
         scope = varint_next(&stream);
         uint64_t index = varint_next(&stream);
-        chain->methods[chain->count++] =
-            index ? memory_u64(jvm->memory, tables->metadata + (index - 1) * sizeof(uint64_t)) : 0;
+        uint16_t bytecode = varint_next(&stream);
+        chain->places[chain->count++] = (struct method_place){
+            index ? memory_u64(jvm->memory, tables->metadata + (index - 1) * sizeof(uint64_t)) : 0,
+            MAX(bytecode - 1, 0)};
     }
-    return !scope && chain->count && chain->methods[chain->count - 1] == blob->method;
+    return !scope && chain->count && chain->places[chain->count - 1].method == blob->method;
 }
 
 bool code_methods_at_call(const struct objects *jvm, const struct blob *blob, uint64_t pc,
@@ -228,17 +230,17 @@ static void consider_jump(uint64_t target, void *context)
         !read_chain(search->jvm, search->blob, &search->tables, note.scope_offset, &chain))
         return;
     size_t inner = 0;
-    while (inner < chain.count - 1 && !may_loop(search->jvm, chain.methods[inner]))
+    while (inner < chain.count - 1 && !may_loop(search->jvm, chain.places[inner].method))
         inner++;
     search->latest.count = chain.count - inner;
-    memcpy(search->latest.methods, chain.methods + inner, search->latest.count * sizeof(uint64_t));
+    memcpy(search->latest.places, chain.places + inner, search->latest.count * sizeof(*chain.places));
 }
 
 static size_t count_shared(const struct method_chain *one, const struct method_chain *other)
 {
     size_t shared = 0;
     while (shared < MIN(one->count, other->count) &&
-           one->methods[one->count - 1 - shared] == other->methods[other->count - 1 - shared])
+           one->places[one->count - 1 - shared].method == other->places[other->count - 1 - shared].method)
         shared++;
     return shared;
 }
@@ -262,11 +264,16 @@ void code_methods_around(const struct objects *jvm, const struct blob *blob, uin
     uint64_t next = first_note_from(jvm, &search.tables, (int64_t)(pc - blob->code) + 1);
     struct pc_note last = note_at(jvm, &search.tables, next - 1);
     struct method_chain before, after;
-    *chain = (struct method_chain){{blob->method}, 1};
+    *chain = (struct method_chain){{{blob->method, INDEX_UNKNOWN}}, 1};
     if (read_chain(jvm, blob, &search.tables, last.scope_offset, &before) &&
         read_chain(jvm, blob, &search.tables, note_at(jvm, &search.tables, next).scope_offset, &after)) {
         chain->count = count_shared(&before, &after);
-        memcpy(chain->methods, after.methods + after.count - chain->count, chain->count * sizeof(uint64_t));
+        for (size_t i = 0; i < chain->count; i++) {
+            chain->places[i] = after.places[after.count - chain->count + i];
+            if (chain->places[i].index != before.places[before.count - chain->count + i].index)
+                chain->places[i].index = INDEX_UNKNOWN;
+        }
     }
     add_looping_methods(&search, blob->code + MAX(last.pc_offset, 0), chain);
+    chain->places[0].index = INDEX_UNKNOWN;
 }

@@ -2,7 +2,7 @@
 // for.
 #pragma once
 
-#include "runtimes/hotspot/objects.h"
+#include "runtimes/hotspot/source_lines.h"
 
 #define MAX_INLINE_DEPTH 64
 
@@ -15,9 +15,14 @@ struct blob {
     bool is_native_wrapper;
 };
 
+struct method_place {
+    uint64_t method;
+    int32_t index; // of the bytecode, or INDEX_UNKNOWN
+};
+
 // Innermost first.
 struct method_chain {
-    uint64_t methods[MAX_INLINE_DEPTH];
+    struct method_place places[MAX_INLINE_DEPTH];
     size_t count;
 };
 
@@ -37,6 +42,6 @@ bool code_methods_at_call(const struct objects *jvm, const struct blob *blob, ui
                           struct method_chain *chain);
 
 // For any other place: the methods that the notes on both sides of it agree on, which is at least the blob's
-// own, and an inlined one whose loop it has just entered.
+// own, and an inlined one whose loop it has just entered. Where it is in the innermost is unknown.
 void code_methods_around(const struct objects *jvm, const struct blob *blob, uint64_t pc,
                          struct method_chain *chain);

@@ -29,11 +29,11 @@ static bool add_frame(struct walker *walker, struct frame frame)
     return true;
 }
 
-static bool add_method(struct walker *walker, uint64_t method, bool is_compiled)
+static bool add_method(struct walker *walker, struct method_place place, bool is_compiled)
 {
     AUTO_ARENA struct arena scratch = {0};
     const struct objects *jvm = &walker->jvm;
-    uint64_t fixed_part = memory_u64(jvm->memory, method + jvm->layout->method_const);
+    uint64_t fixed_part = memory_u64(jvm->memory, place.method + jvm->layout->method_const);
     uint64_t pool = memory_u64(jvm->memory, fixed_part + jvm->layout->const_method_pool);
     uint64_t holder = memory_u64(jvm->memory, pool + jvm->layout->pool_holder);
     // A class and its pool point to each other, as stray words do not. After a redefinition the class has a
@@ -46,6 +46,7 @@ static bool add_method(struct walker *walker, uint64_t method, bool is_compiled)
         jvm, pool, memory_u16(jvm->memory, fixed_part + jvm->layout->const_method_name), &scratch);
     return class && name &&
            add_frame(walker, (struct frame){.name = arena_printf(walker->arena, "%s.%s", class, name),
+                                            .line = source_lines_find(jvm, place.method, place.index),
                                             .is_compiled = is_compiled});
 }
 
@@ -64,11 +65,24 @@ static bool move_to_anchor(struct walker *walker, const struct frame_anchor *anc
     return move_to(walker, (struct frame_registers){pc, anchor->sp, anchor->fp});
 }
 
+// The interpreter saves its place before a call, in a slot that JDK 9 moved. The other slot then has nothing
+// that points at bytecodes.
+static struct method_place interpreted_place(const struct walker *walker)
+{
+    static const int slots[] = {ARCH_JAVA_BYTECODE, ARCH_JAVA_8_BYTECODE};
+    uint64_t fp = walker->at.fp;
+    struct method_place place = {memory_u64(walker->stack_copy, fp + ARCH_JAVA_METHOD), INDEX_UNKNOWN};
+    for (size_t i = 0; i < COUNT_OF(slots) && walker->at_call && place.index == INDEX_UNKNOWN; i++)
+        place.index =
+            source_lines_index_of(&walker->jvm, place.method, memory_u64(walker->stack_copy, fp + slots[i]));
+    return place;
+}
+
 static bool step_interpreted(struct walker *walker)
 {
     const struct memory *stack = walker->stack_copy;
     uint64_t fp = walker->at.fp;
-    return add_method(walker, memory_u64(stack, fp + ARCH_JAVA_METHOD), false) &&
+    return add_method(walker, interpreted_place(walker), false) &&
            move_to(walker, (struct frame_registers){memory_u64(stack, fp + ARCH_JAVA_RETURN_ADDRESS),
                                                     memory_u64(stack, fp + ARCH_JAVA_CALLER_SP),
                                                     memory_u64(stack, fp + ARCH_JAVA_SAVED_FP)});
@@ -90,7 +104,7 @@ static bool find_methods(const struct walker *walker, const struct blob *blob, s
 {
     const struct objects *jvm = &walker->jvm;
     if (blob->is_native_wrapper) {
-        *chain = (struct method_chain){{blob->method}, 1};
+        *chain = (struct method_chain){{{blob->method, INDEX_UNKNOWN}}, 1};
         return true;
     }
     if (code_methods_at_call(jvm, blob, walker->at.pc, chain))
@@ -128,7 +142,7 @@ static bool step_compiled(struct walker *walker)
         (blob.method && !find_methods(walker, &blob, &chain)))
         return false;
     for (size_t i = 0; i < chain.count; i++)
-        if (!add_method(walker, chain.methods[i], !blob.is_native_wrapper))
+        if (!add_method(walker, chain.places[i], !blob.is_native_wrapper))
             return false;
     if (!blob.frame_bytes ||
         (!walker->at_call && !walker->has_callee && !code_has_frame(&walker->jvm, &blob, walker->at.pc)))

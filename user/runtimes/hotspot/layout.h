@@ -92,6 +92,8 @@
     X(const_method_pool,        "ConstMethod::_constants") \
     X(const_method_size,        "ConstMethod") \
     X(const_method_code_size,   "ConstMethod::_code_size") \
+    X(const_method_flags,       "ConstMethod::_flags", "ConstMethod::_flags._flags") \
+    X(has_lines_flag,           "ConstMethod::_has_linenumber_table", "ConstMethodFlags::_misc_has_linenumber_table") \
     X(const_method_name,        "ConstMethod::_name_index") \
     X(pool_holder,              "ConstantPool::_pool_holder") \
     X(thread_object,            "JavaThread::_threadObj") \

@@ -18,3 +18,10 @@ uint32_t varint_next(struct varint_stream *stream)
     }
     return stream->failed ? 0 : sum;
 }
+
+// The lowest bit is the sign.
+int32_t varint_next_signed(struct varint_stream *stream)
+{
+    uint32_t value = varint_next(stream);
+    return (int32_t)(value >> 1) ^ -(int32_t)(value & 1);
+}

@@ -1,7 +1,7 @@
 // HotSpot's UNSIGNED5 numbers, in which it packs field tables and inlining information.
 #pragma once
 
-#include "util/memory.h"
+#include "runtimes/hotspot/layout.h"
 
 struct varint_stream {
     const struct memory *memory;
@@ -12,3 +12,10 @@ struct varint_stream {
 
 // After a failure it gives 0.
 uint32_t varint_next(struct varint_stream *stream);
+int32_t varint_next_signed(struct varint_stream *stream);
+
+// The encoding changed in the release that dropped this field.
+static inline bool varint_skips_zero(const struct layout *layout)
+{
+    return !layout_has(layout->nmethod_lock_count);
+}

@@ -1,0 +1,13 @@
+// The source line of a place in a Java method.
+#pragma once
+
+#include "runtimes/hotspot/objects.h"
+
+// A bytecode index is a place's offset in its method's bytecodes.
+#define INDEX_UNKNOWN (-1)
+
+// The index of an address, or INDEX_UNKNOWN if that is not among this method's bytecodes.
+int32_t source_lines_index_of(const struct objects *jvm, uint64_t method, uint64_t address);
+
+// 0 if the index is unknown, or the method is native or was compiled without lines.
+uint32_t source_lines_find(const struct objects *jvm, uint64_t method, int32_t index);
