@@ -66,6 +66,6 @@ def test_min_hides_short_stalls_and_cycles_but_counts_them(stage):
     run = driver.finish()
     thinned.finish()
 
-    assert [record["type"] for record in thinned.records()] == ["start", "attach", "summary", "detach"]
+    assert [record["type"] for record in thinned.evidence()] == ["start", "attach", "summary", "detach"]
     assert thinned.only("summary")["alloc_stalls"]["count"] == len(run.log.stalls)
     assert thinned.only("summary")["cycles"]["count"] == len(run.of_type("cycle"))

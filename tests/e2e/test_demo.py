@@ -15,5 +15,5 @@ def test_demo_under_sudo(stage, host):
         assert what in live
     for culprit in ("report-builder", "Report.checksum", "gc.log", "LogFileOutput::write"):
         assert culprit in live
-    for what in ("OrderService", "gc_work", "vm_work", "slow_to_safepoint", "blocked_io", "StreamHandler"):
+    for what in ("OrderService", "SLOW TO SAFEPOINT", "BLOCKED I/O", "LOGGING CONTENTION", "Next: "):
         assert what in summary

@@ -16,7 +16,8 @@ from harness.stage import Stage
 RULE_TESTS = deployment.DIRECTORY / "rules.test.yml"
 HOSTS = ("ash", "birch", "cedar")
 # Nothing that a test does here can be sure to make these other than 0.
-MAY_BE_FLAT = {"Lost events", "Concurrent collections in progress"}
+MAY_BE_FLAT = {"Lost events", "Concurrent collections in progress", "Waiting for a pool or queue",
+               "Held back by the CPU quota"}
 
 
 @dataclass

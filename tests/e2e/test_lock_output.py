@@ -14,7 +14,7 @@ def summary_in(tracer):
 
 
 def report(stage, lines, *arguments):
-    tracer = stage.tracer("report", *arguments, "-")
+    tracer = stage.tracer("report", "--details", *arguments, "-")
     tracer.send("\n".join(lines))
     tracer.finish()
     return tracer
@@ -28,7 +28,7 @@ def live():
         jvm.do("open logback")
         tracers = {"json": locks.watch(stage, jvm), "no interval": stage.trace(jvm),
                    "no locks": locks.watch(stage, jvm, "--no-locks"),
-                   "text": stage.tracer("-p", jvm.pid, *locks.INTERVAL)}
+                   "text": stage.tracer("--details", "-p", jvm.pid, *locks.INTERVAL)}
         tracers["text"].expect(lambda line: "Contention" in line, "line about the JVM")
         jvm.do("log http-request-worker 6", "sleep orders 2 monitor 5000", "await orders 200", "gc")
         for name in ("json", "text"):
@@ -78,7 +78,8 @@ def test_no_locks_leaves_only_the_pauses(live):
 def assert_tells_the_story(text, top):
     for words in (top["log"], top["cure"], "http-request-worker-", SLOW_WRITE):
         assert words in " ".join(text.split())
-    assert text.index("ReentrantLock") < text.index("Guard$Monitor")
+    ranking = text.partition("Contended locks")[2]
+    assert ranking.index("ReentrantLock") < ranking.index("Guard$Monitor")
 
 
 def test_text_names_the_lock_the_library_the_holder_and_the_cure(live):

@@ -12,6 +12,8 @@ from harness import oracle
 from harness.process import PATIENCE_S
 from harness.workloads import PUPPET
 
+PAUSE_LINE = re.compile(r" vm .* ThreadDump")
+
 
 def trace_as_text(stage, jvm, *arguments):
     tracer = stage.tracer("-p", jvm.pid, *arguments)
@@ -27,7 +29,8 @@ def test_records_follow_the_schema(stage):
 
     start, *rest = records = tracer.records()
     # Whether the JVM's own mutexes were contended is a matter of chance.
-    types = " ".join(record["type"] for record in records if record["type"] not in ("lock", "lost"))
+    types = " ".join(record["type"] for record in records
+                     if record["type"] not in ("lock", "lost", "finding"))
     assert re.fullmatch("start attach (pause )+summary detach", types)
     assert (start["schema"], start["kernel"]) == (1, os.uname().release)
     assert {(record["pid"], record["name"]) for record in rest} == {(jvm.pid, PUPPET)}
@@ -42,27 +45,27 @@ def test_records_follow_the_schema(stage):
 
 def test_text_has_a_line_per_pause_and_then_a_histogram(stage):
     jvm = stage.jvm()
-    tracer = trace_as_text(stage, jvm)
+    tracer = trace_as_text(stage, jvm, "--details")
     jvm.do("dump 7")
-    tracer.expect(lambda line: "ThreadDump" in line, "pause while the JVM still runs", nth=7)
+    tracer.expect(PAUSE_LINE.search, "pause while the JVM still runs", nth=7)
     tracer.interrupt()
 
     live, summary = tracer.stdout.text.split("\nSummary of")
     assert live.startswith("Tracing")
-    pause_lines = [line for line in live.splitlines() if "ThreadDump" in line]
+    pause_lines = [line for line in live.splitlines() if PAUSE_LINE.search(line)]
     assert len(pause_lines) == 7
     assert all(str(jvm.pid) in line.split() for line in pause_lines)
     assert re.search(r"\|\*{40}\|", summary)
     assert "\x1b" not in tracer.stdout.text
 
 
-def test_quiet_text_has_only_the_summary(stage):
+def test_quiet_text_has_only_findings_and_the_summary(stage):
     jvm = stage.jvm()
     tracer = trace_as_text(stage, jvm, "--quiet")
     jvm.do("dump 7")
     tracer.interrupt()
     live, summary = tracer.stdout.text.split("\nSummary of")
-    assert "ThreadDump" not in live
+    assert not PAUSE_LINE.search(live) and "VM OPERATIONS" in live
     assert "*" in summary
 
 

@@ -80,4 +80,4 @@ def test_recording_opens_whole(stage, release):
     tracer = stage.tracer("report", "--json", path)
     tracer.finish()
     assert tracer.stderr.lines == []
-    assert holds(tracer.records(), list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines())))
+    assert holds(tracer.evidence(), list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines())))

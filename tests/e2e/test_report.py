@@ -8,6 +8,8 @@ from harness.jvm import NO_PERIODIC_SAFEPOINTS
 from harness.stage import Stage
 from harness.why import VERDICTS
 
+LAST_PAUSES = re.compile(r'( vm |"type":"pause").*ThreadDump')
+
 
 def summary_in(tracer):
     return tracer.stdout.text[tracer.stdout.text.index("Summary of"):]
@@ -38,13 +40,14 @@ def live():
                 for name in ("orders.jar", "billing.jar")]
         pids = ",".join(str(jvm.pid) for jvm in jvms)
         # Without locks, because two tracers time a wait differently and catch different stacks.
-        as_json, as_text = (stage.tracer(*form, "--no-locks", "-p", pids) for form in (["--json"], []))
+        as_json, as_text = (stage.tracer(*form, "--no-locks", "-p", pids)
+                            for form in (["--json"], ["--details"]))
         as_json.wait_for("attach", nth=2)
         as_text.expect(lambda line: ".jar" in line, "line about each JVM", nth=2)
         for jvm in jvms:
             jvm.do("safepoints 200", "churn 100", "gc 3", "dump 30")
         for tracer in (as_json, as_text):  # Or one JVM's last pauses could follow the other's summary.
-            tracer.expect(lambda line: "ThreadDump" in line, "last pause", nth=30 * len(jvms))
+            tracer.expect(LAST_PAUSES.search, "last pause", nth=30 * len(jvms))
         for jvm in jvms:
             jvm.finish()
             as_json.wait_for("detach", pid=jvm.pid)

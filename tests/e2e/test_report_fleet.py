@@ -72,7 +72,7 @@ def test_fleet_has_percentiles_verdicts_and_the_worst_pauses(stage, fleet):
 
 def test_text_names_hosts_and_fits_a_terminal(stage, fleet):
     lines = report(stage, "-q", *fleet.paths).stdout.lines
-    ranking = lines[lines.index("Services, by time stopped:") + 2:]
+    ranking = lines[lines.index("Services, worst first:") + 2:]
     assert [line.split()[:2] for line in ranking[:2]] == [["orders.jar", "2"], ["billing.jar", "1"]]
     assert "Fleet: 2 services in 3 processes on 2 hosts" in ranking
     assert any(line.startswith("Summary of") and "orders.jar on west" in line for line in lines)

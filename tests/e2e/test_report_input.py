@@ -38,7 +38,7 @@ def test_released_recording_opens_whole(stage, path):
     recorded = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
     status, tracer = report(stage, path.read_bytes())
     assert (status, tracer.stderr.lines) == (0, [])
-    assert holds(tracer.records(), recorded)
+    assert holds(tracer.evidence(), recorded)
     assert {record["type"] for record in recorded} >= set(
         "start attach skip pause cycle alloc_stall lock stall interval summary detach".split())
 
@@ -66,7 +66,7 @@ def test_cut_off_end_is_a_warning(stage, data):
     status, tracer = report(stage, data)
     assert status == 0
     assert "recording:21: warning" in tracer.stderr.text
-    assert tracer.records()[:20] == [json.loads(line) for line in LINES[:20]]
+    assert tracer.evidence()[:20] == [json.loads(line) for line in LINES[:20]]
 
 
 @pytest.mark.parametrize("line, mentioning", [
@@ -80,7 +80,7 @@ def test_damaged_line_is_named_and_the_rest_is_read(stage, line, mentioning):
     assert status == 1
     (message,) = tracer.stderr.lines
     assert "recording:21: " in message and mentioning in message
-    assert len(tracer.records()) == len(LINES)
+    assert len(tracer.evidence()) == len(LINES)
 
 
 @pytest.mark.parametrize("data, mentioning", [
@@ -111,4 +111,4 @@ def test_report_goes_to_a_file(stage, name, unpack):
     out.write_text("an earlier report")
     status, tracer = report(stage, PLAIN, "-o", out)
     assert (status, tracer.stdout.lines) == (0, [])
-    assert unpack(out.read_bytes()) == PLAIN
+    assert unpack(out.read_bytes()).decode().splitlines() == report(stage, PLAIN)[1].stdout.lines

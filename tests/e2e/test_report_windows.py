@@ -91,7 +91,7 @@ def test_min_hides_lines_about_brief_waits_in_text_only():
     records = [attach(), lock(9 * S, lock="Brief", max_ns=199 * MS),
                lock(S, lock_id="2", lock="Long", max_ns=200 * MS)]
     lines = report("text", records, "--min", "200ms").split("Summary of")[0]
-    assert "Long" in lines and "Brief" not in lines
+    assert "longest 200ms, for Long" in " ".join(lines.split()) and "for Brief" not in " ".join(lines.split())
     assert report("json", records, "--min", "200ms").count('"type":"lock"') == 2
 
 

@@ -14,7 +14,7 @@ def block_one_pause(stage, *arguments):
     tracer.expect(lambda line: "attach" in line, "attach")
     log.block()
     jvm.begin("gc 1")
-    tracer.expect(lambda line: str(log.path) in line, "stall", nth=3)
+    tracer.expect(lambda line: "STALL" in line or '"type":"stall"' in line, "stall", nth=3)
     log.unblock()
     jvm.do("gc 1")
     jvm.finish()
@@ -35,7 +35,7 @@ def test_intervals_and_summary_divide_the_stopped_time(stage):
 
 
 def test_text_tells_of_the_stall_the_pause_and_the_split(stage):
-    tracer, path = block_one_pause(stage)
+    tracer, path = block_one_pause(stage, "--details")
     live, _, summary = tracer.stdout.text.partition("Summary of")
     during, blocked, *_ = live.split("System.gc(), ")
     assert path in during and "LogFileOutput::write" in during

@@ -156,6 +156,48 @@ tests:
             exp_annotations:
               summary: Threads of shop on a wait 20ms a second for memory. Give it more heap, or more GC threads.
 
+  - name: a grave finding alerts at once, and another if it lasts
+    interval: 30s
+    input_series:
+      # It opens and ends between two scrapes.
+      - series: 'gcpausesnoop_finding_active{instance="a", process_name="shop", finding="killed"}'
+        values: 0x40
+      - series: 'gcpausesnoop_findings_total{instance="a", process_name="shop", finding="killed"}'
+        values: 0 0 1x38
+      - series: 'gcpausesnoop_finding_active{instance="a", process_name="mail", finding="frequent_gc"}'
+        values: 0 1x39
+      - series: 'gcpausesnoop_findings_total{instance="a", process_name="mail", finding="frequent_gc"}'
+        values: 0 1x39
+      # One bad moment.
+      - series: 'gcpausesnoop_finding_active{instance="a", process_name="news", finding="long_pause"}'
+        values: 0 1 0x38
+      - series: 'gcpausesnoop_findings_total{instance="a", process_name="news", finding="long_pause"}'
+        values: 0 1x39
+      # Its finding has alerted, so this must not.
+      - series: 'gcpausesnoop_target_info{instance="a", process_name="mail", state="traced"}'
+        values: 1x40
+      - series: 'gcpausesnoop_pause_in_progress_seconds{instance="a", process_name="mail"}'
+        values: 0x40
+      - series: 'gcpausesnoop_pause_seconds_sum{instance="a", process_name="mail"}'
+        values: 0+15x40
+    alert_rule_test:
+      - {alertname: CriticalFinding, eval_time: 30s}
+      - alertname: CriticalFinding
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, process_name: shop, finding: killed}
+            exp_annotations:
+              summary: "shop on a: killed. The tracer's log says who did it, and what to do."
+      - {alertname: CriticalFinding, eval_time: 4m}
+      - {alertname: LastingFinding, eval_time: 5m}
+      - alertname: LastingFinding
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, process_name: mail, finding: frequent_gc}
+            exp_annotations:
+              summary: "mail on a: frequent_gc, for five minutes. The tracer's log says who did it, and what to do."
+      - {alertname: OftenStopped, eval_time: 19m}
+
   - name: a concurrent collection that does not end
     interval: 30s
     input_series:

@@ -61,6 +61,31 @@ groups:
           sum by (job, instance, process_name, runtime) (rate(gcpausesnoop_alloc_stall_seconds_sum[1m]))
           / instance_service:gcpausesnoop_processes:avg1m
 
+      # The counter catches a finding that opened and ended between two scrapes, as `killed` always does.
+      - record: instance_service:gcpausesnoop_finding:present2m
+        expr: |
+          max by (job, instance, process_name, runtime, finding) (
+            gcpausesnoop_finding_active > 0
+            or (increase(gcpausesnoop_findings_total[2m]) > bool 0) > 0)
+
+      - alert: CriticalFinding
+        expr: instance_service:gcpausesnoop_finding:present2m{finding=~"deadlock|heap_full|killed"}
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.process_name }} on {{ $labels.instance }}: {{ $labels.finding }}.
+            The tracer's log says who did it, and what to do.
+
+      # It waits for longer than the window above, so that one bad moment cannot fire it.
+      - alert: LastingFinding
+        expr: instance_service:gcpausesnoop_finding:present2m{finding!~"deadlock|heap_full|killed"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.process_name }} on {{ $labels.instance }}: {{ $labels.finding }}, for five minutes.
+            The tracer's log says who did it, and what to do.
+
       - alert: PauseInProgress
         expr: max by (job, instance, process_name, runtime) (gcpausesnoop_pause_in_progress_seconds) > 5
         labels: {severity: critical}
@@ -77,9 +102,12 @@ groups:
             {{ $labels.process_name }} on {{ $labels.instance }} has been in one concurrent collection for
             {{ $value | humanizeDuration }}. The tracer's log says where.
 
-      # These four wait for longer than their windows, so that one bad moment cannot fire them.
+      # These four catch what is too mild for a finding but lasts, so they keep quiet beside one. They wait for
+      # longer than their windows, so that one bad moment cannot fire them.
       - alert: OftenStopped
-        expr: avg_over_time(instance_service:gcpausesnoop_stopped:ratio_rate1m[5m]) > 0.1
+        expr: |
+          avg_over_time(instance_service:gcpausesnoop_stopped:ratio_rate1m[5m]) > 0.1
+          unless on (job, instance, process_name, runtime) instance_service:gcpausesnoop_finding:present2m
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -88,7 +116,9 @@ groups:
             {{ $value | humanizePercentage }} of the time.
 
       - alert: PausesThrottled
-        expr: avg_over_time(instance_service:gcpausesnoop_throttled_seconds_per_process:rate1m[5m]) > 0.01
+        expr: |
+          avg_over_time(instance_service:gcpausesnoop_throttled_seconds_per_process:rate1m[5m]) > 0.01
+          unless on (job, instance, process_name, runtime) instance_service:gcpausesnoop_finding:present2m
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -97,7 +127,9 @@ groups:
             of the time in pauses that wait for CPU quota. Raise its limit, or use fewer GC threads.
 
       - alert: LoggingContention
-        expr: avg_over_time(instance_service:gcpausesnoop_logging_wait_seconds_per_process:rate1m[5m]) > 0.1
+        expr: |
+          avg_over_time(instance_service:gcpausesnoop_logging_wait_seconds_per_process:rate1m[5m]) > 0.1
+          unless on (job, instance, process_name, runtime) instance_service:gcpausesnoop_finding:present2m
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -106,7 +138,9 @@ groups:
             {{ $value | humanizeDuration }} a second for a logger's lock. Log less, or asynchronously.
 
       - alert: AllocationStalls
-        expr: avg_over_time(instance_service:gcpausesnoop_alloc_stall_seconds_per_process:rate1m[5m]) > 0.01
+        expr: |
+          avg_over_time(instance_service:gcpausesnoop_alloc_stall_seconds_per_process:rate1m[5m]) > 0.01
+          unless on (job, instance, process_name, runtime) instance_service:gcpausesnoop_finding:present2m
         for: 10m
         labels: {severity: warning}
         annotations:

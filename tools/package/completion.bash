@@ -4,7 +4,7 @@
 _gcpausesnoop_options() {
     echo -p --pid -n --name --json -v --verbose -V --version -h --help
     [[ $1 == report ]] || echo -c --cgroup --runtime
-    [[ $1 == list ]] || echo --min --phases -q --quiet -o --output
+    [[ $1 == list ]] || echo --slow --check --details --min --phases -q --quiet -o --output
     case $1 in
     report) echo --format --since --until ;;
     trace) echo -d --duration -i --interval --stall --stall-cycle --no-locks --lock-probe --append --listen ;;
@@ -32,7 +32,7 @@ _gcpausesnoop_offer_times() {
 }
 
 _gcpausesnoop_takes_value() {
-    [[ $1 =~ ^-[pcndio]$ || $1 =~ ^--(pid|cgroup|name|runtime|duration|interval|min|stall|stall-cycle)$ ||
+    [[ $1 =~ ^-[pcndio]$ || $1 =~ ^--(pid|cgroup|name|runtime|duration|interval|min|slow|stall|stall-cycle)$ ||
         $1 =~ ^--(lock-probe|output|listen|format|since|until)$ ]]
 }
 
@@ -48,7 +48,7 @@ _gcpausesnoop_offer_value() {
     --runtime) _gcpausesnoop_offer_in_list "jvm dotnet" "$2" ;;
     --lock-probe) _gcpausesnoop_offer -W "sched futex" -- "$2" ;;
     --format) _gcpausesnoop_offer -W "text json html trace folded" -- "$2" ;;
-    -d | --duration | -i | --interval | --min | --stall | --stall-cycle) _gcpausesnoop_offer_times "$2" ;;
+    -d | --duration | -i | --interval | --min | --slow | --stall | --stall-cycle) _gcpausesnoop_offer_times "$2" ;;
     esac
 }
 

@@ -63,6 +63,18 @@ A process is traced only if it passes every filter that is given. The filters al
 *-i*, *--interval* _TIME_
 	Print histograms and locks this often, each for that interval alone.
 
+## Findings
+
+A _finding_ is one problem in one process that a person should act on, such as a full heap or a deadlock. It
+says what is wrong, who did it and what to do. It is printed when it is recognised, each time that its cost has
+doubled, and when it is over. *-q* and *--min* never hide it.
+
+*--slow* _TIME_
+	One stop or wait this long is a finding. The default is 200ms.
+
+*--check*
+	Exit with 3 if there was a finding.
+
 ## Stalls
 
 A _stall_ is something that has gone on too long, and is reported without waiting for it to end. The report is
@@ -93,8 +105,12 @@ repeated each time that the elapsed time has doubled.
 *--phases*
 	Under each pause and cycle, print the collector's timed steps, and the times of G1's worker threads.
 
+*--details*
+	Give each summary every table, lock and stack, and print every event, even those that only repeat the
+	evidence of a finding.
+
 *-q*, *--quiet*
-	Print no line per event, only summaries.
+	Print no line per event, only findings and summaries.
 
 *--json*
 	Print JSON Lines instead of text.
@@ -119,7 +135,7 @@ repeated each time that the elapsed time has doubled.
 
 ## Reports
 
-*report* also takes *-p*, *-n*, *--min*, *--phases*, *-q* and *-o*.
+*report* also takes *-p*, *-n*, *--slow*, *--check*, *--min*, *--phases*, *--details*, *-q* and *-o*.
 
 *--format* _FORMAT_
 	One of *text*, *json*, *html*, *trace* (for Perfetto) and *folded* (for flame graphs).
@@ -137,8 +153,8 @@ reopens the recording. However the tracer ends, the kernel removes its probes.
 
 # EXIT STATUS
 
-0 after a normal end, 1 after a failure, and 2 for wrong usage. With a _COMMAND_, its status as a shell would
-give it.
+0 after a normal end, 1 after a failure, and 2 for wrong usage. With *--check*, 3 if there was a finding and
+nothing failed. With a _COMMAND_ that fails, its status as a shell would give it.
 
 # ENVIRONMENT
 
@@ -163,7 +179,11 @@ _/var/log/gcpausesnoop_
 
 # EXAMPLES
 
-Only the long pauses on the host:
+Only what is wrong on the host:
+
+	sudo gcpausesnoop -q
+
+Only the long pauses:
 
 	sudo gcpausesnoop --min 50ms
 

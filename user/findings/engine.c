@@ -67,13 +67,14 @@ static void pass_start(struct engine *engine, const struct record *record)
     struct record copy = *record;
     optional recorded = record->start.slow_ns;
     struct trace *trace = trace_of(engine, record->host);
-    trace->is_thinned = record->start.thinned.value && recorded.known;
-    if (engine->slow_ns.known && !trace->is_thinned)
-        copy.start.slow_ns = engine->slow_ns;
-    else if (!recorded.known)
-        copy.start.slow_ns = known(DEFAULT_SLOW_NS);
-    trace->settings = (struct health_settings){copy.start.slow_ns.value, !engine->is_live && !recorded.known};
-    trace->has_other_slow = recorded.known && recorded.value != copy.start.slow_ns.value;
+    int64_t recorded_ns = recorded.known ? recorded.value : DEFAULT_SLOW_NS;
+    trace->is_thinned = record->start.thinned.value;
+    trace->settings = (struct health_settings){
+        .slow_ns = engine->slow_ns.known && !trace->is_thinned ? engine->slow_ns.value : recorded_ns,
+        .is_old_recording = !engine->is_live && !recorded.known && !trace->is_thinned};
+    trace->has_other_slow = trace->settings.slow_ns != recorded_ns;
+    if (engine->is_live || trace->has_other_slow)
+        copy.start.slow_ns = known(trace->settings.slow_ns);
     trace->no_locks = record->start.no_locks.value;
     record_send(&engine->next, &copy);
 }

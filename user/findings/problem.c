@@ -196,13 +196,17 @@ static void note_severity(struct problem *problem)
          (double)problem->cost_ns >= elapsed_ns * (rule->stops_all ? 0.5 : CRITICAL_WAITERS));
 }
 
-static void begin_episode(struct problem *problem, const struct sum *basis)
+static void begin_episode(struct problem *problem, const struct sum *basis, int64_t now_us)
 {
     problem->total = *basis;
     problem->trailing = (struct sum){0};
     problem->going = (struct going){0};
     problem->cost_ns = problem->shown_count = problem->shown_max_ns = problem->symptoms = 0;
     problem->is_critical = problem->is_ongoing = false;
+    if (basis->count > 1.5) {
+        double gap_us = ((double)(now_us - basis->from_us) - basis->ns / NS_PER_US) / (basis->count - 1);
+        problem->longest_gap_us = MAX(problem->longest_gap_us, MIN(whole_number(gap_us), LONGEST_GAP_US));
+    }
     forget_culprits_before(problem, basis->from_us);
 }
 
@@ -248,7 +252,7 @@ bool problem_charge(struct problem *problem, const struct context *context, cons
     if (is_quiet && !is_much)
         return false;
     if (is_quiet)
-        begin_episode(problem, &basis);
+        begin_episode(problem, &basis, event->from_us);
     else
         sum_add(&problem->trailing, &part);
     if (is_much)

@@ -28,6 +28,7 @@ struct text_format {
     bool columns_named;
     bool saw_a_process;
     int64_t starts;
+    int64_t attached;
     int64_t services;
     int64_t lost_events;
     bool has_said_folding;
@@ -119,7 +120,10 @@ static void print_detach(struct text_format *text, FILE *out, const struct recor
         text_print_sentence(text->summary.out ? text->summary.out : out,
                             arena_printf(&arena, "Detached: %s.", death ? death : detach->reason), 2);
     }
-    shelve_summary(text, out, !has_ended || !text->style.may_run_on);
+    // It waits for the table only if that may be about to come.
+    text->attached -= text->attached > 0;
+    shelve_summary(text, out,
+                   !has_ended || !text->style.live || (!text->style.may_run_on && !text->attached));
 }
 
 static bool deserves_lock_line(const struct text_format *text, const struct record *record)
@@ -153,6 +157,7 @@ static void print_record(struct text_format *text, FILE *out, const struct recor
         print_start(text, out, record);
         break;
     case RECORD_ATTACH:
+        text->attached++;
         print_attach(out, record);
         break;
     case RECORD_SKIP:
@@ -184,7 +189,7 @@ static void print_record(struct text_format *text, FILE *out, const struct recor
         hold(&text->summary);
         text_print_summary(text->summary.out, record, text->starts > 1, &text->style);
         text->row = overview_row_of(record);
-        text->columns_named &= !text->style.may_run_on;
+        text->columns_named &= !text->style.live;
         break;
     case RECORD_INTERVAL:
         text_print_summary(out, record, text->starts > 1, &text->style);

@@ -142,6 +142,8 @@ static void pass_recorded_summary(struct summarizer *summarizer, const struct re
     totals_summarize(&account->whole, &worked_out, &arena);
     if (!account->has_findings && summary->pauses.value > worked_out.pauses.value)
         unwatched_note_loss(&worked_out.unwatched, &(struct lost){.what = LOST_UNRECORDED}, &arena);
+    if (!summary->heap_after_gc_bytes.known && summary->pauses.value == worked_out.pauses.value)
+        summary->heap_after_gc_bytes = worked_out.heap_after_gc_bytes;
     summary->unwatched = missing_copy(&summary->unwatched, &arena);
     list_for_each (each, &worked_out.unwatched)
         unwatched_add(&summary->unwatched, each->feature, each->reason, &arena);

@@ -25,6 +25,10 @@ class Tracer(Process):
         records = map(_parse, list(self.stdout.lines))
         return [record for record in records if _matches(record, type, fields)]
 
+    def evidence(self) -> list[Record]:
+        """The records so far, but for the findings that were worked out from them."""
+        return [record for record in self.records() if record["type"] != "finding"]
+
     def only(self, type: str, **fields: object) -> Record:
         records = self.records(type, **fields)
         assert len(records) == 1, f"{len(records)} {type} records with {fields} from {self}"

@@ -18,7 +18,8 @@ function findingView(finding, owner) {
 
 /** @param {Process[]} processes */
 function nothingWrong(processes) {
-    const features = new Set(processes.flatMap(({summary}) => summary.unwatched ?? []).map(each => each.feature));
+    const features =
+        new Set(processes.flatMap(({summary}) => summary.unwatched ?? []).map(each => each.feature));
     return el("p", "healthy", el("strong", "", features.size ? "Nothing wrong was seen. " : "Nothing wrong."),
         features.size > 0 && `Not watched: ${[...features].join(", ")}.`);
 }
@@ -41,6 +42,6 @@ function findingsCard(choose) {
 /** @param {Finding} finding @returns {Mark} */
 function findingMark(finding) {
     const begin_us = timeOf(finding), ns = finding.elapsed_ns ?? 0;
-    return {lane: "finding", begin_us, end_us: begin_us + ns / 1000, ns, finding, title: findingTitle(finding),
-        kind: finding.severity};
+    return {lane: "finding", begin_us, end_us: begin_us + ns / 1000, ns, finding,
+        title: findingTitle(finding), kind: finding.severity};
 }
