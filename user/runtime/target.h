@@ -34,6 +34,11 @@ struct target {
     // While it is traced: adds the verdict to the record that was made of an event.
     void (*explain)(void *context, const struct event_header *event, struct record *record);
     void *explain_context;
+    // While it is traced: the thread in a capture, or a thread as it is now, with its stack. The second gives
+    // NULL if it cannot be read.
+    struct thread *(*describe)(void *context, const struct capture *capture, struct arena *arena);
+    struct thread *(*describe_thread)(void *context, uint32_t tid, struct arena *arena);
+    void *describe_context;
     struct process_state *state; // once it is attached, with the kernel side's copy of the config
 };
 

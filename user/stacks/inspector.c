@@ -21,11 +21,26 @@
 #define LONGEST_KEEP_TABLES_NS (256 * NS_PER_S)
 #define PROFILE_TIMEOUT_MS 20
 
+static struct thread *describe(void *inspector, const struct capture *capture, struct arena *arena)
+{
+    struct stack stack = inspector_unwind(inspector, capture, arena);
+    return inspector_describe(inspector, capture, &stack, arena);
+}
+
+static struct thread *describe_thread(void *inspector, uint32_t tid, struct arena *arena)
+{
+    AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
+    return inspector_capture(inspector, tid, NULL, capture) ? describe(inspector, capture, arena) : NULL;
+}
+
 struct inspector *inspector_new(struct target *target, struct kernel *kernel, struct process_state *state)
 {
     struct inspector *inspector = allocate_zeroed(sizeof(*inspector));
     *inspector = (struct inspector){.target = target, .kernel = kernel, .state = state};
     address_space_renew(&inspector->space, &target->process, target->mapping.start, 0);
+    target->describe = describe;
+    target->describe_thread = describe_thread;
+    target->describe_context = inspector;
     return inspector;
 }
 
