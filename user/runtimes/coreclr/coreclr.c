@@ -79,6 +79,22 @@ static void identify(struct target *target)
     target_lacks(target, "heap_bytes", "the runtime does not export its heap's size");
 }
 
+// Its settings cannot be read, so these hold for any.
+static void advise(struct target *target)
+{
+    static const struct advice always[] = {
+        {"explicit_gc", "remove the call to GC.Collect"},
+        {"large_allocations", "reuse objects of 85,000 bytes or more, for example with ArrayPool"},
+        {"frequent_gc", "allocate less, or raise DOTNET_GCgen0size"},
+    };
+    advice_list *advice = &target->facts.advice;
+    for (size_t i = 0; i < COUNT_OF(always); i++)
+        *list_append(&target->arena, advice) = always[i];
+    if (target->facts.traits == &server)
+        *list_append(&target->arena, advice) =
+            (struct advice){"cpu_throttled", "raise the CPU limit, or keep DOTNET_GCHeapCount within it"};
+}
+
 static void prepare_collections(struct target *target, const struct landmarks *landmarks)
 {
     target->config.counts_cpu = true;
@@ -107,6 +123,7 @@ static enum readiness examine(struct target *target)
     }
     target->runtime_state = collections_new();
     identify(target);
+    advise(target);
     target_add_probe(target, PROBE_SUSPEND_BEGIN, landmarks.suspend_begin);
     target_add_probe(target, PROBE_SUSPEND_END, landmarks.suspend_end);
     target_add_probe(target, PROBE_RESTART_END, landmarks.restart_end);

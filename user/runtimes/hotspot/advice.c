@@ -1,7 +1,7 @@
 // What to tell a JVM's owner.
 #include "runtimes/hotspot/advice.h"
 
-#include "runtimes/hotspot/flags.h"
+#include "runtimes/hotspot/cures.h"
 
 // What the JVM does in one go, with no safepoint poll, by part of the name of a function or a stub. The first
 // that matches counts.
@@ -29,13 +29,15 @@ void advice_prepare(struct jvm *jvm)
     AUTO_ARENA struct arena arena = {0};
     flag_list flags = flags_list(jvm, &arena);
     if (flags_read(jvm, &flags, "UsePerfData") == FLAG_ABSENT)
-        target_lacks(jvm->target, "flags", "its flags could not be read, so none is advised");
+        target_lacks(jvm->target, "flags",
+                     "its flags could not be read, so none is advised, and its heap's limit is unknown");
     jvm->could_poll_in_loops = flags_read(jvm, &flags, "UseCountedLoopSafepoints") == FLAG_OFF;
     jvm->shares_perf_data = flags_read(jvm, &flags, "PerfDisableSharedMem") == FLAG_OFF &&
                             flags_read(jvm, &flags, "UsePerfData") == FLAG_ON;
     // This one is a part of -Xlog, and has no flag.
     jvm->could_log_asynchronously =
         jvm_has(jvm, SYM_ASYNC_LOGGING) && !memory_u8(jvm->memory, jvm_address(jvm, SYM_ASYNC_LOGGING));
+    cures_list(jvm, &flags);
 }
 
 static const struct bulk_operation *bulk_operation_among(const struct frame *frames, size_t count)

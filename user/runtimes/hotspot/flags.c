@@ -21,11 +21,19 @@ flag_list flags_list(const struct jvm *jvm, struct arena *arena)
     return flags;
 }
 
+uint64_t flags_address(const flag_list *flags, const char *name)
+{
+    list_for_each (flag, flags)
+        if (text_equals(flag->name, name))
+            return flag->address;
+    return 0;
+}
+
 enum flag_state flags_read(const struct jvm *jvm, const flag_list *flags, const char *name)
 {
+    uint64_t address = flags_address(flags, name);
     uint8_t value;
-    list_for_each (flag, flags)
-        if (text_equals(flag->name, name) && memory_read(jvm->memory, flag->address, &value, sizeof(value)))
-            return value ? FLAG_ON : FLAG_OFF;
-    return FLAG_ABSENT;
+    if (!address || !memory_read(jvm->memory, address, &value, sizeof(value)))
+        return FLAG_ABSENT;
+    return value ? FLAG_ON : FLAG_OFF;
 }

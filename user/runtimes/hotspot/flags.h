@@ -18,5 +18,8 @@ typedef LIST_OF(struct flag) flag_list;
 
 flag_list flags_list(const struct jvm *jvm, struct arena *arena);
 
+// 0 if there is no such flag.
+uint64_t flags_address(const flag_list *flags, const char *name);
+
 // For a boolean flag, such as "UseG1GC".
 enum flag_state flags_read(const struct jvm *jvm, const flag_list *flags, const char *name);

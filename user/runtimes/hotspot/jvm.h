@@ -4,6 +4,9 @@
 #include "runtimes/hotspot/objects.h"
 #include "symbols/string_cache.h"
 
+#define CAUSE_LOCKER "GCLocker"
+#define OPERATION_CLOSE_SCOPE "CloseScopedMemory"
+
 enum collector {
     COLLECTOR_UNKNOWN,
     COLLECTOR_SERIAL,

@@ -21,6 +21,7 @@
     X(OPERATION_NAMES,        "_ZN12VM_Operation6_namesE") \
     X(THREAD_DUMP_VTABLE,     "_ZTV13VM_ThreadDump") \
     X(THREAD_DUMP_TYPE,       "_ZNK13VM_ThreadDump4typeEv") \
+    X(CLOSE_SCOPE,            "ScopedMemoryAccess_closeScope") \
     X(USE_CMS,                "UseConcMarkSweepGC") \
     X(GENERATIONAL_HEAP,      "_ZTV16GenCollectedHeap") \
     X(SERIAL_HEAP,            "_ZTV10SerialHeap") \
