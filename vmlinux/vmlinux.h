@@ -22,6 +22,7 @@ enum {
 enum bpf_map_type {
     BPF_MAP_TYPE_HASH = 1,
     BPF_MAP_TYPE_ARRAY = 2,
+    BPF_MAP_TYPE_PERCPU_ARRAY = 6,
     BPF_MAP_TYPE_LRU_HASH = 9,
     BPF_MAP_TYPE_RINGBUF = 27,
     BPF_MAP_TYPE_TASK_STORAGE = 29,
@@ -43,6 +44,7 @@ enum {
     TASK_STOPPED_OR_FROZEN = 0x4 | 0x8 | 0x8000,
     PF_FROZEN = 0x10000, // before Linux 6.1
     JOBCTL_TRAP_FREEZE = 1 << 23,
+    SIGNAL_GROUP_EXIT = 0x4,
     FUTEX_WAIT = 0,
     FUTEX_LOCK_PI = 6,
     FUTEX_WAIT_BITSET = 9,
@@ -73,6 +75,7 @@ struct pid {
 };
 
 struct rq {
+    __u64 clock;
     __u64 prev_steal_time_rq;
 };
 
@@ -88,6 +91,7 @@ struct sched_entity {
 
 struct sched_info {
     unsigned long long run_delay;
+    unsigned long long last_queued;
 };
 
 struct hrtimer {
@@ -98,10 +102,17 @@ struct cfs_bandwidth {
     __s64 period;
     __u64 quota;
     struct hrtimer period_timer;
+    int nr_periods;
+    int nr_throttled;
     __u64 throttled_time;
 };
 
+struct cgroup_subsys_state {
+    __u64 serial_nr;
+};
+
 struct task_group {
+    struct cgroup_subsys_state css;
     struct task_group *parent;
     struct cfs_bandwidth cfs_bandwidth;
 };
@@ -141,7 +152,14 @@ struct task_io_accounting {
     __u64 syscw;
 };
 
+struct signal_struct {
+    int group_exit_code;
+    unsigned int flags;
+    struct mm_struct *oom_mm;
+};
+
 struct task_struct {
+    struct signal_struct *signal;
     struct mm_struct *mm;
     unsigned int flags;
     unsigned long jobctl;

@@ -29,6 +29,8 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
     struct task_struct *from = (struct task_struct *)arguments[1], *to = (struct task_struct *)arguments[2];
+    if (reasons_to_follow)
+        follow_wanted_cpu(from);
     // Half of all switches are to or from the idle task.
     __u64 now_ns = from->pid ? on_switch_out(from, (bool)arguments[0]) : 0;
     if (to->pid)
@@ -90,6 +92,19 @@ int on_futex_exit(__attribute__((unused)) void *context)
     return 0;
 }
 
+// Only a process's parent is told how it ended, but each of its threads passes here with that on record.
+static __always_inline void note_death(struct task_struct *task)
+{
+    struct process_state *process =
+        may_be_traced(task) && task->signal->flags & SIGNAL_GROUP_EXIT ? process_of(task) : NULL;
+    if (!process)
+        return;
+    process->death.wait_status = task->signal->group_exit_code;
+    if (task->signal->oom_mm)
+        process->death.was_oom_victim = true;
+    process->death.is_known = true;
+}
+
 SEC("tp_btf/sched_process_exit")
 int on_thread_exit(__attribute__((unused)) __u64 *arguments)
 {
@@ -97,6 +112,7 @@ int on_thread_exit(__attribute__((unused)) __u64 *arguments)
     struct thread_state *thread = traced_thread(bpf_get_current_task_btf(), &process);
     if (thread)
         finish_woken_wait(process->index, thread);
+    note_death(bpf_get_current_task_btf());
     return 0;
 }
 

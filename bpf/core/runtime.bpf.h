@@ -20,6 +20,7 @@ static __always_inline struct process_state *probe_enter(__u64 cookie, __u64 now
 // For a runtime that has put its own times in the event.
 static __always_inline void pause_send(struct process_state *process)
 {
+    send_neighbours(process);
     emit(process, EVENT_PAUSE, &process->pause.event, sizeof(process->pause.event));
     process->pause.begin_ns = 0;
     follow_pause(process, false);

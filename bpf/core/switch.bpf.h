@@ -3,6 +3,8 @@
 
 #include "bpf/core/evidence.bpf.h"
 #include "bpf/core/locks.bpf.h"
+#include "bpf/core/neighbours.bpf.h"
+#include "bpf/core/throttling.bpf.h"
 
 const volatile bool locks_from_scheduler;
 
@@ -116,6 +118,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
                                : reason;
     if (sleeps)
         begin_blocked_span(process, thread, regs, now_ns);
+    report_throttling_if_due(process, now_ns);
     wake_tracer_if_due(process, now_ns);
     return now_ns;
 }
@@ -130,5 +133,7 @@ static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
     if (thread->sleeps != task->nvcsw)
         forget_latest_run(thread);
     thread->sleeps = task->nvcsw;
-    resume(process, thread, task, now_ns ? now_ns : bpf_ktime_get_ns());
+    now_ns = now_ns ? now_ns : bpf_ktime_get_ns();
+    note_queuing(process, thread, task, now_ns);
+    resume(process, thread, task, now_ns);
 }

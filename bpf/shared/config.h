@@ -33,6 +33,12 @@ struct cpu_use {
     __u64 gc_ns;
 };
 
+struct process_death {
+    __u32 wait_status; // as from waitpid()
+    __u8 is_known;
+    __u8 was_oom_victim;
+};
+
 // Waits in progress for a lock, for memory or for the runtime's own I/O are counted by when they began, so
 // that user space can see cheaply that one is old.
 #define WAIT_AGE_SHIFT 27

@@ -12,6 +12,8 @@ enum event_type {
     EVENT_BLOCKED,
     EVENT_BLOCKED_STACK,
     EVENT_LATE_THREAD,
+    EVENT_NEIGHBOURS,
+    EVENT_THROTTLED,
     EVENT_LOCK_SAMPLE,
     EVENT_LOCK_WAITS,
     // These two come from the main thread, not the kernel.
@@ -106,4 +108,28 @@ struct late_thread_event {
     __u64 late_ns;
     __u64 major_faults;
     struct activity_times times;
+};
+
+#define MAX_CPU_USERS 8
+
+// Who ran on the CPUs for which a pause's threads queued. It comes before the pause, whose start the header
+// has.
+struct neighbours_event {
+    struct event_header header;
+    struct cpu_user {
+        __u32 task_id; // the kernel's own, of the process's main thread
+        __u32 pid;     // in the tracer's PID namespace, or 0
+        __u64 ns;
+        char comm[16];
+    } users[MAX_CPU_USERS];
+};
+
+// What a cgroup's cpu.stat gained in the span that starts at the header's time.
+struct throttled_event {
+    struct event_header header;
+    __u64 span_ns;
+    __u64 throttled_ns;
+    __u32 periods;
+    __u32 throttled_periods;
+    struct cpu_quota quota; // with a `quota_ns` of 0 if it has been lifted since
 };

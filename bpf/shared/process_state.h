@@ -34,6 +34,13 @@ enum sample_purpose {
 
 #define MAX_CGROUP_LEVELS 8
 
+struct quota_counters {
+    __u64 group; // tells one cgroup from another
+    __u64 throttled_ns;
+    __u32 periods;
+    __u32 throttled_periods;
+};
+
 // One per traced process, in an array that user space maps.
 struct process_state {
     __u32 generation; // tells its events from those of earlier processes at this index; 0 turns the probes
@@ -41,6 +48,7 @@ struct process_state {
     __u16 index;
     __u16 armed; // set once every probe is in, so that no pause is seen by only some of them
     struct target_config config;
+    __u64 quota_look_ns;
     struct pause_state pause;
     __u32 pause_count;  // counts the pauses, any of which may move objects
     __u32 thread_count; // seen so far
@@ -60,6 +68,9 @@ struct process_state {
     __u64 pause_is_followed;
     __u64 lost[EVENT_TYPE_COUNT];
     __u64 runtime_data[16];
+    struct quota_counters quota_counters[MAX_CGROUP_LEVELS]; // as of quota_look_ns
+    struct neighbours_event neighbours;                      // of the latest pause that queued for a CPU
+    struct process_death death;
 };
 
 // Whose CPU time is the collector's. User space adds the time of threads that have not switched.

@@ -62,6 +62,17 @@ static void take_pause(struct event *event, const struct pause *pause)
     event->is_collection = !text_equals(pause->kind, KIND_VM) && !text_equals(pause->kind, KIND_CYCLE);
 }
 
+// The kernel adds up each CPU's share, so on a large host one throttled period can count for seconds.
+static int64_t held_back_ns(const struct throttle *throttle)
+{
+    int64_t ns = MIN(throttle->throttled_ns.value, throttle->span_ns.value), periods_ns;
+    if (!throttle->period_ns.known || !throttle->throttled_periods.known ||
+        __builtin_mul_overflow(MAX(throttle->throttled_periods.value, 1), throttle->period_ns.value,
+                               &periods_ns))
+        return ns;
+    return MIN(ns, periods_ns);
+}
+
 // Returns how long it lasted.
 static int64_t take_record(struct event *event, const struct record *record)
 {
@@ -94,8 +105,7 @@ static int64_t take_record(struct event *event, const struct record *record)
         return record->lock.span_ns.known ? record->lock.span_ns.value : MIN(event->ns, OLD_LOCK_PERIOD_NS);
     case RECORD_THROTTLE:
         event->sort = SORT_THROTTLE;
-        // The kernel adds up each CPU's share.
-        event->ns = MIN(record->throttle.throttled_ns.value, record->throttle.span_ns.value);
+        event->ns = held_back_ns(&record->throttle);
         return record->throttle.span_ns.value;
     case RECORD_HANDSHAKE:
         event->sort = SORT_HANDSHAKE;

@@ -66,6 +66,16 @@ struct cpu_quota process_state_quota(const struct process_state *state)
     return (struct cpu_quota){LOAD(state->quota.quota_ns), LOAD(state->quota.period_ns)};
 }
 
+struct neighbours_event process_state_neighbours(const struct process_state *state)
+{
+    return state->neighbours;
+}
+
+struct process_death process_state_death(const struct process_state *state)
+{
+    return state->death;
+}
+
 uint32_t process_state_pause_count(const struct process_state *state)
 {
     return LOAD(state->pause_count);

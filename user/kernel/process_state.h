@@ -44,6 +44,12 @@ struct cpu_use process_state_cpu_use(const struct process_state *state);
 // The one that last throttled a thread.
 struct cpu_quota process_state_quota(const struct process_state *state);
 
+// Of the latest pause whose threads queued for a CPU, which may still be going.
+struct neighbours_event process_state_neighbours(const struct process_state *state);
+
+// Complete once the process has exited.
+struct process_death process_state_death(const struct process_state *state);
+
 // Since the attach.
 uint32_t process_state_pause_count(const struct process_state *state);
 uint32_t process_state_thread_count(const struct process_state *state);

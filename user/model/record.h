@@ -433,6 +433,7 @@ struct rollup {
     LIST_OF(struct worst_lock) worst_locks;
 };
 
+#define DETACH_EXITED "exited"
 #define DETACH_TRACING_ENDED "tracing ended"
 
 struct detach {

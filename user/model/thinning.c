@@ -11,8 +11,9 @@ bool thinning_keeps(const struct thinning *thinning, const struct record *record
 {
     if (thinning->quiet && record_is_event(record))
         return false;
-    optional length_ns =
-        record->type == RECORD_HANDSHAKE ? record->handshake.total_ns : record_length_ns(record);
+    optional length_ns = record->type == RECORD_HANDSHAKE  ? record->handshake.total_ns
+                         : record->type == RECORD_THROTTLE ? record->throttle.throttled_ns
+                                                           : record_length_ns(record);
     return !length_ns.known || length_ns.value >= thinning->min_ns;
 }
 

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "util/transient_error.h"
@@ -52,6 +53,17 @@ void process_close(struct process *process)
 bool process_has_exited(const struct process *process)
 {
     return poll(&(struct pollfd){.fd = process->pidfd, .events = POLLIN}, 1, 0) > 0;
+}
+
+int64_t process_cpu_ns(const struct process *process)
+{
+    clockid_t clock;
+    struct timespec used;
+    // If it is still alive afterwards, the clock was its own.
+    if (clock_getcpuclockid(process->pid, &clock) != 0 || clock_gettime(clock, &used) != 0 ||
+        process_has_exited(process))
+        return -1;
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
 char *process_read_file(const struct process *process, const char *name, size_t limit, size_t *length,

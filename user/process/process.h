@@ -23,6 +23,9 @@ bool process_open_memory(struct process *process);
 void process_close(struct process *process);
 bool process_has_exited(const struct process *process);
 
+// Of all its threads, past and present. Never blocks. -1 once it has gone.
+int64_t process_cpu_ns(const struct process *process);
+
 // The first `limit` bytes of a file under /proc/PID, with a NUL added. NULL on failure. `length` may be NULL.
 char *process_read_file(const struct process *process, const char *name, size_t limit, size_t *length,
                         struct arena *arena);

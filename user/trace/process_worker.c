@@ -62,6 +62,18 @@ static void end_interval(const struct analysis *analysis, int64_t now_ns)
                             MAX(now_ns - worker->attached_ns, 0), clock_wall_us(now_ns));
 }
 
+static void report_throttling(const struct target *target, const struct throttled_event *event)
+{
+    struct record record = target_record(target, RECORD_THROTTLE, (int64_t)event->header.time_ns);
+    record.throttle = (struct throttle){.span_ns = known((int64_t)event->span_ns),
+                                        .periods = known(event->periods),
+                                        .throttled_periods = known(event->throttled_periods),
+                                        .throttled_ns = known((int64_t)event->throttled_ns),
+                                        .quota_ns = {(int64_t)event->quota.quota_ns, event->quota.quota_ns},
+                                        .period_ns = known((int64_t)event->quota.period_ns)};
+    record_send(&target->sink, &record);
+}
+
 static void decode(const struct analysis *analysis, const struct event_header *event)
 {
     struct target *target = &analysis->worker->target;
@@ -69,6 +81,10 @@ static void decode(const struct analysis *analysis, const struct event_header *e
     case EVENT_INTERVAL_ENDED:
         end_interval(analysis, (int64_t)event->time_ns);
         break;
+    case EVENT_THROTTLED:
+        report_throttling(target, (const struct throttled_event *)event);
+        break;
+    case EVENT_NEIGHBOURS:
     case EVENT_BLOCKED:
     case EVENT_BLOCKED_STACK:
     case EVENT_LATE_THREAD:
@@ -212,6 +228,7 @@ static bool attach(struct process_worker *worker, struct uprobes *uprobes)
         target_skip(target, "cannot list its threads: %s", strerror(errno));
     } else {
         int64_t now_ns = clock_now_ns();
+        cycle_cpu_start(&worker->cycle_cpu, &target->process);
         process_state_arm(worker->state, true);
         target_announce(target, RECORD_ATTACH, now_ns);
         worker->attached_ns = now_ns;
@@ -258,6 +275,17 @@ static void *run(void *argument)
     return NULL;
 }
 
+// Any runtime's cycles get the CPU time of the whole process here.
+static void pass_on(void *context, const struct record *record)
+{
+    struct process_worker *worker = context;
+    struct record_sink next = pipeline_sink(worker->context->pipeline);
+    struct record copy = *record;
+    if (record->type == RECORD_CYCLE)
+        copy.cycle.process_cpu_ns = cycle_cpu_take(&worker->cycle_cpu, &worker->target.process, record);
+    record_send(&next, &copy);
+}
+
 struct process_worker *process_worker_start(const struct worker_context *context, pid_t pid,
                                             unsigned process_index)
 {
@@ -266,7 +294,7 @@ struct process_worker *process_worker_start(const struct worker_context *context
     worker->live_status.source.pid = pid;
     queue_init(&worker->inbox);
     // Enrolling comes before the first look at its memory, so that no exec can go unnoticed.
-    bool opened = target_open(&worker->target, pid, context->host, pipeline_sink(context->pipeline));
+    bool opened = target_open(&worker->target, pid, context->host, (struct record_sink){pass_on, worker});
     unfinished_init(&worker->unfinished, &worker->target, context->settings->stall_ns);
     if (opened &&
         (worker->state = kernel_enrol(context->kernel, worker->target.process.pidfd, process_index)) &&

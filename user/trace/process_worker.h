@@ -6,6 +6,7 @@
 
 #include "output/pipeline.h"
 #include "runtime/target.h"
+#include "trace/cycle_cpu.h"
 #include "trace/live_status.h"
 #include "trace/tracer.h"
 #include "trace/unfinished.h"
@@ -38,6 +39,7 @@ struct process_worker {
     _Atomic int64_t ended_ns;    // 0 until its last events have been passed on
     atomic_bool lacks_runtime;
     struct unfinished unfinished;
+    struct cycle_cpu cycle_cpu;
     struct live_status_watch live_status;
     // Why it ended before its process did. They are fixed once it is WORKER_FLUSHED.
     bool is_unwanted;

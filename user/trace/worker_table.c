@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <utlist.h>
 
 #include "trace/backlog.h"
@@ -22,6 +23,7 @@
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
     [EVENT_PAUSE] = "pauses",         [EVENT_ALLOC_STALL] = "alloc_stalls", [EVENT_BLOCKED] = "evidence",
     [EVENT_LATE_THREAD] = "evidence", [EVENT_LOCK_WAITS] = "lock_waits",    [EVENT_RUNTIME] = "gc_details",
+    [EVENT_NEIGHBOURS] = "evidence",  [EVENT_THROTTLED] = "evidence",
 };
 
 struct entry {
@@ -174,7 +176,7 @@ static void on_process_exit(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct entry *entry = context;
-    mark_ending(entry, "exited", false);
+    mark_ending(entry, DETACH_EXITED, false);
     collect(entry->table, false);
 }
 
@@ -284,6 +286,20 @@ void worker_table_consider(struct worker_table *table, pid_t pid, enum discovery
     }
 }
 
+static void add_death(struct detach *detach, struct process_death death)
+{
+    int status = (int)death.wait_status;
+    if (!death.is_known || !text_equals(detach->reason, DETACH_EXITED))
+        return;
+    if (WIFEXITED(status)) {
+        detach->exit_status = known(WEXITSTATUS(status));
+        return;
+    }
+    detach->signal = known(WTERMSIG(status));
+    // The kernel also marks a process that is dying anyway, to hurry it.
+    detach->oom_killed = known(death.was_oom_victim && WTERMSIG(status) == SIGKILL);
+}
+
 static void retire(struct entry *entry)
 {
     const struct process_worker *worker = entry->worker;
@@ -297,6 +313,7 @@ static void retire(struct entry *entry)
     record.detach =
         (struct detach){.reason = entry->end_reason,
                         .traced_ns = known(MAX(entry->worker->ended_ns - worker->attached_ns, 0))};
+    add_death(&record.detach, process_state_death(worker->state));
     record_send(&worker->target.sink, &record);
 }
 
@@ -394,7 +411,7 @@ void worker_table_end_all(struct worker_table *table)
     struct entry *entry;
     DL_FOREACH (table->entries, entry)
         mark_ending(entry,
-                    process_has_exited(&entry->worker->target.process) ? "exited" : DETACH_TRACING_ENDED,
+                    process_has_exited(&entry->worker->target.process) ? DETACH_EXITED : DETACH_TRACING_ENDED,
                     false);
     signal_stage_change(table);
 }

@@ -6,6 +6,7 @@
 #include "util/clock.h"
 #include "util/queue.h"
 #include "why/blocked_spans.h"
+#include "why/neighbours.h"
 
 #define MAX_LATE_THREADS 4
 #define ANY_ROLE (~0U)
@@ -27,6 +28,7 @@ struct evidence {
     struct wait_classes *classes;
     struct blocked_spans blocked;
     struct late_thread_event last_to_stop;
+    struct neighbours_event neighbours;
     int64_t sampled_pause_ns; // the start of the pause that the samples are of
     int64_t next_sample_ns;
     struct late_thread_sample samples[MAX_LATE_THREADS];
@@ -85,6 +87,8 @@ void evidence_decode(struct evidence *evidence, const struct event_header *event
                                    *last = &evidence->last_to_stop;
     if (event->type == EVENT_BLOCKED) {
         blocked_spans_add(&evidence->blocked, (const struct blocked_event *)event);
+    } else if (event->type == EVENT_NEIGHBOURS) {
+        evidence->neighbours = *(const struct neighbours_event *)event;
     } else if (event->type == EVENT_BLOCKED_STACK) {
         blocked_spans_add_stack(&evidence->blocked, &evidence->inspector->target->process,
                                 (const struct blocked_stack_event *)event);
@@ -304,6 +308,7 @@ static void explain_pause(struct evidence *evidence, const struct pause_event *e
     if (timeline.is_collection || timeline.cleanup_ns > (timeline.total_ns - timeline.stopping_ns) / 2)
         explanation.operation = PHASE_CLEANUP; // all of a collection's pause that can be vm_work
     pause->why = conclude(&analysis, &shares, &late_part, &explanation, &record->arena);
+    neighbours_add(pause->why, &evidence->neighbours, begin_ns, evidence->inspector->target, &record->arena);
 }
 
 static void explain_alloc_stall(struct evidence *evidence, const struct alloc_stall_event *event,

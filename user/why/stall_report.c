@@ -3,6 +3,7 @@
 
 #include "locks/holder.h"
 #include "util/clock.h"
+#include "why/neighbours.h"
 
 static const char *const kind_names[] = {
     [STALL_PAUSE] = "pause", [STALL_CYCLE] = "cycle",         [STALL_ALLOC_STALL] = "alloc_stall",
@@ -103,5 +104,7 @@ void stall_report(struct inspector *inspector, struct observation *observation,
     else
         observation_add_threads(observation, stall, &record.arena);
     stall->why = sentence_explain(&explanation, &record.arena);
+    struct neighbours_event seen = process_state_neighbours(inspector->state);
+    neighbours_add(stall->why, &seen, ongoing->began_ns, inspector->target, &record.arena);
     record_send(&inspector->target->sink, &record);
 }

@@ -61,11 +61,21 @@ def quota(group: cgroup.Cgroup, quota_ms: int, period_ms: int) -> Iterator[None]
         control.write_text(no_limit)
 
 
+def limit_memory(group: cgroup.Cgroup, limit_bytes: int) -> None:
+    """`group` has the memory controller, of v1 or v2. It gets no swap."""
+    settings = {"memory.max": limit_bytes, "memory.swap.max": 0,
+                "memory.limit_in_bytes": limit_bytes, "memory.swappiness": 0}
+    for name, value in settings.items():
+        if (group.path / name).exists():
+            (group.path / name).write_text(str(value))
+
+
 @contextlib.contextmanager
-def busy_neighbours(stage: Stage, count: int) -> Iterator[None]:
+def busy_neighbours(stage: Stage, count: int) -> Iterator[list[Process]]:
     """They spin on the CPU of ONE_CPU."""
     with contextlib.ExitStack() as neighbours:
-        for _ in range(count):
-            neighbour = stage.process([*ONE_CPU, "sh", "-c", "echo ready; while :; do :; done"])
+        started = [stage.process([*ONE_CPU, "sh", "-c", "echo ready; while :; do :; done"])
+                   for _ in range(count)]
+        for neighbour in started:
             neighbours.enter_context(neighbour).expect(lambda line: line == "ready", "neighbour")
-        yield
+        yield started

@@ -25,6 +25,7 @@ import java.util.Random;
  * touch MB         keep that much memory resident outside the heap
  * ring LOG2        keep a ring of 2^LOG2 nodes, which is slow to mark
  * threads N DEPTH  start N threads that sleep, DEPTH calls down
+ * spin MS          use the CPU for that long, and allocate nothing
  * warm 0           compile the counted loop
  * loop MS          collect while another thread spends that long in the loop
  * clear MB         a safepoint while another thread allocates an array of that size
@@ -94,6 +95,8 @@ public final class Puppet {
             return Ring.build(number);
         case "threads":
             return Sleepers.start(number, Integer.parseInt(words[2]));
+        case "spin":
+            return spin(number);
         case "warm":
             return Straggler.warmUp();
         case "loop":
@@ -119,6 +122,14 @@ public final class Puppet {
             action.run();
         }
         return times;
+    }
+
+    private static long spin(int millis) {
+        long end = System.nanoTime() + millis * 1_000_000L;
+        while (System.nanoTime() < end) {
+            continue;
+        }
+        return millis;
     }
 
     private static long churn(int megabytes) {
