@@ -75,7 +75,7 @@ struct thread_state {
         __u64 major_faults;
         struct activity_times times;
     } lateness;
-    __u64 runtime_data[10];
+    __u64 runtime_data[20];
 };
 
 struct {

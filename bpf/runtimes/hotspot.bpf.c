@@ -1,7 +1,19 @@
 // HotSpot's probes and hooks. Each concern is in a header of its own.
-#include "bpf/runtimes/hotspot/alloc_stall.bpf.h"
+#include "bpf/runtimes/hotspot/gc_locker.bpf.h"
 #include "bpf/runtimes/hotspot/locks.bpf.h"
+#include "bpf/runtimes/hotspot/requests.bpf.h"
 #include "bpf/runtimes/hotspot/safepoint.bpf.h"
+
+// With no return probes, the end of a call in which a thread waits is noticed at its next switch.
+static __always_inline void check_waiting_calls(struct process_state *process, struct thread_state *thread,
+                                                struct task_struct *task)
+{
+    if (jvm_thread(thread)->locker.is_waiting)
+        gc_locker_check(process, thread, task);
+    else
+        alloc_stall_check(process, thread, task);
+    handshake_check(process, thread, task);
+}
 
 static const struct runtime_hooks hotspot_hooks = {
     .thread_role = jvm_thread_role,
@@ -11,7 +23,7 @@ static const struct runtime_hooks hotspot_hooks = {
     .wait_key = jvm_wait_key,
     .wait_mark = jvm_wait_mark,
     .delays_pause = jvm_delays_pause,
-    .on_switch_out = alloc_stall_check,
+    .on_switch_out = check_waiting_calls,
     .runner_leaves = pause_thread_leaves,
     .runner_resumes = pause_thread_resumes,
     .fill_capture = jvm_fill_capture,
@@ -43,6 +55,17 @@ int hotspot_probe(struct pt_regs *regs)
     case PROBE_Z_GENERATIONAL_STALL_END:
     case PROBE_ALLOCATION_FAILURE:
         on_stall_probe(process, probe, regs, now_ns);
+        break;
+    case PROBE_OPERATION_REQUEST:
+    case PROBE_CYCLE_REQUEST:
+    case PROBE_CLASS_SPACE_REQUEST:
+    case PROBE_HUMONGOUS_REQUEST:
+    case PROBE_HANDSHAKE:
+        on_request_probe(process, probe, regs, now_ns);
+        break;
+    case PROBE_LOCKER_WAIT:
+    case PROBE_LOCKER_LEAVE:
+        on_locker_probe(process, probe, regs, now_ns);
         break;
     default:
         on_gc_report(process, probe, regs, now_ns);

@@ -17,7 +17,7 @@ enum gc_pool {
     POOL_COUNT,
 };
 
-#define RUNTIME_CONFIG_BYTES 768
+#define RUNTIME_CONFIG_BYTES 1024
 
 // Written before the probes go in.
 struct target_config {

@@ -44,6 +44,7 @@ struct pause_event {
     __u64 cleanup_ns;
     __u64 leaving_ns;
     __u64 operation;       // its number, or the address of its type() method, or one of the two above
+    __u64 request;         // the address of the runtime's object for it, or 0
     __u32 requester_gc_id; // of the cycle that asked for it
     __u32 details;
     struct activity_times runner_stopping; // the VM thread, until all threads had stopped

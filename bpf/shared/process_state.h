@@ -24,12 +24,15 @@ struct pause_state {
     struct pause_event event;
 };
 
+#define REQUEST_PURPOSE_BITS 3
+
 // Each has its own allowance of stack samples.
 enum sample_purpose {
     PURPOSE_LOCK,
     PURPOSE_LEARNING,
     PURPOSE_IO,
-    PURPOSE_COUNT,
+    PURPOSE_REQUEST, // the first of several, which a runtime shares out among the things that threads ask for
+    PURPOSE_COUNT = PURPOSE_REQUEST + (1 << REQUEST_PURPOSE_BITS),
 };
 
 #define MAX_CGROUP_LEVELS 8

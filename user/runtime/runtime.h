@@ -55,6 +55,8 @@ struct runtime {
                        int64_t attached_ns);
     // Without an arena it gives only times, and is cheap.
     struct progress (*progress)(struct target *target, struct arena *arena);
+    // Adds what only it knows to a stall. False if that is none after all. May be NULL.
+    bool (*review_stall)(struct target *target, struct stall *stall, struct arena *arena);
     // Sends the records that it was holding for a later event. May be NULL.
     void (*flush)(struct target *target);
     // Frees target->runtime_state, which may be NULL.

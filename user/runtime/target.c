@@ -16,6 +16,25 @@ bool target_open(struct target *target, pid_t pid, const char *host, struct reco
     return process_open(&target->process, pid);
 }
 
+static void review_and_pass_on(void *context, const struct record *record)
+{
+    struct target *target = context;
+    if (record->type != RECORD_STALL || !target->runtime || !target->runtime->review_stall) {
+        record_send(&target->after_review, record);
+        return;
+    }
+    AUTO_RECORD struct record reviewed = *record;
+    reviewed.arena = (struct arena){0};
+    if (target->runtime->review_stall(target, &reviewed.stall, &reviewed.arena))
+        record_send(&target->after_review, &reviewed);
+}
+
+void target_review_stalls(struct target *target)
+{
+    target->after_review = target->sink;
+    target->sink = (struct record_sink){review_and_pass_on, target};
+}
+
 enum readiness target_skip(struct target *target, const char *format, ...)
 {
     char reason[1024];

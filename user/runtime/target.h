@@ -11,6 +11,7 @@ struct target {
     struct process process;
     const char *host;
     struct record_sink sink;
+    struct record_sink after_review;
     struct arena arena; // lasts as long as the target
 
     const struct runtime *runtime; // NULL for a process with no known runtime
@@ -38,12 +39,16 @@ struct target {
     // NULL if it cannot be read.
     struct thread *(*describe)(void *context, const struct capture *capture, struct arena *arena);
     struct thread *(*describe_thread)(void *context, uint32_t tid, struct arena *arena);
+    const struct thread_snapshot *(*list_threads)(void *context, size_t *count, struct arena *arena);
     void *describe_context;
     struct process_state *state; // once it is attached, with the kernel side's copy of the config
 };
 
 // Never blocks. On failure errno says why, and there is nothing to close.
 bool target_open(struct target *target, pid_t pid, const char *host, struct record_sink sink);
+
+// Has its runtime review each stall, before whatever the sink now leads to.
+void target_review_stalls(struct target *target);
 
 // Call it again after NOT_YET.
 enum readiness target_examine(struct target *target);

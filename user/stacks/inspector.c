@@ -33,6 +33,13 @@ static struct thread *describe_thread(void *inspector, uint32_t tid, struct aren
     return inspector_capture(inspector, tid, NULL, capture) ? describe(inspector, capture, arena) : NULL;
 }
 
+static const struct thread_snapshot *list_threads(void *inspector, size_t *count, struct arena *arena)
+{
+    snapshot_list threads = inspector_threads(inspector, arena);
+    *count = threads.count;
+    return threads.items;
+}
+
 struct inspector *inspector_new(struct target *target, struct kernel *kernel, struct process_state *state)
 {
     struct inspector *inspector = allocate_zeroed(sizeof(*inspector));
@@ -40,6 +47,7 @@ struct inspector *inspector_new(struct target *target, struct kernel *kernel, st
     address_space_renew(&inspector->space, &target->process, target->mapping.start, 0);
     target->describe = describe;
     target->describe_thread = describe_thread;
+    target->list_threads = list_threads;
     target->describe_context = inspector;
     return inspector;
 }

@@ -296,6 +296,7 @@ struct process_worker *process_worker_start(const struct worker_context *context
     // Enrolling comes before the first look at its memory, so that no exec can go unnoticed.
     bool opened = target_open(&worker->target, pid, context->host, (struct record_sink){pass_on, worker});
     unfinished_init(&worker->unfinished, &worker->target, context->settings->stall_ns);
+    target_review_stalls(&worker->target);
     if (opened &&
         (worker->state = kernel_enrol(context->kernel, worker->target.process.pidfd, process_index)) &&
         thread_start(run, worker))

@@ -32,10 +32,13 @@ static __always_inline __u64 current_operation(const struct hotspot_config *jvm)
 
 // An operation starts with its vtable and the thread that asked for it. That thread's GC id ties a pause to
 // its cycle with no probe inside the pause.
-static __always_inline __u32 requester_gc_id(const struct hotspot_config *jvm)
+static __always_inline void describe_operation(const struct hotspot_config *jvm, struct pause_event *event)
 {
-    __u64 operation = jvm->thread_gc_id_offset ? user_u64(jvm->operation_object) : 0;
-    return operation ? thread_gc_id(jvm, user_u64(operation + sizeof(void *))) : GC_ID_UNKNOWN;
+    event->operation = current_operation(jvm);
+    event->request = jvm->operation_object ? user_u64(jvm->operation_object) : 0;
+    event->requester_gc_id = event->request && jvm->thread_gc_id_offset
+                                 ? thread_gc_id(jvm, user_u64(event->request + sizeof(void *)))
+                                 : GC_ID_UNKNOWN;
 }
 
 static __always_inline void on_safepoint_begin(struct process_state *process, const struct pt_regs *regs,
@@ -51,8 +54,7 @@ static __always_inline void on_safepoint_begin(struct process_state *process, co
         pause_end(process);
     pause_begin(process, thread);
     __builtin_memset(&jvm_state(process)->safepoint, 0, sizeof(jvm_state(process)->safepoint));
-    pause->event.operation = current_operation(jvm);
-    pause->event.requester_gc_id = requester_gc_id(jvm);
+    describe_operation(jvm, &pause->event);
     jvm_state(process)->safepoint.cycle_phases = cycle_phase_count(process);
     if (!jvm->end_time)
         jvm_state(process)->safepoint.logging_call = call_at_entry(regs);
@@ -100,8 +102,7 @@ static __always_inline bool send_pause_timed_by_jvm(struct process_state *proces
     if (!process->pause.begin_ns) {
         __builtin_memset(event, 0, sizeof(*event));
         event->header.time_ns = now_ns - (end - begin);
-        event->operation = current_operation(jvm);
-        event->requester_gc_id = requester_gc_id(jvm);
+        describe_operation(jvm, event);
     }
     event->total_ns = end - begin;
     event->ttsp_ns = sync - begin;

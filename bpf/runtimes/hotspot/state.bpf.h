@@ -16,6 +16,8 @@ struct jvm_state {
     } safepoint;
     __u64 cycle_timer;
     __u64 humongous_bytes;
+    __u64 locker_wanted_ns; // since when a thread has waited for the critical regions to end, or 0
+    __u64 locker_left_ns;   // when one last did
     __u32 park_blocker_offset;
 };
 
@@ -25,8 +27,21 @@ struct jvm_thread {
     __u64 object; // where that led, or 0
     __u64 statistics;
     __u32 object_pause_count;
-    struct call stalled_call; // for Shenandoah
+    struct call stalled_call; // for Shenandoah, and for the GCLocker
     __u64 z_phase;            // what ZGC is timing
+    __u64 humongous_words;    // of its latest such object
+    struct {
+        __u8 is_waiting;
+        __u8 is_slow; // user space has been told
+        __u32 sleeps;
+    } locker;
+    struct {
+        struct call call;
+        __u64 java_sp;
+        __u64 began_ns;
+        __u64 name;
+        __u32 pause_count;
+    } handshake;
 };
 
 _Static_assert(sizeof(struct jvm_state) <= sizeof(((struct process_state *)0)->runtime_data), "too large");

@@ -65,6 +65,9 @@ bool arch_adds_to_memory(const uint8_t *code, size_t size);
 // The offset of the pointer that a short function loads from its first argument, or 0.
 uint32_t arch_first_field_loaded(const uint8_t *code, size_t size);
 
+// The offset of the first 32-bit field from which some code takes 1, or 0.
+uint32_t arch_first_field_decremented(const uint8_t *code, size_t size);
+
 #define ARCH_MAX_TERMS 3
 
 // A name that some code logs, with the sum of an object's double fields at these offsets.

@@ -96,3 +96,17 @@ bool arch_requests_trap(const uint8_t *code, size_t size)
             return true;
     return false;
 }
+
+uint32_t arch_first_field_decremented(const uint8_t *code, size_t size)
+{
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);) {
+        const cs_x86_op *to = &instruction.to, *from = &instruction.from;
+        bool takes_one = instruction.id == X86_INS_DEC ||
+                         (instruction.id == X86_INS_SUB && from->type == X86_OP_IMM && from->imm == 1);
+        if (takes_one && to->type == X86_OP_MEM && to->size == sizeof(uint32_t) && to->mem.disp > 0 &&
+            to->mem.base != X86_REG_RIP && to->mem.base != X86_REG_RSP && !to->mem.index)
+            return to->mem.disp;
+    }
+    return 0;
+}

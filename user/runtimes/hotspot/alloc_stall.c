@@ -1,6 +1,7 @@
 // One thread's wait for memory, under ZGC and Shenandoah.
 #include "runtimes/hotspot/alloc_stall.h"
 
+#include "runtimes/hotspot/gc_locker.h"
 #include "runtimes/hotspot/threads.h"
 
 static bool add_probe(struct jvm *jvm)
@@ -43,7 +44,10 @@ void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event)
     record.alloc_stall.total_ns = known(event->total_ns);
     record.alloc_stall.thread =
         threads_describe_stalled(jvm, &event->thread, &event->thread_name, &record.arena);
-    target_send_explained(jvm->target, &event->header, &record);
+    if (gc_locker_explain(jvm, event, &record.alloc_stall, &record.arena))
+        record_send(&jvm->target->sink, &record);
+    else
+        target_send_explained(jvm->target, &event->header, &record);
 }
 
 bool alloc_stall_is_on(const struct stack *stack)

@@ -142,7 +142,7 @@ static const char *for_explicit_gc(const struct adviser *adviser)
 // G1 calls an object humongous if it is more than half a region.
 static const char *for_large_allocations(const struct adviser *adviser)
 {
-    int64_t region_bytes = adviser->jvm->collector == COLLECTOR_G1 ? size_of(adviser, "G1HeapRegionSize") : 0;
+    int64_t region_bytes = adviser->jvm->region_bytes;
     if (!region_bytes)
         return "reuse the large objects, allocate smaller ones, or raise -Xmx";
     const char *cure = arena_printf(adviser->arena, "reuse the large objects, or keep them under %s",
@@ -231,6 +231,7 @@ void cures_list(struct jvm *jvm, const flag_list *flags)
                               .release =
                                   facts->runtime_version ? strtol(facts->runtime_version, NULL, 10) : 0};
     adviser.heap_bytes = size_of(&adviser, "MaxHeapSize");
+    jvm->region_bytes = jvm->collector == COLLECTOR_G1 ? size_of(&adviser, "G1HeapRegionSize") : 0;
     facts->heap_limit_bytes = (optional){adviser.heap_bytes, adviser.heap_bytes};
     advise(&adviser, "carriers_pinned", for_pinned_carriers(&adviser));
     if (!jvm->symbols.stripped)

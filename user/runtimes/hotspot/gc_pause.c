@@ -1,6 +1,7 @@
 // Makes one pause of a safepoint and whatever the collector reported during it.
 #include "model/phases.h"
 #include "runtimes/hotspot/gc_state.h"
+#include "runtimes/hotspot/requests.h"
 #include "runtimes/hotspot/safepoint.h"
 
 #define MAX_RUNS 16
@@ -216,9 +217,13 @@ void gc_pause_on_end(struct jvm *jvm, const struct pause_event *event)
     record.pause.ttsp_ns = (optional){event->ttsp_ns, event->ttsp_ns >= 0};
     record.pause.op = safepoint_operation_name(jvm, event->operation);
     struct open_cycle *cycle = describe(jvm, event, &record);
+    requests_describe_pause(jvm, event, &record.pause, &record.arena);
+    gc_cycle_find_requester(jvm, (int64_t)event->header.time_ns);
     gc_cycle_count_pause(gc, cycle, event, !cycle && gc->pause.runs.count);
-    if (cycle && jvm->collector == COLLECTOR_SHENANDOAH && !text_equals(record.pause.kind, KIND_CYCLE))
+    if (cycle && jvm->collector == COLLECTOR_SHENANDOAH && !text_equals(record.pause.kind, KIND_CYCLE)) {
         cycle->is_one_pause = true;
+        record.pause.gc.requester = cycle->requester;
+    }
     target_send_explained(jvm->target, &event->header, &record);
     gc_pause_reset(&gc->pause, 0);
 }

@@ -59,6 +59,7 @@ struct open_cycle {
     int64_t end_ticks;
     int64_t cpu_ns; // starts below zero, by the counter's value then
     struct tally pauses;
+    struct thread *requester;
     bool failed;
     bool succeeded;
     bool began_in_pause;
@@ -113,6 +114,9 @@ struct open_cycle *gc_cycle_of_pause(struct gc *gc, uint32_t requester_gc_id);
 // Accounts for a pause in every open cycle. `owner` may be NULL.
 void gc_cycle_count_pause(struct gc *gc, struct open_cycle *owner, const struct pause_event *event,
                           bool is_other_collection);
+
+// For a cycle that has begun since then: it can be reported before the pause that started it.
+void gc_cycle_find_requester(struct jvm *jvm, int64_t since_ns);
 
 // Sends the cycle, if it has ended, and frees it.
 void gc_cycle_close(struct jvm *jvm, struct open_cycle *cycle);

@@ -4,11 +4,14 @@
 #include "runtimes/hotspot/alloc_stall.h"
 #include "runtimes/hotspot/assumptions.h"
 #include "runtimes/hotspot/gc.h"
+#include "runtimes/hotspot/gc_locker.h"
+#include "runtimes/hotspot/handshakes.h"
 #include "runtimes/hotspot/identity.h"
 #include "runtimes/hotspot/java_frames.h"
 #include "runtimes/hotspot/java_locks.h"
 #include "runtimes/hotspot/loggers.h"
 #include "runtimes/hotspot/progress.h"
+#include "runtimes/hotspot/requests.h"
 #include "runtimes/hotspot/safepoint.h"
 #include "runtimes/hotspot/stripped.h"
 #include "runtimes/hotspot/threads.h"
@@ -173,6 +176,13 @@ static void prepare_in_full(struct jvm *jvm)
         java_locks_prepare(jvm);
     gc_prepare(jvm);
     alloc_stall_prepare(jvm);
+    if (!jvm_config(jvm)->thread_offset) {
+        target_lacks(jvm->target, "requester", "its threads cannot be read");
+        return;
+    }
+    requests_prepare(jvm);
+    handshakes_prepare(jvm);
+    gc_locker_prepare(jvm);
 }
 
 static enum readiness prepare(struct jvm *jvm)
@@ -211,17 +221,49 @@ static enum readiness examine(struct target *target)
     return readiness == READY ? prepare(jvm) : readiness;
 }
 
+static void decode_own(struct jvm *jvm, const struct event_header *event)
+{
+    const struct caller_event *caller = (const struct caller_event *)event;
+    switch (event->kind) {
+    case EVENT_OPERATION_REQUEST:
+        requests_note_operation(jvm, caller);
+        break;
+    case EVENT_CYCLE_REQUEST:
+        requests_note_cycle(jvm, caller);
+        break;
+    case EVENT_HANDSHAKE_REQUEST:
+        handshakes_note_request(jvm, caller);
+        break;
+    case EVENT_HANDSHAKE:
+        handshakes_add(jvm, (const struct handshake_event *)event);
+        break;
+    case EVENT_LOCKER_LEFT:
+        gc_locker_note_leaver(jvm, caller);
+        break;
+    case EVENT_LOCKER_IS_SLOW:
+        gc_locker_look(jvm);
+        break;
+    default:
+        gc_decode(jvm, event);
+    }
+}
+
 static void decode(struct target *target, const struct event_header *event)
 {
+    struct jvm *jvm = target->runtime_state;
+    handshakes_flush(jvm, (int64_t)event->time_ns);
     if (event->type == EVENT_ALLOC_STALL)
-        alloc_stall_decode(target->runtime_state, (const struct alloc_stall_event *)event);
+        alloc_stall_decode(jvm, (const struct alloc_stall_event *)event);
+    else if (event->type == EVENT_RUNTIME)
+        decode_own(jvm, event);
     else
-        gc_decode(target->runtime_state, event);
+        gc_decode(jvm, event);
 }
 
 static void flush(struct target *target)
 {
     gc_flush(target->runtime_state);
+    handshakes_flush(target->runtime_state, INT64_MAX);
 }
 
 static void release(struct target *target)
@@ -230,6 +272,9 @@ static void release(struct target *target)
     if (!jvm)
         return;
     gc_release(jvm);
+    requests_release(jvm);
+    handshakes_release(jvm);
+    gc_locker_release(jvm);
     threads_release(jvm);
     string_cache_free(&jvm->strings);
     free(jvm);
@@ -243,6 +288,7 @@ const struct runtime hotspot_runtime = {
     .decode = decode,
     .note_start = hotspot_note_start,
     .progress = hotspot_progress,
+    .review_stall = gc_locker_review_stall,
     .flush = flush,
     .release = release,
     .cure_for_file = advice_on_mapped_file,

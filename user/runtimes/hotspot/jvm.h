@@ -28,6 +28,7 @@ struct jvm {
     int failed_starts; // looks at a JVM that seemed ready and was not
     enum collector collector;
     bool generational_zgc;
+    int64_t region_bytes;     // G1's, or 0
     bool could_poll_in_loops; // these three say which advice can help
     bool could_log_asynchronously;
     bool shares_perf_data;
@@ -36,6 +37,9 @@ struct jvm {
     struct string_cache strings; // libjvm's literals
     text_list operation_names;
     struct gc *gc;
+    struct requests *requests; // these three may be NULL
+    struct handshakes *handshakes;
+    struct gc_locker *gc_locker;
     struct thread_names *thread_names;
 };
 
@@ -47,6 +51,32 @@ static inline uint64_t jvm_address(const struct jvm *jvm, enum hotspot_symbol sy
 static inline bool jvm_has(const struct jvm *jvm, enum hotspot_symbol symbol)
 {
     return jvm->symbols.found[symbol].address;
+}
+
+// For what has had two names.
+static inline enum hotspot_symbol jvm_either(const struct jvm *jvm, enum hotspot_symbol one,
+                                             enum hotspot_symbol other)
+{
+    return jvm_has(jvm, one) ? one : other;
+}
+
+// The first word of an object of that class. If this build lacks it, no object has that word.
+static inline uint64_t jvm_vtable(const struct jvm *jvm, enum hotspot_symbol vtable)
+{
+    return jvm_has(jvm, vtable) ? jvm_address(jvm, vtable) + VTABLE_HEADER_BYTES : LAYOUT_MISSING;
+}
+
+// The thread in a caller_event, with its stack.
+static inline struct thread *jvm_describe_caller(const struct jvm *jvm, const struct caller_event *caller,
+                                                 struct arena *arena)
+{
+    return jvm->target->describe(jvm->target->describe_context, &caller->capture, arena);
+}
+
+// Unwinding can wait until the stack is wanted. `*place` is NULL or was set by this, and is for free().
+static inline void caller_keep(struct caller_event **place, const struct caller_event *caller)
+{
+    *place = memcpy(must(realloc(*place, sizeof(*caller))), caller, sizeof(*caller));
 }
 
 static inline struct hotspot_config *jvm_config(const struct jvm *jvm)

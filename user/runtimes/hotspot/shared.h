@@ -25,16 +25,31 @@ enum hotspot_probe {
     PROBE_Z_STALL_END,
     PROBE_Z_GENERATIONAL_STALL_END,
     PROBE_ALLOCATION_FAILURE,
+    PROBE_OPERATION_REQUEST,
+    PROBE_CYCLE_REQUEST,
+    PROBE_CLASS_SPACE_REQUEST,
+    PROBE_HUMONGOUS_REQUEST,
+    PROBE_HANDSHAKE,
+    PROBE_LOCKER_WAIT,
+    PROBE_LOCKER_LEAVE,
 };
 
-// The kinds of EVENT_RUNTIME. The first is a gc_event, and the others are copy_events.
+// The kinds of EVENT_RUNTIME.
 enum hotspot_event {
     EVENT_GC,
+    // These are copy_events.
     EVENT_TIMER_PHASES,
     EVENT_CYCLE_PAUSE_PHASES,
     EVENT_G1_FIELDS,
     EVENT_G1_WORKER_TIMES,
     EVENT_G1_WORK_COUNTS,
+    // These are caller_events.
+    EVENT_OPERATION_REQUEST, // its subject is the operation's address
+    EVENT_CYCLE_REQUEST,     // the number of the cause, or CAUSE_OF_CLASS_SPACE
+    EVENT_HANDSHAKE_REQUEST, // the address of the handshake's name
+    EVENT_LOCKER_LEFT,
+    EVENT_HANDSHAKE,
+    EVENT_LOCKER_IS_SLOW, // only a header
 };
 
 #define MAX_THREAD_CLASSES 20
@@ -133,6 +148,16 @@ struct hotspot_config {
     __u32 g1_arrays_offset;   // in G1GCPhaseTimes
     __u32 g1_fields_bytes;
     __u32 allocation_failure_may_not_wait; // its third argument says
+
+    // What a thread asks the VM thread for. The first three are vtables.
+    __u64 allocation_operations[2];
+    __u64 handshake_operation;
+    __u64 allocators[2];
+    __u64 large_words;            // the size from which an object is to blame for a collection
+    __u32 operation_words_offset; // where there are no allocators
+
+    __u32 locker_is_polled; // from JDK 25 one thread polls for the critical regions to end
+    __u64 locker_count;     // before that, of the threads that are in one
 };
 
 _Static_assert(sizeof(struct hotspot_config) <= RUNTIME_CONFIG_BYTES, "it must fit in a target_config");
@@ -173,4 +198,28 @@ struct copy_event {
     __u32 size;
     __u32 position; // of a G1 worker array among them all
     __u8 bytes[];
+};
+
+#define CAUSE_OF_CLASS_SPACE (~0ULL)
+// In place of the name of an allocation stall.
+#define STALL_FOR_LOCKER 1
+
+// A thread, at the moment when it asked the JVM for something.
+struct caller_event {
+    struct event_header header;
+    struct caller_request {
+        __u64 subject;
+        // The object that it may have been allocating. Either is 0 if unknown.
+        __u64 class;
+        __u64 words;
+    } request;
+    struct capture capture;
+};
+
+// The header has its start.
+struct handshake_event {
+    struct event_header header;
+    __u64 total_ns;
+    __u64 name;
+    struct thread_identity thread;
 };

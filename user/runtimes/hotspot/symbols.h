@@ -22,6 +22,36 @@
     X(THREAD_DUMP_VTABLE,     "_ZTV13VM_ThreadDump") \
     X(THREAD_DUMP_TYPE,       "_ZNK13VM_ThreadDump4typeEv") \
     X(CLOSE_SCOPE,            "ScopedMemoryAccess_closeScope") \
+    X(EXECUTE_OPERATION,      "_ZN8VMThread7executeEP12VM_Operation") \
+    X(GEN_ALLOCATION,         "_ZTV26VM_GenCollectForAllocation") \
+    X(SERIAL_ALLOCATION,      "_ZTV29VM_SerialCollectForAllocation") \
+    X(PARALLEL_ALLOCATION,    "_ZTV31VM_ParallelCollectForAllocation") \
+    X(PARALLEL_ALLOCATION_21, "_ZTV29VM_ParallelGCFailedAllocation") \
+    X(G1_ALLOCATION,          "_ZTV25VM_G1CollectForAllocation") \
+    X(G1_ALLOCATION_8,        "_ZTV23VM_G1IncCollectionPause") \
+    X(G1_HUMONGOUS_REQUEST_8, "_ZN15G1CollectedHeap28attempt_allocation_humongousEmPjS0_") \
+    X(OBJECT_ALLOCATOR,       "_ZTV12ObjAllocator") \
+    X(ARRAY_ALLOCATOR,        "_ZTV17ObjArrayAllocator") \
+    X(Z_COLLECT,              "_ZN14ZCollectedHeap7collectEN7GCCause5CauseE") \
+    X(X_COLLECT,              "_ZN14XCollectedHeap7collectEN7GCCause5CauseE") \
+    X(SHENANDOAH_COLLECT,     "_ZN14ShenandoahHeap7collectEN7GCCause5CauseE") \
+    X(Z_CLASS_SPACE,          "_ZN14ZCollectedHeap34satisfy_failed_metadata_allocationE*") \
+    X(X_CLASS_SPACE,          "_ZN14XCollectedHeap34satisfy_failed_metadata_allocationE*") \
+    X(SHENANDOAH_CLASS_SPACE, "_ZN14ShenandoahHeap34satisfy_failed_metadata_allocationE*") \
+    X(HANDSHAKE_ALL,          "_ZTV22VM_HandshakeAllThreads") \
+    X(HANDSHAKE_OPERATION,    "_ZTV18HandshakeOperation") \
+    X(HANDSHAKE_ONE,          "_ZN9Handshake7executeEP16HandshakeClosureP17ThreadsListHandleP10JavaThread") \
+    X(HANDSHAKE_ONE_17,       "_ZN9Handshake7executeEP16HandshakeClosureP10JavaThread") \
+    X(LOCKER_WAIT,            "_ZN8GCLocker17stall_until_clearEv") \
+    X(LOCKER_WAIT_8,          "_ZN9GC_locker17stall_until_clearEv") \
+    X(LOCKER_LEAVE,           "_ZN8GCLocker10jni_unlockEP10JavaThread") \
+    X(LOCKER_LEAVE_8,         "_ZN9GC_locker10jni_unlockEP10JavaThread") \
+    X(LOCKER_COUNT,           "_ZN8GCLocker15_jni_lock_countE") \
+    X(LOCKER_COUNT_8,         "_ZN9GC_locker15_jni_lock_countE") \
+    X(LOCKER_IS_WANTED,       "_ZN8GCLocker9_needs_gcE") \
+    X(LOCKER_POLL,            "_ZN8GCLocker5blockEv") \
+    X(LOCKER_ENTER_SLOWLY,    "_ZN8GCLocker10enter_slowEP10JavaThread") \
+    X(Z_CRITICAL_COUNT,       "_ZN12ZJNICritical6_countE") \
     X(USE_CMS,                "UseConcMarkSweepGC") \
     X(GENERATIONAL_HEAP,      "_ZTV16GenCollectedHeap") \
     X(SERIAL_HEAP,            "_ZTV10SerialHeap") \

@@ -1,0 +1,13 @@
+// The time for which application threads wait for handshakes.
+#pragma once
+
+#include "runtimes/hotspot/jvm.h"
+
+void handshakes_prepare(struct jvm *jvm);
+void handshakes_release(struct jvm *jvm);
+
+void handshakes_note_request(struct jvm *jvm, const struct caller_event *caller);
+void handshakes_add(struct jvm *jvm, const struct handshake_event *event);
+
+// Sends or drops the sums that had run their time by then.
+void handshakes_flush(struct jvm *jvm, int64_t now_ns);
