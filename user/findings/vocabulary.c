@@ -70,8 +70,8 @@ static const struct word *word_for(const char *text)
 
 struct meaning vocabulary_meaning(const char *kind, const char *cause, const char *op)
 {
-    const struct word *word = word_for(cause);
-    word = word ? word : word_for(op);
+    // Before JDK 13 a collection can share the safepoint that another operation began.
+    const struct word *word = word_for(cause ? cause : op);
     if (word)
         return word->meaning;
     return (struct meaning){text_equals(kind, KIND_VM) ? ORIGIN_HOUSEKEEPING : ORIGIN_ALLOCATION, 0, 0};

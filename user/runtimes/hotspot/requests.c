@@ -214,7 +214,8 @@ void requests_describe_pause(struct jvm *jvm, const struct pause_event *event, s
         struct caller_event *caller = jvm->requests->waiting[i];
         bool is_its_own = caller && caller->request.subject == event->request &&
                           caller->header.time_ns < event->header.time_ns + (uint64_t)event->total_ns;
-        if (is_its_own)
+        // Before JDK 13 a step of a cycle can share the safepoint that another operation began.
+        if (is_its_own && !text_equals(pause->kind, KIND_CYCLE))
             blame(jvm, caller, pause, arena);
         // Whoever else wanted memory gives its operation up. Its next may be at that address, for little.
         if (caller && has_collected && caller->header.time_ns < event->header.time_ns)
