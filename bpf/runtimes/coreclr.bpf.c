@@ -111,6 +111,17 @@ static __always_inline void on_coreclr_collection(struct process_state *process,
     emit(process, EVENT_RUNTIME, &event, sizeof(event));
 }
 
+static __always_inline void on_coreclr_request(struct process_state *process, struct thread_state *thread,
+                                               __u64 now_ns)
+{
+    struct coreclr_request_event event;
+    __builtin_memset(&event, 0, sizeof(event));
+    event.header.kind = EVENT_CORECLR_REQUEST;
+    event.header.time_ns = now_ns;
+    identify_current(process, thread, &event.thread);
+    emit(process, EVENT_RUNTIME, &event, sizeof(event));
+}
+
 SEC("uprobe")
 int coreclr_probe(struct pt_regs *regs)
 {
@@ -133,6 +144,9 @@ int coreclr_probe(struct pt_regs *regs)
         break;
     case PROBE_RESTART_END:
         on_restart_end(process, thread, now_ns);
+        break;
+    case PROBE_CORECLR_COLLECT:
+        on_coreclr_request(process, thread, now_ns);
         break;
     default:
         on_coreclr_collection(process, probe == PROBE_CORECLR_GC_END, now_ns);

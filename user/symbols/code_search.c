@@ -80,9 +80,10 @@ struct places code_find_bytes(const struct elf_image *file, const void *bytes, s
     return search.found;
 }
 
-struct places code_find_pointers(const struct elf_image *file, const struct places *targets)
+// The other ends of the pointers that are at these places, or else that lead to them.
+static struct places follow_pointers(const struct elf_image *file, const struct places *ends, bool forwards)
 {
-    struct places found = {.overflowed = targets->overflowed};
+    struct places found = {.overflowed = ends->overflowed};
     Elf *elf = elf_image_begin(file);
     GElf_Shdr header;
     uint64_t bytes = 0;
@@ -94,11 +95,22 @@ struct places code_find_pointers(const struct elf_image *file, const struct plac
         GElf_Rela relocation;
         for (int i = 0; gelf_getrela(data, i, &relocation); i++)
             if (GELF_R_TYPE(relocation.r_info) == ARCH_RELATIVE_RELOCATION &&
-                places_have(targets, (uint64_t)relocation.r_addend))
-                places_add(&found, relocation.r_offset);
+                places_have(ends, forwards ? relocation.r_offset : (uint64_t)relocation.r_addend))
+                places_add(&found, forwards ? (uint64_t)relocation.r_addend : relocation.r_offset);
     }
     elf_image_end(elf);
     return found;
+}
+
+struct places code_find_pointers(const struct elf_image *file, const struct places *targets)
+{
+    return follow_pointers(file, targets, false);
+}
+
+uint64_t code_pointer_at(const struct elf_image *file, uint64_t place)
+{
+    struct places found = follow_pointers(file, &(struct places){.items = {place}, .count = 1}, true);
+    return places_only(&found);
 }
 
 struct near_search {

@@ -25,6 +25,9 @@ struct places code_find_bytes(const struct elf_image *file, const void *bytes, s
 // Where the loader puts a pointer to one of these.
 struct places code_find_pointers(const struct elf_image *file, const struct places *targets);
 
+// What the loader points to from one place, or 0.
+uint64_t code_pointer_at(const struct elf_image *file, uint64_t place);
+
 // The instructions of one kind that refer to one of the targets, plus an offset.
 struct places code_find_uses(const struct elf_image *file, enum reference_kind kind,
                              const struct places *targets, uint64_t offset);

@@ -6,17 +6,27 @@
 
 #define OLDEST_GENERATION 2
 #define CYCLE_NAME "Background GC"
+// The runtime may decline a request, which must not be taken for that of a later collection.
+#define LONGEST_REQUEST_NS (10 * NS_PER_S)
 
 // As the runtime's events name them.
 static const char *const suspension_reasons[] = {
     "Other", "GC", "AppDomainShutdown", "CodePitching", "Shutdown", "Debugger", "GCPrep", "DebuggerSweep"};
-static const char *const gc_reasons[] = {"AllocSmall",        "Induced",
-                                         "LowMemory",         "Empty",
-                                         "AllocLarge",        "OutOfSpaceSOH",
-                                         "OutOfSpaceLOH",     "InducedNotForced",
-                                         "Internal",          "InducedLowMemory",
-                                         "InducedCompacting", "LowMemoryHost",
-                                         "PMFullGC",          "LowMemoryHostBlocking"};
+static const char *const gc_reasons[] = {"AllocSmall",
+                                         "Induced",
+                                         "LowMemory",
+                                         "Empty",
+                                         "AllocLarge",
+                                         "OutOfSpaceSOH",
+                                         "OutOfSpaceLOH",
+                                         "InducedNotForced",
+                                         "Internal",
+                                         "InducedLowMemory",
+                                         "InducedCompacting",
+                                         "LowMemoryHost",
+                                         "PMFullGC",
+                                         "LowMemoryHostBlocking",
+                                         [17] = "InducedAggressive"};
 static const char *const generations[] = {"0", "1", "2"};
 
 #define NAME_IN(names, number) ((number) < COUNT_OF(names) ? (names)[number] : NULL)
@@ -25,6 +35,7 @@ struct background_gc {
     int64_t began_ns; // 0 if there is none
     bool began_before_attach;
     struct coreclr_gc_event start;
+    struct thread_identity requester;
     int64_t pauses, pause_total_ns, pause_max_ns;
 };
 
@@ -32,6 +43,8 @@ struct collections {
     struct coreclr_gc_event heaviest; // of the blocking collections since the last pause, if it has a time
     struct coreclr_gc_event latest_start;
     struct background_gc background;
+    struct coreclr_request_event request; // the latest, until a collection takes it
+    struct thread_identity requester;     // of the latest collection to start; a tid of 0 is nobody
 };
 
 struct collections *collections_new(void)
@@ -44,6 +57,26 @@ static struct collection collection_of(const struct coreclr_gc_settings *setting
     return (struct collection){.gc_id = {(int64_t)settings->index, settings->index <= INT64_MAX},
                                .cause = NAME_IN(gc_reasons, settings->reason),
                                .generation = NAME_IN(generations, settings->generation)};
+}
+
+static struct thread *requester_of(struct target *target, const struct thread_identity *thread,
+                                   struct arena *arena)
+{
+    return thread->tid ? target_thread(target, thread, arena) : NULL;
+}
+
+// The runtime induces collections itself too, as for GC.AddMemoryPressure.
+static void take_request(struct collections *state, const struct coreclr_gc_event *start)
+{
+    const char *cause = NAME_IN(gc_reasons, start->settings.reason);
+    if (start->settings.index == state->latest_start.settings.index)
+        return;
+    state->requester.tid = 0;
+    if (!text_starts_with(cause, "Induced") || text_ends_with(cause, "LowMemory"))
+        return;
+    if (start->header.time_ns - state->request.header.time_ns < LONGEST_REQUEST_NS)
+        state->requester = state->request.thread;
+    state->request.thread.tid = 0;
 }
 
 static void send_cycle(struct target *target, const struct background_gc *background,
@@ -60,6 +93,7 @@ static void send_cycle(struct target *target, const struct background_gc *backgr
         .cpu_ns = known((int64_t)(end->background_cpu_ns - background->start.background_cpu_ns)),
         .outcome = OUTCOME_DONE,
     };
+    record.cycle.gc.requester = requester_of(target, &background->requester, &record.arena);
     record_send(&target->sink, &record);
 }
 
@@ -70,9 +104,11 @@ static void on_collection(struct target *target, const struct coreclr_gc_event *
     struct background_gc *background = &state->background;
     const struct coreclr_gc_settings *settings = &event->settings;
     if (!event->is_end) {
+        take_request(state, event);
         state->latest_start = *event;
         if (settings->concurrent)
-            *background = (struct background_gc){.began_ns = (int64_t)event->header.time_ns, .start = *event};
+            *background = (struct background_gc){
+                .began_ns = (int64_t)event->header.time_ns, .start = *event, .requester = state->requester};
         return;
     }
     bool is_background = background->began_ns && background->start.settings.index == settings->index;
@@ -122,7 +158,11 @@ static void on_pause(struct target *target, const struct pause_event *event)
     record.pause.total_ns = known(MAX(event->total_ns, 0));
     record.pause.ttsp_ns = (optional){event->ttsp_ns, event->ttsp_ns >= 0};
     record.pause.op = NAME_IN(suspension_reasons, event->operation);
-    describe(target->runtime_state, event, &record.pause);
+    struct collections *state = target->runtime_state;
+    describe(state, event, &record.pause);
+    if (state->latest_start.header.time_ns >= event->header.time_ns &&
+        !text_equals(record.pause.kind, KIND_CYCLE))
+        record.pause.gc.requester = requester_of(target, &state->requester, &record.arena);
     pause_set_phases(&record.pause, &(phase_list){0}, &record.arena);
     target_send_explained(target, &event->header, &record);
 }
@@ -131,6 +171,8 @@ void collections_decode(struct target *target, const struct event_header *event)
 {
     if (event->type == EVENT_PAUSE)
         on_pause(target, (const struct pause_event *)event);
+    else if (event->type == EVENT_RUNTIME && event->kind == EVENT_CORECLR_REQUEST)
+        ((struct collections *)target->runtime_state)->request = *(const struct coreclr_request_event *)event;
     else if (event->type == EVENT_RUNTIME)
         on_collection(target, (const struct coreclr_gc_event *)event);
 }

@@ -101,6 +101,8 @@ static void prepare_collections(struct target *target, const struct landmarks *l
     target_know_roles_by_name(target, SERVER_THREAD, BACKGROUND_THREAD);
     if (!landmarks->gc_settings[0])
         target_lacks(target, "kind", "the functions that start and end a collection were not found");
+    if (!landmarks->collect || !target_add_probe(target, PROBE_CORECLR_COLLECT, landmarks->collect))
+        target_lacks(target, "requester", "the function that GC.Collect calls was not found");
     for (int i = 0; i < CORECLR_GC_COPIES && landmarks->gc_settings[i]; i++) {
         target_add_probe(target, PROBE_CORECLR_GC_START, landmarks->gc_starts[i]);
         target_add_probe(target, PROBE_CORECLR_GC_END, landmarks->gc_ends[i]);

@@ -53,6 +53,15 @@ static bool find_loggers(const struct elf_image *file, const char *message, uint
     return functions[0] != functions[1];
 }
 
+// A table of the functions that managed code may call has each one's name, at `name_offset` from it.
+static uint64_t find_callable(const struct elf_image *file, const char *name, int name_offset)
+{
+    struct places names = code_find_bytes(file, name, strlen(name) + 1);
+    struct places entries = code_find_pointers(file, &names);
+    uint64_t entry = places_only(&entries), function = entry ? code_pointer_at(file, entry - name_offset) : 0;
+    return function && elf_image_function_start(file, function) == function ? function : 0;
+}
+
 static void search(const struct elf_image *file, const void *question, void *result, size_t size)
 {
     (void)question, (void)size;
@@ -63,6 +72,9 @@ static void search(const struct elf_image *file, const void *question, void *res
     landmarks->suspend_begin = find_event_wrapper(file, "DotNETRuntime:GCSuspendEEBegin_V1");
     landmarks->suspend_end = find_event_wrapper(file, "DotNETRuntime:GCSuspendEEEnd_V1");
     landmarks->restart_end = find_event_wrapper(file, "DotNETRuntime:GCRestartEEEnd_V1");
+    landmarks->collect = find_callable(file, "GCInterface_Collect", -(int)sizeof(uint64_t));
+    if (!landmarks->collect) // .NET 6
+        landmarks->collect = find_callable(file, "_Collect", sizeof(uint64_t));
 }
 
 struct landmarks landmarks_find(const struct elf_image *file)

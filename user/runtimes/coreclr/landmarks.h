@@ -9,6 +9,7 @@ struct landmarks {
     uint64_t suspend_begin;
     uint64_t suspend_end;
     uint64_t restart_end;
+    uint64_t collect; // what GC.Collect calls
     // The collector is compiled twice, for workstations and for servers. These are all found, or none.
     uint64_t gc_starts[CORECLR_GC_COPIES];
     uint64_t gc_ends[CORECLR_GC_COPIES];

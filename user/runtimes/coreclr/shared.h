@@ -9,6 +9,13 @@ enum coreclr_probe {
     PROBE_RESTART_END,
     PROBE_CORECLR_GC_START,
     PROBE_CORECLR_GC_END,
+    PROBE_CORECLR_COLLECT,
+};
+
+// The kinds of EVENT_RUNTIME.
+enum coreclr_event {
+    EVENT_CORECLR_GC,
+    EVENT_CORECLR_REQUEST,
 };
 
 #define CORECLR_GC_COPIES 2
@@ -34,10 +41,15 @@ struct coreclr_gc_settings {
     __u32 interrupts_background;
 };
 
-// The only EVENT_RUNTIME.
 struct coreclr_gc_event {
     struct event_header header;
     __u64 background_cpu_ns; // so far
     __u64 is_end;
     struct coreclr_gc_settings settings;
+};
+
+// A call of GC.Collect.
+struct coreclr_request_event {
+    struct event_header header;
+    struct thread_identity thread;
 };
