@@ -63,7 +63,7 @@ struct pause_event {
 struct alloc_stall_event {
     struct event_header header;
     __s64 total_ns;
-    __u64 name; // the runtime's, for what kind of stall it was
+    __u64 is_held_up; // the runtime knows that no collection could start
     struct thread_identity thread;
     struct activity_times collector; // what the GC threads did meanwhile
     struct thread_name thread_name;

@@ -100,7 +100,7 @@ bool weigh_class_space(UNUSED const struct rule *rule, const struct context *con
     if (event->meaning.origin != ORIGIN_CLASS_SPACE || event->is_going)
         return false;
     charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
-    charge->count = event->is_collection && !context->repeats_last_collection;
+    charge->count = (event->is_collection && !context->repeats_last_collection) || !event->cause;
     bool is_alike = context->repeats_last_request && context->since_last_request_us > SAME_ALLOCATION_US;
     charge->points =
         (double)charge->count / (is_alike ? event->meaning.too_many_alike : event->meaning.too_many);
@@ -113,7 +113,8 @@ void describe_frequency(const struct context *context, const struct problem *pro
                         struct arena *arena)
 {
     const struct exhibit *worst = &problem->exhibit;
-    const char *tally = words_tally(problem, worst->kind ? "collection" : "pause", arena);
+    const char *tally = words_tally(
+        problem, worst->kind && !text_equals(worst->kind, KIND_VM) ? "collection" : "pause", arena);
     if (problem->rule->weigh == weigh_class_space)
         finding->text = arena_printf(
             arena, "%s, for lack of room for classes (%s).%s%s", tally,

@@ -272,14 +272,6 @@ int64_t problem_deadline_us(const struct problem *problem)
     return MAX(deadline_us, 2 * going->to_us - going->from_us + 2 * STALL_DELAY_US);
 }
 
-static const char *advice_for(const struct context *context, const char *key)
-{
-    list_for_each (advice, &context->attach.attach.advice)
-        if (key && text_equals(advice->key, key))
-            return advice->text;
-    return NULL;
-}
-
 static const char *choose_cure(const struct problem *problem, const struct context *context)
 {
     const struct rule *rule = problem->rule;
@@ -287,17 +279,18 @@ static const char *choose_cure(const struct problem *problem, const struct conte
     // What asked for a pause has no bearing on what held it up, or on a heap that is full anyway.
     bool follows_cause =
         !rule->verdict && rule->kind != FINDING_HEAP_FULL && rule->kind != FINDING_HEAP_GROWING;
-    const char *keys[] = {follows_cause ? worst->cause : NULL, follows_cause ? worst->op : NULL};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (advice_for(context, keys[i]))
-            return advice_for(context, keys[i]);
-    // The general advice is about the heap, and would not help these.
     enum origin origin = vocabulary_meaning(worst->kind, worst->cause, worst->op).origin;
+    bool follows_op = follows_cause && vocabulary_meaning(worst->kind, NULL, worst->op).origin == origin;
+    const char *keys[] = {follows_cause ? worst->cause : NULL, follows_op ? worst->op : NULL};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (context_advice(context, keys[i]))
+            return context_advice(context, keys[i]);
+    // The general advice is about the heap, and would not help these.
     if (follows_cause &&
         (origin == ORIGIN_CLASS_SPACE || (rule->kind == FINDING_LONG_PAUSE && origin != ORIGIN_ALLOCATION) ||
          (worst->sort == SORT_MEMORY_WAIT && worst->cause)))
         return NULL;
-    const char *advice = advice_for(context, finding_name(rule->kind));
+    const char *advice = context_advice(context, finding_name(rule->kind));
     return advice ? advice : rule->cure;
 }
 

@@ -153,6 +153,15 @@ extern const size_t rule_count;
 
 #define KIND_BIT(kind) (1u << (kind))
 
+// The runtime's cure for a finding, a cause or an operation, or NULL. `key` may be NULL.
+static inline const char *context_advice(const struct context *context, const char *key)
+{
+    list_for_each (advice, &context->attach.attach.advice)
+        if (key && text_equals(advice->key, key))
+            return advice->text;
+    return NULL;
+}
+
 static inline double seconds_of(int64_t ns)
 {
     return (double)ns / NS_PER_S;

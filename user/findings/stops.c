@@ -9,6 +9,7 @@
 
 // Long enough for the threads that a blocked write holds up to have been reported.
 #define LOG_WRITE_DELAY_US (3 * US_PER_S / 2)
+#define MAX_CURES 4
 
 bool weigh_verdict(const struct rule *rule, const struct context *context, const struct event *event,
                    struct charge *charge)
@@ -125,7 +126,9 @@ bool weigh_request(const struct rule *rule, const struct context *context, const
     charge->ns = event->sort == SORT_PAUSE ? event_own_ns(event) + event->parts.ns[VERDICT_CPU_CONTENDED] : 0;
     charge->max_ns = charge->ns = MIN(charge->ns, event->ns);
     charge->is_decisive = charge->ns >= context->slow_ns;
-    charge->culprit = event->requester;
+    // What is usual in small numbers befalls any thread now and then.
+    bool is_usual = event->meaning.too_many > event->meaning.too_many_alike;
+    charge->culprit = is_usual && !context->repeats_last_request ? NULL : event->requester;
     // A request that starts a cycle can bring a young collection and several steps, and counts once.
     bool counts = origin == ORIGIN_ASKED_TO_OPERATE
                       ? !text_equals(event->kind, KIND_CYCLE)
@@ -146,12 +149,30 @@ bool weigh_handshake(UNUSED const struct rule *rule, const struct context *conte
         return false;
     charge->points = seconds_of(event->ns);
     charge->is_decisive = event->max_ns >= context->slow_ns;
-    charge->culprit = event->requester;
+    // In a flood only some have a stack, and those speak for the rest.
+    charge->culprit = event->requester && event->requester->stack.count ? event->requester : NULL;
     return true;
 }
 
-void describe_requests(UNUSED const struct context *context, const struct problem *problem,
-                       struct finding *finding, struct arena *arena)
+// Each culprit may have asked for something else.
+static const char *cures_for(const struct context *context, const struct problem *problem,
+                             struct arena *arena)
+{
+    const char *all = NULL;
+    for (size_t i = 0; i < MIN(problem->culprit_count, MAX_CURES); i++) {
+        const struct culprit *each = &problem->culprits[i];
+        const char *cure =
+            problem->rule->kind == FINDING_EXPLICIT_GC ? vocabulary_cure_for_caller(each->thread) : NULL;
+        cure = cure ? cure : context_advice(context, each->title);
+        cure = cure ? cure : context_advice(context, finding_name(problem->rule->kind));
+        if (cure && !(all && strstr(all, cure)))
+            all = all ? arena_printf(arena, "%s; %s", all, cure) : cure;
+    }
+    return all;
+}
+
+void describe_requests(const struct context *context, const struct problem *problem, struct finding *finding,
+                       struct arena *arena)
 {
     const struct exhibit *worst = &problem->exhibit;
     const char *noun = problem->rule->kind == FINDING_EXPLICIT_GC ? "requested collection"
@@ -160,13 +181,15 @@ void describe_requests(UNUSED const struct context *context, const struct proble
     const char *text = words_tally(problem, noun, arena), *separator = ". ";
     for (const struct culprit *each = problem->culprits; each < problem->culprits + problem->culprit_count;
          each++) {
-        text = arena_printf(arena, "%s%s%s by %s", text, separator, each->title ? each->title : "Asked for",
-                            words_thread(each->thread, arena));
+        text = arena_printf(arena, "%s%s%s by %s%s", text, separator, each->title ? each->title : "Asked for",
+                            words_thread(each->thread, arena),
+                            words_if(", for ", vocabulary_acts_for(each->thread), arena));
         separator = "; ";
     }
     finding->text = arena_printf(
         arena, "%s%s.", text,
         problem->culprit_count ? "" : words_if(": ", worst->cause ? worst->cause : worst->op, arena));
+    finding->cure = cures_for(context, problem, arena);
 }
 
 bool weigh_long_pause(UNUSED const struct rule *rule, const struct context *context,

@@ -3,6 +3,9 @@
 
 #include "model/labels.h"
 
+#define CALLER_DEPTH 4
+#define RMI_CURE "raise -Dsun.rmi.dgc.server.gcInterval and -Dsun.rmi.dgc.client.gcInterval"
+
 // The start of a cause, or else of an operation. The first that matches counts.
 static const struct word {
     const char *prefix;
@@ -17,6 +20,7 @@ static const struct word {
     {"AllocLarge", {ORIGIN_LARGE_OBJECT, 10, 10}},
     {"OutOfSpaceLOH", {ORIGIN_LARGE_OBJECT, 10, 10}},
     {"Metadata GC", {ORIGIN_CLASS_SPACE, 8, 1}},
+    {"CollectForMetadataAllocation", {ORIGIN_CLASS_SPACE, 30, 2}},
     {"Heap Inspection", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
     {"Heap Dump", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
     {"GC_HeapInspection", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
@@ -103,6 +107,28 @@ int vocabulary_own_frame(const struct thread *thread)
         best_score = MAX(best_score, score);
     }
     return best;
+}
+
+const char *vocabulary_cure_for_caller(const struct thread *thread)
+{
+    static const struct advice callers[] = {
+        {"java.nio.Bits.reserveMemory", "reuse direct buffers, or raise -XX:MaxDirectMemorySize"},
+        {"sun.rmi.transport.GC$Daemon.run", RMI_CURE},
+        {"sun.misc.GC$Daemon.run", RMI_CURE},
+        {"sun.management.MemoryImpl.gc", "stop calling gc on the Memory MBean"},
+    };
+    for (size_t i = 0; i < MIN(thread->stack.count, CALLER_DEPTH); i++)
+        for (size_t j = 0; j < COUNT_OF(callers); j++)
+            if (text_equals(thread->stack.items[i], callers[j].key))
+                return callers[j].text;
+    return NULL;
+}
+
+const char *vocabulary_acts_for(const struct thread *thread)
+{
+    if (text_equals(thread->name, "Attach Listener"))
+        return "a tool such as jcmd";
+    return text_equals(thread->name, "Signal Dispatcher") ? "a SIGQUIT" : NULL;
 }
 
 bool vocabulary_loads_class(const struct thread *thread)

@@ -28,6 +28,12 @@ struct meaning vocabulary_meaning(const char *kind, const char *cause, const cha
 // most telling of those. -1 if there is no method in the stack.
 int vocabulary_own_frame(const struct thread *thread);
 
+// The cure if it is the runtime's own library that asks for a collection, or NULL.
+const char *vocabulary_cure_for_caller(const struct thread *thread);
+
+// On whose behalf one of the runtime's threads asks for things, or NULL.
+const char *vocabulary_acts_for(const struct thread *thread);
+
 // Whether the thread, which may be NULL, is loading a class.
 bool vocabulary_loads_class(const struct thread *thread);
 

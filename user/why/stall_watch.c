@@ -1,6 +1,8 @@
 // Finds what is still going after too long, and decides when to report it.
 #include "why/stall_watch.h"
 
+#include <sys/syscall.h>
+
 #include "locks/holder.h"
 #include "locks/idle.h"
 #include "locks/lock_table.h"
@@ -167,7 +169,9 @@ static void add_waits(struct stall_watch *watch, const snapshot_list *threads, b
 {
     list_for_each (thread, threads) {
         struct ongoing_stall wait = {.tid = thread->identity.tid, .is_lower_bound = thread->is_untouched};
-        if (thread->wants_memory_since_ns && thread->activity != ACTIVITY_RUNNING) {
+        // One that polls is often found between waking and going back to sleep.
+        if (thread->wants_memory_since_ns &&
+            (thread->activity != ACTIVITY_RUNNING || thread->registers.syscall == SYS_clock_nanosleep)) {
             wait.kind = STALL_ALLOC_STALL;
             wait.began_ns = (int64_t)thread->wants_memory_since_ns;
             add_wait(watch, stalls, wait, arena);

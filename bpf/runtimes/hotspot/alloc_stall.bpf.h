@@ -4,6 +4,7 @@
 #include "bpf/runtimes/hotspot/thread_names.bpf.h"
 
 #define Z_PHASE_NAME_OFFSET 16
+#define Z_STALL_NAME_START 0x697461636f6c6c41ULL // "Allocati"
 
 static __always_inline void begin_stall(struct process_state *process, struct thread_state *thread,
                                         __u64 now_ns)
@@ -14,7 +15,7 @@ static __always_inline void begin_stall(struct process_state *process, struct th
 
 // A `total_ns` of 0 ends it without a record.
 static __noinline void end_stall(struct process_state *process, struct thread_state *thread, __u64 end_ns,
-                                 __s64 total_ns, __u64 name)
+                                 __s64 total_ns, bool is_held_up)
 {
     if (jvm_thread(thread)->stalled_call.return_slot)
         follow_every_switch(process, -1);
@@ -22,33 +23,22 @@ static __noinline void end_stall(struct process_state *process, struct thread_st
     struct alloc_stall_event *event = alloc_stall_end(process, thread, end_ns, total_ns);
     if (!event)
         return;
-    event->name = name;
+    event->is_held_up = is_held_up;
     recall_java_name(&event->thread_name);
     bpf_ringbuf_submit(event, wakeup_for(EVENT_ALLOC_STALL));
 }
 
-// A thread that wakes from a stall can meet a relocation stall before the first has been reported.
-static __always_inline bool is_nested_z_stall(const struct thread_state *thread, __u64 phase)
+// ZGC times its relocation stalls and its waits for JNI critical regions with the same functions.
+static __always_inline bool is_z_stall(__u64 phase)
 {
-    return thread->allocation.began_ns && jvm_thread(thread)->z_phase != phase;
-}
-
-static __always_inline void on_z_stall_start(struct process_state *process, struct thread_state *thread,
-                                             __u64 phase, __u64 now_ns)
-{
-    if (is_nested_z_stall(thread, phase))
-        return;
-    jvm_thread(thread)->z_phase = phase;
-    begin_stall(process, thread, now_ns);
+    return user_u64(user_u64(phase + Z_PHASE_NAME_OFFSET)) == Z_STALL_NAME_START;
 }
 
 // ZGC times its own stalls. The arguments point to its two clock readings.
 static __always_inline void on_z_stall_end(struct process_state *process, struct thread_state *thread,
-                                           __u64 phase, __u64 start, __u64 end, __u64 now_ns)
+                                           __u64 start, __u64 end, __u64 now_ns)
 {
-    if (!is_nested_z_stall(thread, phase))
-        end_stall(process, thread, now_ns, user_u64(end) - user_u64(start),
-                  user_u64(phase + Z_PHASE_NAME_OFFSET));
+    end_stall(process, thread, now_ns, user_u64(end) - user_u64(start), false);
 }
 
 // Shenandoah does not. Its stall runs from the call that handles the failure until the thread last resumed
@@ -56,7 +46,7 @@ static __always_inline void on_z_stall_end(struct process_state *process, struct
 static __always_inline void finish_waiting_call(struct process_state *process, struct thread_state *thread)
 {
     __u64 began_ns = thread->allocation.began_ns, resumed_ns = thread->resumed_ns;
-    end_stall(process, thread, resumed_ns, resumed_ns > began_ns ? resumed_ns - began_ns : 0, 0);
+    end_stall(process, thread, resumed_ns, resumed_ns > began_ns ? resumed_ns - began_ns : 0, false);
 }
 
 static __always_inline void on_allocation_failure(struct process_state *process, struct thread_state *thread,
@@ -74,15 +64,17 @@ static __always_inline void on_allocation_failure(struct process_state *process,
 static __always_inline void on_stall_probe(struct process_state *process, enum hotspot_probe probe,
                                            const struct pt_regs *regs, __u64 now_ns)
 {
+    if (probe != PROBE_ALLOCATION_FAILURE && !is_z_stall(CALL_ARG0(regs)))
+        return;
     struct thread_state *thread = current_thread(process);
     if (!thread)
         __sync_fetch_and_add(&process->lost[EVENT_ALLOC_STALL], probe != PROBE_Z_STALL_START);
     else if (probe == PROBE_Z_STALL_START)
-        on_z_stall_start(process, thread, CALL_ARG0(regs), now_ns);
+        begin_stall(process, thread, now_ns);
     else if (probe == PROBE_Z_STALL_END)
-        on_z_stall_end(process, thread, CALL_ARG0(regs), CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
+        on_z_stall_end(process, thread, CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
     else if (probe == PROBE_Z_GENERATIONAL_STALL_END)
-        on_z_stall_end(process, thread, CALL_ARG0(regs), CALL_ARG2(regs), CALL_ARG3(regs), now_ns);
+        on_z_stall_end(process, thread, CALL_ARG2(regs), CALL_ARG3(regs), now_ns);
     else
         on_allocation_failure(process, thread, regs, now_ns);
 }

@@ -92,8 +92,8 @@ static __noinline void on_gc_report(struct process_state *process, enum hotspot_
         event.start_ticks = user_u64(third);
         process->collection_began_ns = now_ns;
         // Before JDK 13 one safepoint can run several operations, and its cause is this one's.
-        if (!jvm->end_time && runs_the_pause(process))
-            process->pause.event.request = user_u64(jvm->operation_object);
+        if (runs_the_pause(process))
+            event.request = process->pause.event.request = user_u64(jvm->operation_object);
     } else if (probe == PROBE_GC_END) {
         event.start_ticks = user_u64(third - 2 * jvm->ticks_bytes);
         event.end_ticks = user_u64(event.argument);

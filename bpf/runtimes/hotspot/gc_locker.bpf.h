@@ -15,13 +15,14 @@ static __always_inline void finish_locker_wait(struct process_state *process, st
 {
     struct jvm_thread *own = jvm_thread(thread);
     __u64 began_ns = thread->allocation.began_ns, end_ns = thread->resumed_ns;
-    if (jvm_config(process)->locker_is_polled)
-        end_ns = own->locker.sleeps >= FEWEST_POLLS ? end_ns : 0;
+    // Only the first waiter polls. The others queue behind it, and go by when it finished.
+    if (own->locker.sleeps >= FEWEST_POLLS)
+        jvm_state(process)->locker_left_ns = end_ns;
     else if (jvm_state(process)->locker_left_ns < end_ns)
         end_ns = jvm_state(process)->locker_left_ns;
     own->locker.is_waiting = false;
     end_stall(process, thread, end_ns, end_ns >= began_ns + SHORTEST_LOCKER_WAIT_NS ? end_ns - began_ns : 0,
-              STALL_FOR_LOCKER);
+              true);
 }
 
 static __always_inline void on_locker_wait(struct process_state *process, struct thread_state *thread,
@@ -72,9 +73,9 @@ static __always_inline void gc_locker_check(struct process_state *process, struc
                                             struct task_struct *task)
 {
     struct jvm_thread *own = jvm_thread(thread);
-    bool polls = jvm_config(process)->locker_is_polled;
-    if (!call_is_going(&own->stalled_call, task) ||
-        (polls && SYSCALL_NUMBER(user_registers(task)) == SYSCALL_FUTEX)) {
+    bool polls =
+        jvm_config(process)->locker_is_polled && SYSCALL_NUMBER(user_registers(task)) != SYSCALL_FUTEX;
+    if (!call_is_going(&own->stalled_call, task)) {
         finish_locker_wait(process, thread);
     } else if (polls && ++own->locker.sleeps >= FEWEST_POLLS && !own->locker.is_slow &&
                thread->resumed_ns > thread->allocation.began_ns + SLOW_LOCKER_NS) {

@@ -28,7 +28,6 @@ struct jvm_thread {
     __u64 statistics;
     __u32 object_pause_count;
     struct call stalled_call; // for Shenandoah, and for the GCLocker
-    __u64 z_phase;            // what ZGC is timing
     __u64 humongous_words;    // of its latest such object
     struct {
         __u8 is_waiting;

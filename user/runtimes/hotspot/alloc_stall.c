@@ -1,4 +1,4 @@
-// One thread's wait for memory, under ZGC and Shenandoah.
+// One thread's wait for memory.
 #include "runtimes/hotspot/alloc_stall.h"
 
 #include "runtimes/hotspot/gc_locker.h"
@@ -35,9 +35,7 @@ void alloc_stall_prepare(struct jvm *jvm)
 
 void alloc_stall_decode(struct jvm *jvm, const struct alloc_stall_event *event)
 {
-    // ZGC reports its relocation stalls and waits for JNI through the same function.
-    if (event->total_ns < 0 ||
-        (jvm->collector == COLLECTOR_ZGC && !text_equals(jvm_literal(jvm, event->name), "Allocation Stall")))
+    if (event->total_ns < 0)
         return;
     AUTO_RECORD struct record record =
         target_record(jvm->target, RECORD_ALLOC_STALL, (int64_t)event->header.time_ns);

@@ -186,10 +186,15 @@ static void advise_on_class_space(const struct adviser *adviser)
                                                    size_text(adviser, limit_bytes))
                                     : NULL;
     int64_t first_bytes = size_of(adviser, "MetaspaceSize");
-    if (first_bytes)
-        advise(adviser, "Metadata GC Threshold",
-               arena_printf(adviser->arena, "make fewer classes, or raise -XX:MetaspaceSize (now %s)%s%s",
-                            size_text(adviser, first_bytes), limit ? " and " : "", limit ? limit : ""));
+    const char *cure =
+        first_bytes
+            ? arena_printf(adviser->arena, "make fewer classes, or raise -XX:MetaspaceSize (now %s)%s%s",
+                           size_text(adviser, first_bytes), limit ? " and " : "", limit ? limit : "")
+            : NULL;
+    advise(adviser, "Metadata GC Threshold", cure);
+    if (adviser->jvm->collector ==
+        COLLECTOR_CMS) // it makes room in a pause with no cause, and collects later
+        advise(adviser, "CollectForMetadataAllocation", cure);
     advise(adviser, adviser->release == 1 ? "Last ditch collection" : "Metadata GC Clear Soft References",
            limit ? arena_printf(adviser->arena, "look for class loaders that leak, or raise %s", limit)
                  : NULL);
@@ -205,6 +210,7 @@ static void advise_on_operations(const struct adviser *adviser)
         {"GetAllStackTraces", "have the agent sample less often"},
         {"FindDeadlocks", "check for deadlocks less often"},
         {"GC_HeapInspection", "take class histograms less often"},
+        {"Heap Inspection Initiated GC", "take class histograms less often"},
         {"HeapDumper", "take the process out of service before a heap dump"},
         {"RedefineClasses", "have the agent change classes as they load, not afterwards"},
     };
@@ -214,6 +220,8 @@ static void advise_on_operations(const struct adviser *adviser)
     const char *unbias = is(adviser, "UseBiasedLocking", FLAG_ON) ? "add -XX:-UseBiasedLocking" : NULL;
     advise(adviser, "RevokeBias", unbias);
     advise(adviser, "BulkRevokeBias", unbias);
+    if (jvm_has(jvm, SYM_HANDSHAKE_OPERATION))
+        advise(adviser, "GetStackTrace", "take stack traces less often");
     if (jvm_has(jvm, SYM_CLOSE_SCOPE))
         advise(adviser, OPERATION_CLOSE_SCOPE, "close shared arenas less often, or use confined ones");
     bool is_g1 = jvm->collector == COLLECTOR_G1;

@@ -43,13 +43,6 @@ void gc_cycle_count_pause(struct gc *gc, struct open_cycle *owner, const struct 
     }
 }
 
-void gc_cycle_find_requester(struct jvm *jvm, int64_t since_ns)
-{
-    for (struct open_cycle *cycle = jvm->gc->cycles; cycle < jvm->gc->cycles + MAX_OPEN_CYCLES; cycle++)
-        if (is_open(cycle) && !cycle->requester && cycle->began_ns >= since_ns)
-            cycle->requester = requests_take_for_cycle(jvm, cycle->run.cause, cycle->began_ns, &cycle->arena);
-}
-
 // Generational Shenandoah says it in the names of its phases.
 static const char *generation_of(const struct gc_run *run)
 {
@@ -174,8 +167,7 @@ void gc_cycle_on_report(struct jvm *jvm, const struct tracer_class *class, const
         // From JDK 9, G1 gives a cycle no cause. It is that of the young pause that started it.
         if (!cycle->run.cause && class->vtable == SYM_G1_OLD_TRACER)
             cycle->run.cause = gc->last_young_cause;
-        if (!cycle->began_in_pause)
-            gc_cycle_find_requester(jvm, cycle->began_ns);
+        cycle->requester = requests_take_for_cycle(jvm, cycle->run.cause, cycle->began_ns, &cycle->arena);
     } else if (event->probe == PROBE_CONCURRENT_MODE_FAILURE) {
         cycle->failed = true;
         // G1 makes the same report for any cycle that a full collection cuts short.

@@ -123,7 +123,7 @@ bool gc_locker_explain(struct jvm *jvm, const struct alloc_stall_event *event, s
         return false;
     int64_t from_ns = (int64_t)event->header.time_ns, to_ns = add_saturating(from_ns, event->total_ns);
     bool was_seen = locker->seen_ns > from_ns && locker->seen_ns <= to_ns;
-    if (event->name != STALL_FOR_LOCKER && !was_seen)
+    if (!event->is_held_up && !was_seen)
         return false;
     bool has_left = locker->leaver && (int64_t)locker->leaver->header.time_ns > from_ns &&
                     (int64_t)locker->leaver->header.time_ns <= to_ns;

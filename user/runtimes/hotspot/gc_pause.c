@@ -53,8 +53,10 @@ void gc_pause_on_report(struct jvm *jvm, const struct tracer_class *class, const
     pause->flags |= event->probe == PROBE_EVACUATION_FAILED ? FLAG_EVACUATION_FAILURE : 0;
     pause->flags |= event->probe == PROBE_PROMOTION_FAILED ? FLAG_PROMOTION_FAILURE : 0;
     gc_run_note(jvm, run, event, &pause->arena);
-    if (event->probe == PROBE_GC_START && text_equals(class->kind, KIND_YOUNG))
+    if (event->probe == PROBE_GC_START && text_equals(class->kind, KIND_YOUNG)) {
         jvm->gc->last_young_cause = run->cause;
+        requests_note_young_collection(jvm, event->request, run->cause);
+    }
 }
 
 static const struct cycle_operation *cycle_operation_of(const struct open_pause *pause, const char *name)
@@ -218,7 +220,6 @@ void gc_pause_on_end(struct jvm *jvm, const struct pause_event *event)
     record.pause.op = safepoint_operation_name(jvm, event->operation);
     struct open_cycle *cycle = describe(jvm, event, &record);
     requests_describe_pause(jvm, event, &record.pause, &record.arena);
-    gc_cycle_find_requester(jvm, (int64_t)event->header.time_ns);
     gc_cycle_count_pause(gc, cycle, event, !cycle && gc->pause.runs.count);
     if (cycle && jvm->collector == COLLECTOR_SHENANDOAH && !text_equals(record.pause.kind, KIND_CYCLE)) {
         cycle->is_one_pause = true;

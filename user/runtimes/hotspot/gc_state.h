@@ -115,8 +115,5 @@ struct open_cycle *gc_cycle_of_pause(struct gc *gc, uint32_t requester_gc_id);
 void gc_cycle_count_pause(struct gc *gc, struct open_cycle *owner, const struct pause_event *event,
                           bool is_other_collection);
 
-// For a cycle that has begun since then: it can be reported before the pause that started it.
-void gc_cycle_find_requester(struct jvm *jvm, int64_t since_ns);
-
 // Sends the cycle, if it has ended, and frees it.
 void gc_cycle_close(struct jvm *jvm, struct open_cycle *cycle);

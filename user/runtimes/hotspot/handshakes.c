@@ -36,6 +36,17 @@ void handshakes_release(struct jvm *jvm)
     free(jvm->handshakes);
 }
 
+// Some are named for their class, which differs between JDKs only in its ending.
+static const char *operation_name(struct jvm *jvm, uint64_t address, struct arena *arena)
+{
+    static const char *const endings[] = {"HandshakeClosure", "Closure"};
+    const char *name = jvm_literal(jvm, address);
+    for (size_t i = 0; name && i < COUNT_OF(endings); i++)
+        if (text_ends_with(name, endings[i]) && strlen(name) > strlen(endings[i]))
+            return arena_printf(arena, "%.*s", (int)(strlen(name) - strlen(endings[i])), name);
+    return name;
+}
+
 static void send(struct jvm *jvm, const struct sum *sum)
 {
     AUTO_RECORD struct record record = target_record(jvm->target, RECORD_HANDSHAKE, sum->from_ns);
@@ -47,7 +58,7 @@ static void send(struct jvm *jvm, const struct sum *sum)
         .total_ns = known(sum->total_ns),
         .count = {sum->count, is_sum},
         .span_ns = {sum->to_ns - sum->from_ns, is_sum},
-        .op = jvm_literal(jvm, sum->name),
+        .op = operation_name(jvm, sum->name, &record.arena),
         .requester = sample_fits ? jvm_describe_caller(jvm, sample, &record.arena)
                                  : target_thread(jvm->target, &sum->latest, &record.arena),
     };

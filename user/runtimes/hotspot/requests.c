@@ -130,26 +130,36 @@ void requests_note_operation(struct jvm *jvm, const struct caller_event *caller)
     caller_keep(place, caller);
 }
 
-static void keep_for_cycle(struct requests *requests, const char *cause, const struct thread *thread,
-                           uint64_t time_ns)
+static void keep_for_cycle(struct jvm *jvm, const char *cause, const struct caller_event *caller)
 {
+    struct requests *requests = jvm->requests;
+    if (!is_among(cause, asked_causes))
+        return;
     arena_free(&requests->for_cycle.arena);
     requests->for_cycle.cause = cause;
-    requests->for_cycle.thread = thread_copy(thread, &requests->for_cycle.arena);
-    requests->for_cycle.time_ns = (int64_t)time_ns;
+    requests->for_cycle.thread = jvm_describe_caller(jvm, caller, &requests->for_cycle.arena);
+    requests->for_cycle.time_ns = (int64_t)caller->header.time_ns;
 }
 
 void requests_note_cycle(struct jvm *jvm, const struct caller_event *caller)
 {
-    AUTO_ARENA struct arena arena = {0};
     const text_list *causes = &jvm->gc->causes;
     uint64_t number = caller->request.subject;
-    const char *cause = number == CAUSE_OF_CLASS_SPACE ? CAUSE_CLASS_SPACE
-                        : number < causes->count       ? causes->items[number]
-                                                       : NULL;
-    if (is_among(cause, asked_causes))
-        keep_for_cycle(jvm->requests, cause, jvm_describe_caller(jvm, caller, &arena),
-                       caller->header.time_ns);
+    if (number == CAUSE_OF_CLASS_SPACE)
+        keep_for_cycle(jvm, CAUSE_CLASS_SPACE, caller);
+    else if (number < causes->count)
+        keep_for_cycle(jvm, causes->items[number], caller);
+}
+
+// A brief cycle can be over before the pause that started it is reported, so this cannot wait for that.
+void requests_note_young_collection(struct jvm *jvm, uint64_t operation, const char *cause)
+{
+    if (!jvm->requests || (jvm->collector != COLLECTOR_G1 && jvm->collector != COLLECTOR_CMS))
+        return;
+    jvm->requests->for_cycle.cause = NULL;
+    for (int i = 0; i < MAX_WAITING; i++)
+        if (jvm->requests->waiting[i] && jvm->requests->waiting[i]->request.subject == operation)
+            keep_for_cycle(jvm, cause, jvm->requests->waiting[i]);
 }
 
 struct thread *requests_take_for_cycle(struct jvm *jvm, const char *cause, int64_t began_ns,
@@ -198,8 +208,6 @@ static void blame(struct jvm *jvm, const struct caller_event *caller, struct pau
     }
     if (pause->allocation || (cause ? is_among(cause, asked_causes) : is_among(pause->op, asked_operations)))
         pause->gc.requester = jvm_describe_caller(jvm, caller, arena);
-    if (pause->gc.requester && cause)
-        keep_for_cycle(jvm->requests, cause, pause->gc.requester, caller->header.time_ns);
 }
 
 void requests_describe_pause(struct jvm *jvm, const struct pause_event *event, struct pause *pause,
@@ -207,9 +215,6 @@ void requests_describe_pause(struct jvm *jvm, const struct pause_event *event, s
 {
     bool has_collected = text_equals(pause->kind, KIND_YOUNG) || text_equals(pause->kind, KIND_MIXED) ||
                          text_equals(pause->kind, KIND_FULL);
-    // This pause, or a later one, starts the next cycle.
-    if (jvm->requests && has_collected && jvm->collector != COLLECTOR_SHENANDOAH)
-        jvm->requests->for_cycle.cause = NULL;
     for (int i = 0; jvm->requests && i < MAX_WAITING; i++) {
         struct caller_event *caller = jvm->requests->waiting[i];
         bool is_its_own = caller && caller->request.subject == event->request &&

@@ -179,6 +179,7 @@ struct gc_event {
     __u64 object; // `this`
     __u64 vtable;
     __u64 argument;
+    __u64 request; // for PROBE_GC_START in a pause, the address of the operation
     // On the JVM's clock, in nanoseconds. The end is for PROBE_GC_END alone.
     __s64 start_ticks;
     __s64 end_ticks;
@@ -201,8 +202,6 @@ struct copy_event {
 };
 
 #define CAUSE_OF_CLASS_SPACE (~0ULL)
-// In place of the name of an allocation stall.
-#define STALL_FOR_LOCKER 1
 
 // A thread, at the moment when it asked the JVM for something.
 struct caller_event {

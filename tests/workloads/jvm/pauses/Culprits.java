@@ -5,6 +5,7 @@ import java.io.InputStreamReader;
 import java.lang.instrument.Instrumentation;
 import java.lang.management.ManagementFactory;
 import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
@@ -16,11 +17,12 @@ import java.util.concurrent.ExecutorService;
  * <pre>
  * collect, dump, check   System.gc(), thread dumps, deadlock checks
  * collect-once           System.gc() from a thread that then ends
+ * buffers                direct buffers, for which the JDK itself calls System.gc()
  * retransform            needs this jar as an agent
  * large, small           arrays of 3 MiB, and of 1,000 bytes
  * generate               classes, each in a new loader
  * hand-over              objects that one thread locks after another
- * critical LIBRARY MS    holds a JNI critical region once, while another thread allocates
+ * critical LIBRARY MS    holds a JNI critical region once, while three other threads allocate
  * arenas MS              closes shared arenas for that long, and answers with the nanoseconds that took
  * queue                  see Queuers
  * </pre>
@@ -63,6 +65,8 @@ public final class Culprits {
 
     static void tidyUp() { System.gc(); }
 
+    static void openBuffer() { sink = ByteBuffer.allocateDirect(1 << 20); }
+
     static void sampleThreads() { ManagementFactory.getThreadMXBean().dumpAllThreads(false, false); }
 
     static void checkHealth() { ManagementFactory.getThreadMXBean().findDeadlockedThreads(); }
@@ -95,12 +99,14 @@ public final class Culprits {
     /** Sets the first byte once it is in the critical region. */
     static native void compress(byte[] data, int ms);
 
+    static void archive(byte[] data, int ms) { compress(data, ms); }
+
     static void holdCritical(String library, int ms) throws Exception {
         System.load(library);
         byte[] data = new byte[1000];
-        Thread holder = once("compressor", () -> compress(data, ms));
+        Thread holder = once("compressor", () -> archive(data, ms));
         while (data[0] == 0) Thread.sleep(1);
-        every(1, "query", Culprits::takeOrders);
+        for (int i = 0; i < 3; i++) every(3, "query", Culprits::takeOrders);
         holder.join();
     }
 
@@ -108,6 +114,7 @@ public final class Culprits {
         switch (words[0]) {
             case "collect": every(150, "pdf-export-scheduler", Culprits::tidyUp); break;
             case "collect-once": once("one-off", Culprits::tidyUp).join(); break;
+            case "buffers": every(10, "uploader", Culprits::openBuffer); break;
             case "dump": every(100, "sampler", Culprits::sampleThreads); break;
             case "check": every(50, "watchdog", Culprits::checkHealth); break;
             case "retransform": every(100, "apm-agent", Culprits::installProbes); break;
