@@ -21,6 +21,7 @@ struct runtime_hooks {
     __u64 (*thread_object)(const struct process_state *process, struct thread_state *thread);
     void (*on_rename)(struct process_state *process, struct thread_state *thread, const char *new_comm);
     // For a futex wait: whether it is one of the runtime's own. If so, and it may be for a lock, says which.
+    // The kind is SITE_LOOK_FURTHER for a condition.
     bool (*wait_key)(struct process_state *process, struct thread_state *thread, struct wait_reading *wait);
     // For such a lock. See wait_mark().
     __u64 (*wait_mark)(const struct process_state *process, struct thread_state *thread, enum lock_type type);

@@ -27,7 +27,7 @@ static __always_inline enum site_kind native_key(const struct process_state *pro
     key->type = LOCK_NATIVE;
     key->address = SYSCALL_ARG0(regs);
     // A thread usually waits where it last did, and one read shows that.
-    if (memo->futex == key->address && memo->sp == sp && memo->caller &&
+    if (memo->address == key->address && memo->sp == sp && memo->caller &&
         user_u64(memo->caller_slot) == memo->caller) {
         key->detail = memo->path;
         return memo->kind;
@@ -39,7 +39,7 @@ static __always_inline enum site_kind native_key(const struct process_state *pro
             break;
         key->detail = path;
         if (node->kind != SITE_LOOK_FURTHER) {
-            *memo = (struct site_memo){key->address, sp, caller_slot, caller, path, node->kind};
+            *memo = (struct site_memo){key->address, sp, caller_slot, caller, path, node->kind, 0, 0};
             return node->kind;
         }
         caller_slot = sp + node->next_offset;
@@ -49,6 +49,55 @@ static __always_inline enum site_kind native_key(const struct process_state *pro
     // Until user space has decided, the depth of the stack keeps different callers apart.
     key->detail = site_path(path, THREAD_POINTER(task) - sp);
     return SITE_UNDECIDED;
+}
+
+// Between two pauses an address stays the same object's. Then this sets the key's class.
+static __always_inline bool waits_for_same_condition(const struct process_state *process,
+                                                     const struct site_memo *memo, struct lock_key *key)
+{
+    if (memo->address != key->address || memo->pause_count != process->pause_count)
+        return false;
+    key->detail = memo->class_bits;
+    return true;
+}
+
+// The key comes with the condition's class, and leaves with its site. It is global so that its loop is
+// verified only once.
+__noinline int find_condition_site(struct site_memo *memo, struct lock_key *key, __u64 sp, __u32 pause_count)
+{
+    if (!memo || !key)
+        return SITE_IDLE;
+    __u64 class_bits = key->detail, start = site_chain_start(class_bits, key->depth);
+    struct site_key site = {start, key->generation};
+    key->detail = start;
+    for (int i = 0; i < MAX_SITE_CHAIN; i++) {
+        const struct site_node *node = bpf_map_lookup_elem(&sites, &site);
+        if (!node || node->kind == SITE_UNDECIDED) {
+            key->detail = site.path;
+            break;
+        }
+        __u64 slot = sp + node->next_offset;
+        if (!node->mark || user_u64(slot) == node->mark) {
+            key->detail = site_chain_match(site.path, node->mark);
+            *memo = (struct site_memo){key->address, sp,         slot,        node->mark,
+                                       key->detail,  node->kind, pause_count, class_bits};
+            return node->kind;
+        }
+        site.path = site_chain_next(site.path, node->mark);
+    }
+    return SITE_UNDECIDED;
+}
+
+static __always_inline enum site_kind condition_key(const struct process_state *process,
+                                                    struct site_memo *memo, __u64 sp, struct lock_key *key)
+{
+    key->type = LOCK_CONDITION;
+    if (memo->address != key->address || memo->sp != sp || memo->class_bits != key->detail ||
+        (memo->caller && user_u64(memo->caller_slot) != memo->caller))
+        return find_condition_site(memo, key, sp, process->pause_count);
+    memo->pause_count = process->pause_count;
+    key->detail = memo->path;
+    return memo->kind;
 }
 
 #define MARK_NOTHING 1

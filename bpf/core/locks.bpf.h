@@ -70,10 +70,10 @@ static __always_inline void sample_if_due(struct process_state *process, struct 
     if (now_ns < thread->wait.next_sample_ns)
         return;
     struct lock_key key = thread->wait.key;
-    __u64 pause_count = key.pause_count;
+    __u64 pause_count = key.type == LOCK_CONDITION ? 0 : key.pause_count;
     key.pause_count = key.across_pause = 0;
-    // One object shows what all of its class are.
-    if (key.type == LOCK_PARK_BLOCKER && thread->wait.is_undecided)
+    // One object shows what all of its class are, and one condition what all at its site are.
+    if (key.type == LOCK_CONDITION || (key.type == LOCK_PARK_BLOCKER && thread->wait.is_undecided))
         key.address = 0;
     struct sampling *state = bpf_map_lookup_elem(&sampled, &key);
     // An address that was not waited on between the last two pauses may be another object's by now.
@@ -109,6 +109,12 @@ static __always_inline void lock_wait_read(struct process_state *process, struct
     if (!thread->in_runtime_wait &&
         (sums_lock_waits || thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC))
         wait->kind = native_key(process, &thread->site, task, regs, &wait->key);
+    if (!thread->in_runtime_wait || wait->kind == SITE_IDLE || wait->kind == SITE_LOCK)
+        return;
+    // A class that is undecided may turn out to be a condition's.
+    wait->key.depth = site_depth(THREAD_POINTER(task), STACK_POINTER(regs));
+    if (wait->kind == SITE_LOOK_FURTHER)
+        wait->kind = condition_key(process, &thread->site, STACK_POINTER(regs), &wait->key);
 }
 
 // Both the thread itself and an iterator can get here, and only one may count the wait. It is global so that
@@ -158,7 +164,7 @@ static __always_inline bool resumes_wait(const struct thread_state *thread, cons
     if (before->type != key->type || cpu_since_waking_ns(thread, task) > LONGEST_RETRY_NS)
         return false;
     // A collection moves the object, and takes the thread's allocation buffer away.
-    if (key->type == LOCK_PARK_BLOCKER)
+    if (key->type == LOCK_PARK_BLOCKER || key->type == LOCK_CONDITION)
         return before->detail == key->detail && (mark == thread->at_waking.mark || mark == MARK_NOTHING);
     if (before->address != key->address || mark != thread->at_waking.mark)
         return false;

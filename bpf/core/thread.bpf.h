@@ -49,14 +49,16 @@ struct thread_state {
         __u64 switches;
         __u64 io_calls;
     } at_waking;
-    // Its latest native wait whose site was known.
+    // Its latest wait whose site was known.
     struct site_memo {
-        __u64 futex;
+        __u64 address; // of the futex or the condition
         __u64 sp;
         __u64 caller_slot; // of the outermost return address that its kind rested on
         __u64 caller;
         __u64 path;
         __u32 kind;
+        __u32 pause_count; // as of which the condition was of this class
+        __u64 class_bits;
     } site;
     struct {
         __s64 syscall;

@@ -63,7 +63,11 @@ bool weigh_deadlock(UNUSED const struct rule *rule, const struct context *contex
 
 static const char *wanted_by(const struct thread *thread, struct arena *arena)
 {
-    return thread->waits_for ? arena_printf(arena, "the lock %s", words_class(thread->waits_for)) : "a lock";
+    if (thread->waits_for_initializer.value)
+        return arena_printf(arena, "the initializer of %s",
+                            thread->waits_for ? words_class(thread->waits_for) : "a class");
+    return thread->waits_for ? arena_printf(arena, "the lock %s", words_lock(thread->waits_for, arena))
+                             : "a lock";
 }
 
 void describe_deadlock(UNUSED const struct context *context, const struct problem *problem,
@@ -81,14 +85,28 @@ void describe_deadlock(UNUSED const struct context *context, const struct proble
         finding->cure = "it will not end, so restart; then release the lock in a finally block";
         return;
     }
+    if (cycle->count == 1) {
+        finding->text =
+            arena_printf(arena, "%s has waited %s to write under %s, whose read lock it holds itself.",
+                         words_thread(cycle->items, arena), elapsed, wanted_by(cycle->items, arena));
+        finding->cure =
+            "it will not end, so restart; then release the read lock before taking the write lock";
+        return;
+    }
     const char *text =
         arena_printf(arena, "%s stuck for %s.", words_count((double)cycle->count, "thread", arena), elapsed);
-    for (size_t i = 0; i < cycle->count; i++)
-        text = arena_printf(arena, "%s %s waits for %s, which %s holds.", text,
-                            words_thread(&cycle->items[i], arena), wanted_by(&cycle->items[i], arena),
-                            thread_label(&cycle->items[(i + 1) % cycle->count], arena));
-    finding->text = text;
     finding->cure = "it will not end, so restart; then make all threads take these locks in one order";
+    for (size_t i = 0; i < cycle->count; i++) {
+        const struct thread *thread = &cycle->items[i];
+        text =
+            arena_printf(arena, "%s %s waits for %s, which %s %s.", text, words_thread(thread, arena),
+                         wanted_by(thread, arena), thread_label(&cycle->items[(i + 1) % cycle->count], arena),
+                         thread->waits_for_initializer.value ? "is running" : "holds");
+        if (thread->waits_for_initializer.value)
+            finding->cure =
+                "it will not end, so restart; then initialize these classes from one thread at start-up";
+    }
+    finding->text = text;
 }
 
 bool explains_queue_behind(const struct problem *cause, const struct problem *symptom)

@@ -67,7 +67,8 @@ const struct rule rules[] = {
     {FINDING_POOL_EXHAUSTED, LOCK_RULE, .thresholds = {SHARE(0.25, 3)}},
     {FINDING_LOCK_CONTENTION, LOCK_RULE, .thresholds = {SHARE(1.5, 2), SHARE(0.5, 5)},
      .cure = "hold the lock for less time, or split it"},
-    {FINDING_CARRIERS_PINNED, weigh_carriers, describe_carriers, .thresholds = {{0}}},
+    {FINDING_CARRIERS_PINNED, weigh_carriers, describe_carriers,
+     .explains = KIND_BIT(FINDING_CLASS_INIT), .explains_this = explains_wait_of_carrier},
     {FINDING_KILLED, weigh_death, describe_death, .thresholds = {{0}}},
 };
 // clang-format on

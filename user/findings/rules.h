@@ -25,6 +25,7 @@ describer describe_full_heap, describe_growth, describe_frequency, describe_larg
 weigher weigh_wait, weigh_carriers;
 describer describe_waits, describe_carriers;
 explainer explains_log_write;
+bool explains_wait_of_carrier(const struct problem *cause, const struct problem *symptom);
 void waits_note(struct context *context, const struct event *event);
 
 // deadlock.c

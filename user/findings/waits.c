@@ -13,8 +13,8 @@
 #define PATIENCE_IN_LOADING 5
 // A thread that waits this often each second has a hot lock, not bad luck.
 #define OFTEN 4
-// Long enough for the other threads of a deadlock to have been reported.
-#define DEADLOCK_DELAY_US (3 * US_PER_S / 2)
+// Long enough for the other threads of a deadlock, or the carriers, to have been reported.
+#define CAUSE_DELAY_US (3 * US_PER_S / 2)
 
 static enum finding_kind kind_of(const struct lock *lock)
 {
@@ -76,7 +76,7 @@ static double points_of(const struct context *context, const struct event *event
     if (may_lack_cpu(event) && (each < 0.2 * spanned || (patience(context, event) > 1 && !is_hot(event))))
         return each;
     // However many wait, it must go on for a while.
-    return MIN(waited, (lock_kind_is_pool(event->lock.kind) ? 1 : 2) * spanned);
+    return MIN(waited, (kind_of(&event->lock) == FINDING_POOL_EXHAUSTED ? 1 : 2) * spanned);
 }
 
 bool weigh_wait(const struct rule *rule, const struct context *context, const struct event *event,
@@ -97,15 +97,16 @@ bool weigh_wait(const struct rule *rule, const struct context *context, const st
     charge->is_decisive = !is_in_pause && longest_ns >= (double)context->slow_ns * patience(context, event);
     charge->points = points_of(context, event, seconds_of(event->ns) * running);
     charge->culprit = lock->holder;
-    if (event->is_going && (context->is_old_recording || lock->held_by_readers.value || !lock->holder ||
-                            lock->holder->waits_for))
-        charge->delay_us = lock_kind_is_pool(lock->kind) || lock->logging.value ? 0 : DEADLOCK_DELAY_US;
+    bool may_be_deadlock = context->is_old_recording || (lock->holder && lock->holder->waits_for);
+    bool may_pin = rule->kind == FINDING_CLASS_INIT && lock->waiter && lock->waiter->is_virtual.value;
+    if (event->is_going && !lock->logging.value && (may_be_deadlock || may_pin))
+        charge->delay_us = CAUSE_DELAY_US;
     return true;
 }
 
 static const char *name_lock(const struct lock *lock, struct arena *arena)
 {
-    const char *class = lock->lock ? words_class(lock->lock) : NULL;
+    const char *class = lock->lock ? words_lock(lock->lock, arena) : NULL;
     if (lock->logging.value)
         return arena_printf(arena, "the %s of %s", lock_kind_is_pool(lock->kind) ? "full queue" : "lock",
                             lock->log ? lock->log : "a logger");
@@ -170,6 +171,11 @@ bool explains_log_write(const struct problem *cause, const struct problem *sympt
                         *holder = cause->exhibit.lock.holder;
     return symptom->exhibit.sort == SORT_LOG_WRITE &&
            (!writer || !holder || writer->tid.value == holder->tid.value);
+}
+
+bool explains_wait_of_carrier(const struct problem *cause, const struct problem *symptom)
+{
+    return problem_blames(cause, symptom->exhibit.lock.holder);
 }
 
 bool weigh_carriers(UNUSED const struct rule *rule, const struct context *context, const struct event *event,

@@ -37,6 +37,13 @@ const char *words_class(const char *name)
     return last_dot && last_dot[1] >= 'A' && last_dot[1] <= 'Z' ? last_dot + 1 : name;
 }
 
+const char *words_lock(const char *name, struct arena *arena)
+{
+    const char *class = words_class(name), *inner = strchr(class, '$');
+    return inner && text_ends_with(inner, "Sync") ? arena_printf(arena, "%.*s", (int)(inner - class), class)
+                                                  : class;
+}
+
 const char *words_place(const struct thread *thread, struct arena *arena)
 {
     int index = thread ? vocabulary_own_frame(thread) : -1;

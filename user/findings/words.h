@@ -14,6 +14,8 @@ const char *words_if(const char *prefix, const char *text, struct arena *arena);
 
 // A class without its package.
 const char *words_class(const char *name);
+// The same, without the inner class that does a lock's work.
+const char *words_lock(const char *name, struct arena *arena);
 
 // " in PdfWriter.close:212", or "". The thread may be NULL.
 const char *words_place(const struct thread *thread, struct arena *arena);

@@ -53,6 +53,7 @@ static const struct shape thread = OBJECT(struct thread,
     MEMBER(thread, blocked_in, &text, false),
     MEMBER(thread, path, &text, false),
     MEMBER(thread, waits_for, &text, false),
+    MEMBER(thread, waits_for_initializer, &boolean, false),
     MEMBER(thread, is_virtual, &boolean, false),
     MEMBER(thread, count, &integer, false));
 

@@ -231,8 +231,11 @@ struct process_state *kernel_enrol(struct kernel *kernel, int pidfd, unsigned in
         kernel->last_generation = 1;
     *state = (struct process_state){.generation = kernel->last_generation, .index = index};
     uint32_t enrolment[2] = {index, state->generation};
-    if (bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) == 0)
-        return state;
+    // EAGAIN means that another program gave the task its first storage at that very moment.
+    for (int tries = 0; !tries || (tries < 3 && errno == EAGAIN); tries++)
+        if (bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) ==
+            0)
+            return state;
     state->generation = 0;
     return NULL;
 }

@@ -2,110 +2,100 @@
 // and often was not the owner when the wait began.
 #include "locks/holder.h"
 
-#include <sys/syscall.h>
+#include <linux/futex.h>
+
+#include "locks/log_writer.h"
 
 #define TRIES 3
-#define MAX_LOGGER_CANDIDATES 16
 
 // In glibc's pthread_mutex_t, pthread_rwlock_t and stdio's lock.
 #define MUTEX_OWNER_OFFSET 8
 #define RWLOCK_WRITER_OFFSET 24
 #define STDIO_OWNER_OFFSET 8
 
-static bool find_native_owner(const struct inspector *inspector, enum lock_form form, uint64_t futex,
-                              const snapshot_list *threads, struct ownership *ownership)
+static struct ownership native_ownership(const struct inspector *inspector, enum lock_form form,
+                                         const struct thread_snapshot *waiter, const snapshot_list *threads)
 {
+    // Only a plain mutex is known to wait for ever, and to be unlocked by none but its owner.
+    struct ownership ownership = {.may_give_up = form != FORM_PTHREAD_MUTEX ||
+                                                 (waiter->registers.syscall_arguments[1] & FUTEX_CMD_MASK) !=
+                                                     FUTEX_WAIT};
     bool by_pointer = form == FORM_C_LIBRARY_LOCK;
     uint64_t offset = by_pointer            ? STDIO_OWNER_OFFSET
                       : form == FORM_RWLOCK ? RWLOCK_WRITER_OFFSET
                                             : MUTEX_OWNER_OFFSET;
-    struct sample_filter *proof = &ownership->proof;
-    *proof = (struct sample_filter){lock_form_address(form, futex, 0) + offset,
+    struct sample_filter *proof = &ownership.proof;
+    *proof = (struct sample_filter){lock_form_address(form, waiter->waits_on.address, 0) + offset,
                                     by_pointer ? UINT64_MAX : UINT32_MAX, 0};
     proof->value = memory_u64(&inspector->target->process.memory, proof->address) & proof->mask;
-    list_for_each (thread, threads) {
-        ownership->owner = thread;
+    list_for_each (thread, threads)
         if (proof->value && proof->value == (by_pointer ? thread->registers.thread_pointer : thread->own_tid))
-            return true;
-    }
-    return false;
+            ownership.owner = thread;
+    return ownership;
 }
 
-// The frame that takes the lock must be further out than any call to wait for it or to give it back.
-static bool is_inside(struct inspector *inspector, const struct capture *capture, const char *function)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct stack stack = inspector_unwind(inspector, capture, &arena);
-    list_for_each (frame, &stack.frames) {
-        if (text_equals(frame->name, function))
-            return frame > stack.frames.items;
-        if (strstr(frame->name, "sem_") || strstr(frame->name, "Semaphore::"))
-            break;
-    }
-    return false;
-}
-
-// A semaphore has no owner. A log's is held by the thread that is in the function that takes it, and not
-// waiting.
-static bool capture_logging_thread(struct inspector *inspector, const struct wait_class *class,
-                                   const snapshot_list *threads, struct capture *capture)
-{
-    int candidates = 0;
-    for (int pass = 0; pass < 2; pass++) {
-        list_for_each (thread, threads) {
-            bool writes = !thread->on_cpu && (thread->registers.syscall == SYS_write ||
-                                              thread->kernel_state & TASK_STATE_UNINTERRUPTIBLE);
-            bool runs = !writes && thread->kernel_state == TASK_STATE_RUNNABLE;
-            if ((pass ? runs : writes) && candidates++ < MAX_LOGGER_CANDIDATES &&
-                inspector_capture(inspector, thread->identity.tid, NULL, capture) &&
-                is_inside(inspector, capture, class->name))
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool capture_holder(struct inspector *inspector, const struct wait_class *class,
-                           const struct thread_snapshot *waiter, const snapshot_list *threads,
-                           struct capture *capture)
+struct ownership holder_ownership(struct inspector *inspector, const struct wait_class *class,
+                                  const struct thread_snapshot *waiter, const snapshot_list *threads,
+                                  struct arena *arena)
 {
     struct target *target = inspector->target;
-    if (class->form == FORM_SEMAPHORE || class->form == FORM_EVENT_MUTEX)
-        return class->form == FORM_SEMAPHORE && class->logger &&
-               capture_logging_thread(inspector, class, threads, capture);
-    for (int tries = 0; tries < TRIES; tries++) {
-        struct ownership ownership;
-        bool found =
-            waiter->waits_on.type == LOCK_NATIVE
-                ? find_native_owner(inspector, class->form, waiter->waits_on.address, threads, &ownership)
-                : target->locks->find_owner(target, waiter, threads->items, threads->count, &ownership);
-        if (found && inspector_capture(inspector, ownership.owner->identity.tid, &ownership.proof, capture))
+    if (!class || lock_form_is_managed(class->form))
+        return target->locks
+                   ? target->locks->find_owner(target, waiter, threads->items, threads->count, arena)
+                   : (struct ownership){0};
+    return class->form == FORM_SEMAPHORE || class->form == FORM_EVENT_MUTEX
+               ? (struct ownership){0}
+               : native_ownership(inspector, class->form, waiter, threads);
+}
+
+struct thread *holder_describe_virtual(struct inspector *inspector, const struct ownership *ownership,
+                                       struct arena *arena)
+{
+    if (!ownership->virtual_owner)
+        return NULL;
+    struct stack stack;
+    struct thread *thread = inspector_describe_virtual(inspector, ownership->virtual_owner, &stack, arena);
+    const struct sample_filter *proof = &ownership->proof;
+    bool still_holds =
+        (memory_u64(&inspector->target->process.memory, proof->address) & proof->mask) == proof->value;
+    return still_holds && stack.frames.count ? thread : NULL;
+}
+
+static bool capture_owner(struct inspector *inspector, const struct wait_class *class,
+                          const struct thread_snapshot *waiter, const snapshot_list *threads,
+                          struct holding *holding, struct capture *capture, struct arena *arena)
+{
+    for (int tries = 0; tries < TRIES && !holding->thread; tries++) {
+        struct ownership ownership = holder_ownership(inspector, class, waiter, threads, arena);
+        holding->thread = ownership.ended_owner ? ownership.ended_owner
+                                                : holder_describe_virtual(inspector, &ownership, arena);
+        holding->is_by_readers = ownership.is_shared;
+        holding->lock = class->form == FORM_CLASS_INIT ? ownership.lock : NULL;
+        if (ownership.owner &&
+            inspector_capture(inspector, ownership.owner->identity.tid, &ownership.proof, capture))
             return true;
     }
     return false;
 }
 
-struct thread *holder_describe(struct inspector *inspector, const struct wait_class *class,
-                               const struct thread_snapshot *waiter, const snapshot_list *threads,
-                               struct stack *stack, struct arena *arena)
+struct holding holder_find(struct inspector *inspector, const struct wait_class *class,
+                           const struct thread_snapshot *waiter, const snapshot_list *threads,
+                           struct arena *arena)
 {
     AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
-    if (!capture_holder(inspector, class, waiter, threads, capture))
-        return NULL;
-    struct stack unwound = inspector_unwind(inspector, capture, arena);
-    if (stack)
-        *stack = unwound;
-    return inspector_describe(inspector, capture, &unwound, arena);
-}
-
-// A thread that has moved on is no longer in the same call. One that woke only to look again is soon back in
-// it.
-bool waiter_capture(struct inspector *inspector, const struct thread_snapshot *waiter,
-                    struct capture *capture)
-{
-    for (int tries = 0; tries < TRIES; tries++)
-        if (inspector_capture(inspector, waiter->identity.tid, NULL, capture) &&
-            capture->registers.syscall >= 0)
-            return capture->registers.syscall == SYS_futex && capture->registers.sp == waiter->registers.sp;
-    return false;
+    struct holding holding = {0};
+    bool found = false;
+    if (class->form == FORM_SEMAPHORE)
+        found = class->logger && log_writer_capture_inside(inspector, class->name, threads, capture);
+    else if (class->form == FORM_QUEUE)
+        found = log_writer_capture_consumer(inspector, class->logger, threads, capture);
+    else if (class->form != FORM_POOL)
+        found = capture_owner(inspector, class, waiter, threads, &holding, capture, arena);
+    if (!found)
+        return holding;
+    holding.stack = inspector_unwind(inspector, capture, arena);
+    holding.thread = inspector_describe(inspector, capture, &holding.stack, arena);
+    if (class->form == FORM_QUEUE && !class->logger)
+        holding.logger = &log_writer_unknown_queue;
+    return holding;
 }

@@ -54,9 +54,9 @@ static bool is_inside(const struct thread *holder, const char *site)
 bool lock_is_idle(const struct lock_frames *frames, const struct wait_class *class,
                   const struct thread *waiter, const struct thread *holder)
 {
-    if (!waiter)
+    if (!waiter || lock_form_is_condition(class->form))
         return false;
-    bool is_managed = class->form == FORM_MONITOR || class->form == FORM_PARKED;
+    bool is_managed = lock_form_is_managed(class->form);
     const text_list *stack = &waiter->stack;
     size_t site = wait_site_depth(frames, stack);
     if (is_managed

@@ -3,6 +3,7 @@
 
 #include "locks/wait_classes.h"
 
-// `holder` may be NULL, and then only the waiter decides. Without a waiter, a lock is not idle.
+// `holder` may be NULL, and then only the waiter decides. Without a waiter, a lock is not idle. Nor is a
+// pool or a queue, for which see conditions.h.
 bool lock_is_idle(const struct lock_frames *frames, const struct wait_class *class,
                   const struct thread *waiter, const struct thread *holder);

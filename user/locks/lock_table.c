@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "locks/conditions.h"
 #include "locks/idle.h"
 #include "model/lock_ranking.h"
 
@@ -26,14 +27,6 @@ uint64_t lock_waits_count(const struct lock_waits *waits)
     return count;
 }
 
-uint64_t lock_name_hash(const char *name)
-{
-    uint64_t hash = 0;
-    for (; name && *name; name++)
-        hash = site_path(hash, (uint8_t)*name);
-    return hash;
-}
-
 // With what all waits for one lock share.
 static struct lock_key normalise(const struct lock_key *key, const struct wait_class *class)
 {
@@ -41,8 +34,16 @@ static struct lock_key normalise(const struct lock_key *key, const struct wait_c
     if (key->type == LOCK_NATIVE) {
         normal.address = lock_form_address(class->form, key->address, lock_name_hash(class->name));
         normal.detail = 0;
+    } else if (lock_form_is_condition(class->form)) {
+        normal = (struct lock_key){.type = LOCK_CONDITION,
+                                   .address = site_path(class->site, lock_name_hash(class->name))};
     }
     return normal;
+}
+
+static bool stays_put(const struct lock_key *key)
+{
+    return key->type == LOCK_NATIVE || key->type == LOCK_CONDITION;
 }
 
 static struct address_samples *find_samples(const struct lock_table *table, const struct lock_key *key)
@@ -62,6 +63,7 @@ static void free_samples(struct address_samples *samples)
 {
     thread_vote_clear(&samples->waiter);
     thread_vote_clear(&samples->holder);
+    free(samples->initialized_class);
     free(samples);
 }
 
@@ -123,7 +125,7 @@ static int likeness(const struct lock_table *table, const struct tracked_lock *l
     const struct lock_key *key = &entry->key;
     if (lock->class.form != entry->class->form)
         return 0;
-    if (key->type == LOCK_NATIVE)
+    if (stays_put(key))
         return lock->address == key->address ? SAME_ADDRESS : 0;
     if (!wait_class_equals(&lock->class, entry->class))
         return key->class_may_be_stale && lock->address == key->address && table->batch - lock->batch <= 2
@@ -185,6 +187,7 @@ static void free_lock(struct tracked_lock *lock)
     thread_vote_clear(&lock->waiter);
     thread_vote_clear(&lock->holder);
     free((char *)lock->class.name);
+    free(lock->initialized_class);
     free(lock);
 }
 
@@ -245,10 +248,18 @@ static struct tracked_lock *new_lock(struct lock_table *table, const struct clas
         set_class(lock, entry->class);
     // A native lock that lost its place comes back with the same id. The top bit keeps it apart from the
     // numbered.
-    lock->id = lock->class.form && entry->key.type == LOCK_NATIVE
+    lock->id = lock->class.form && stays_put(&entry->key)
                    ? site_path(entry->class->form, entry->key.address) | UINT64_C(1) << 63
                    : ++table->last_id;
     return lock;
+}
+
+static int64_t count_threads(const __u64 *waiters)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < WAITER_BITS / 64; i++)
+        count += __builtin_popcountll(waiters[i]);
+    return count;
 }
 
 static void add_figures(struct tracked_lock *lock, const struct lock_waits *waits)
@@ -260,6 +271,7 @@ static void add_figures(struct tracked_lock *lock, const struct lock_waits *wait
     lock->until_ns = MAX(lock->until_ns, (int64_t)waits->until_ns);
     for (int power = 0; power < WAIT_POWERS; power++)
         lock->counts[power] += waits->counts[power];
+    lock->is_shared |= count_threads(waits->waiters) > 1;
     add_threads(lock->waiters.bits, waits);
     add_threads(lock->recent_waiters.bits, waits);
 }
@@ -281,6 +293,18 @@ static void take_samples(struct tracked_lock *lock, struct address_samples *samp
         lock->logger = samples->logger;
     if (samples->site)
         lock->is_class_init = samples->is_class_init;
+    lock->is_shared |= samples->is_shared;
+    if (samples->holder.leader || samples->is_held_by_readers)
+        lock->is_held_by_readers = samples->is_held_by_readers;
+    if (samples->is_held_by_readers && !samples->holder.leader)
+        thread_vote_clear(&lock->holder);
+    samples->is_held_by_readers = false;
+    if (samples->initialized_class) {
+        free(lock->initialized_class);
+        lock->initialized_class = samples->initialized_class;
+        samples->initialized_class = NULL;
+        thread_vote_clear(&lock->holder);
+    }
     move_votes(&lock->waiter, &samples->waiter);
     move_votes(&lock->holder, &samples->holder);
 }
@@ -290,7 +314,7 @@ static void add_entry(struct lock_table *table, const struct classified_waits *e
     const struct lock_key *key = &entry->key;
     int score;
     struct tracked_lock *lock = likeliest(table, entry, &score);
-    if (!lock && key->type != LOCK_NATIVE) {
+    if (!lock && !stays_put(key)) {
         struct classified_waits widened = with_later_companions(entry, later_count);
         lock = likeliest(table, &widened, &score);
     }
@@ -341,7 +365,7 @@ void lock_table_add_batch(struct lock_table *table, struct classified_waits *bat
         qsort(batch, count, sizeof(*batch), by_pause_count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         for (; end < count && batch[end].key.pause_count == batch[first].key.pause_count; end++)
-            if (batch[end].key.type != LOCK_NATIVE)
+            if (!stays_put(&batch[end].key))
                 likeliest(table, &batch[end], &batch[end].rank);
         qsort(batch + first, end - first, sizeof(*batch), by_pause_count);
         for (size_t i = first; i < end; i++)
@@ -359,17 +383,31 @@ void lock_table_gather_stacks(struct lock_table *table)
     }
 }
 
-// `seen` is the lock itself, or the twin that speaks for one with no stacks.
+// The lock itself, or the twin that speaks for one with no stacks.
+static const struct tracked_lock *as_seen(const struct lock_table *table, const struct tracked_lock *lock)
+{
+    const struct tracked_lock *twin =
+        lock->waiter.leader ? NULL : find_twin(table, &lock->class, lock->depth);
+    return twin ? twin : lock;
+}
+
+bool lock_table_is_idle(const struct lock_table *table, const struct tracked_lock *lock)
+{
+    if (lock_form_is_condition(lock->class.form))
+        return !lock->is_shared && !lone_wait_counts(lock->class.lone_wait, lock->max_ns);
+    lock = as_seen(table, lock);
+    return lock->class.form &&
+           lock_is_idle(table->frames, &lock->class, lock->waiter.leader, lock->holder.leader);
+}
+
 static void describe(const struct lock_frames *frames, const struct tracked_lock *seen, struct lock *record)
 {
     const struct thread *waiter = seen->waiter.leader;
-    bool is_managed = seen->class.form == FORM_MONITOR || seen->class.form == FORM_PARKED;
+    bool is_managed = lock_form_is_managed(seen->class.form);
     record->lock = seen->class.name;
     record->kind = seen->is_class_init ? LOCK_KIND_CLASS_INIT : lock_form_kind(seen->class.form);
     if (is_managed && waiter && waiter->stack.count)
         record->taken_in = waiter->stack.items[wait_site_depth(frames, &waiter->stack)];
-    if (lock_is_idle(frames, &seen->class, waiter, seen->holder.leader))
-        record->idle = known(true);
     // Without a stack, there is no telling whose lock it is.
     record->logging = (optional){seen->logger != NULL, seen->site_count || seen->logger || !is_managed};
     record->log = seen->logger ? seen->logger->log : NULL;
@@ -379,24 +417,30 @@ static void describe(const struct lock_frames *frames, const struct tracked_lock
 struct lock lock_table_take_record(const struct lock_table *table, struct tracked_lock *lock,
                                    struct arena *arena)
 {
-    int64_t waiters = 0;
-    for (size_t i = 0; i < COUNT_OF(lock->waiters.bits); i++)
-        waiters += __builtin_popcountll(lock->waiters.bits[i]);
     struct lock record = {
         .lock_id = arena_printf(arena, "%" PRIx64, lock->id),
         .lock = "(others)",
         .span_ns = known(MAX(lock->until_ns - lock->from_ns, 0)),
         .waits = known(lock->waits),
-        .waiters = known(waiters),
+        .waiters = known(count_threads(lock->waiters.bits)),
+        .idle = lock_table_is_idle(table, lock) ? known(true) : (optional){0},
+        .held_by_readers = {lock->is_held_by_readers, lock->is_held_by_readers},
         .total_ns = known(lock->total_ns),
         .max_ns = known(lock->max_ns),
         .histogram = histogram_buckets_of(lock->counts, arena),
         .waiter = lock->waiter.leader,
         .holder = lock->holder.leader,
     };
-    const struct tracked_lock *twin = record.waiter ? NULL : find_twin(table, &lock->class, lock->depth);
     if (lock->class.form)
-        describe(table->frames, twin ? twin : lock, &record);
+        describe(table->frames, as_seen(table, lock), &record);
+    // The next wait at this place will be for another class.
+    if (lock->class.form == FORM_CLASS_INIT) {
+        record.lock = arena_text(arena, lock->initialized_class ? lock->initialized_class : record.lock);
+        record.holder = thread_copy(record.holder, arena);
+        thread_vote_clear(&lock->holder);
+        free(lock->initialized_class);
+        lock->initialized_class = NULL;
+    }
     lock->recent_waiters = lock->waiters;
     memset(&lock->waits, 0, sizeof(*lock) - offsetof(struct tracked_lock, waits));
     return record;

@@ -1,8 +1,9 @@
 // One process's locks, and which of them each of the kernel side's keys belongs to.
 //
-// A native lock is its address. A Java lock has no lasting one, since collections move it and monitors are
-// recycled. Two addresses between the same two pauses are different locks. Across a pause, an address
-// continues the lock of its class that was taken at the same place, and by the same threads.
+// A native lock is its address, and a pool or a queue is the place where it is waited for. A Java lock has no
+// lasting address, since collections move it and monitors are recycled. Two addresses between the same two
+// pauses are different locks. Across a pause, an address continues the lock of its class that was taken at
+// the same place, and by the same threads.
 #pragma once
 
 #include "locks/wait_classes.h"
@@ -26,6 +27,9 @@ struct address_samples {
     uint64_t site; // a hash of the frame that takes it; 0 if unknown
     const struct logger *logger;
     bool is_class_init;
+    bool is_shared;
+    bool is_held_by_readers; // as the holder was last found
+    char *initialized_class;
     struct thread_vote waiter;
     struct thread_vote holder;
     bool wants_holder;
@@ -39,7 +43,12 @@ struct tracked_lock {
     struct wait_class class; // its own copy; zeroed for the one that stands for those past the limit
     const struct logger *logger;
     bool is_class_init;
-    uint32_t depth; // of a waiter's stack
+    bool is_shared; // several threads have waited on one of the conditions at its site
+    bool is_held_by_readers;
+    char *initialized_class;
+    int early_records; // since it was last quiet
+    int64_t busy_ns;   // when it last was not
+    uint32_t depth;    // of a waiter's stack
     // Where it was last seen.
     uint64_t address;
     uint32_t pause_count;
@@ -80,7 +89,6 @@ struct classified_waits {
 };
 
 uint64_t lock_waits_count(const struct lock_waits *waits);
-uint64_t lock_name_hash(const char *name);
 
 // The samples for a key. They start afresh if there are none, or if `is_new` says that the address may have
 // changed hands.
@@ -92,6 +100,9 @@ void lock_table_add_batch(struct lock_table *table, struct classified_waits *bat
 
 // Gives each lock the stacks that were caught at its addresses since its last waits were summed.
 void lock_table_gather_stacks(struct lock_table *table);
+
+// Whether its waits since its last record keep nobody from work.
+bool lock_table_is_idle(const struct lock_table *table, const struct tracked_lock *lock);
 
 // Describes a lock's waits since the last time. The texts and threads still belong to the table.
 struct lock lock_table_take_record(const struct lock_table *table, struct tracked_lock *lock,

@@ -1,19 +1,25 @@
 // Turns one process's lock samples and sums into `lock` records.
 #include "locks/lock_watch.h"
 
+#include "locks/allowance.h"
 #include "locks/holder.h"
+#include "locks/waiter.h"
 #include "util/clock.h"
 #include "util/queue.h"
 
 #define REPORT_NS (10 * NS_PER_S)
+// A lock that becomes busy has a few records sooner, so that a finding need not wait for the period to end.
+#define EARLY_REPORT_NS (700 * NS_PER_MS)
+#define EARLY_REPORT_FROM_NS (200 * NS_PER_MS)
+#define MAX_EARLY_RECORDS 4
+#define MAX_EARLY_AT_ONCE 8
 #define MAX_BATCH (2 * MAX_LOCK_KEYS)
 #define SEARCH_RETRY_NS (20 * NS_PER_MS)
 #define SEARCH_TRIES 4
 #define LONG_WAIT_SEARCH_NS (2 * NS_PER_S)
 #define MAX_SEARCHES_AT_ONCE 8
-// Looking for holders may take a thousandth of a core, after a first allowance.
-#define SEARCH_SHARE 1000
-#define SEARCH_ALLOWANCE_NS (100 * NS_PER_MS)
+// Looking for holders may take this part of a core.
+#define SEARCH_PARTS 1000
 #define LONG_WAIT_NS (250 * NS_PER_MS)
 
 struct lock_watch {
@@ -25,12 +31,14 @@ struct lock_watch {
     LIST_OF(struct classified_waits) batch;
     int64_t reported_ns;
     int64_t next_recheck_ns;
+    int64_t next_early_ns;
+    bool may_have_early;
     bool has_waits;
     uint64_t reported_skips;
     int searches_left;
     int64_t next_search_ns;
     int64_t next_long_wait_search_ns;
-    int64_t searches_paid_until_ns;
+    struct allowance searching;
 };
 
 struct lock_watch *lock_watch_new(struct inspector *inspector, struct wait_classes *classes,
@@ -69,20 +77,6 @@ static void vote(struct thread_vote *votes, const struct thread *thread, bool wa
         thread_vote_add(votes, thread);
 }
 
-// A runtime takes a loader's lock and a class's on behalf of whatever code first uses the class. Only the
-// native frames show that.
-static bool is_taken_by_runtime(struct inspector *inspector, const struct capture *capture,
-                                struct arena *arena)
-{
-    struct capture *native = memcpy(arena_allocate(arena, sizeof(*native)), capture, sizeof(*native));
-    native->in_runtime_wait = false;
-    struct stack stack = inspector_unwind(inspector, native, arena);
-    list_for_each (frame, &stack.frames)
-        if (frame->is_native && name_matches(frame->name, inspector->target->lock_frames->loading))
-            return true;
-    return false;
-}
-
 static void note_waiter(struct lock_watch *watch, struct address_samples *samples,
                         const struct wait_class *class, const struct capture *capture,
                         const struct stack *stack, bool waited_long)
@@ -93,14 +87,11 @@ static void note_waiter(struct lock_watch *watch, struct address_samples *sample
     vote(&samples->waiter, waiter, waited_long);
     if (samples->key.type == LOCK_NATIVE)
         return;
-    struct wait_site site = wait_site_managed(watch->table.frames, stack, samples->key.type);
-    samples->site = lock_name_hash(site.name);
-    bool may_be_class_init = class->name && text_equals(class->name, watch->table.frames->class_init_lock);
-    bool by_runtime = class->form == FORM_MONITOR && (may_be_class_init || site.logger) &&
-                      is_taken_by_runtime(watch->inspector, capture, &arena);
-    samples->is_class_init = by_runtime && may_be_class_init;
-    if (site.logger && !by_runtime)
-        samples->logger = site.logger;
+    struct lock_use use = waiter_lock_use(watch->inspector, class, capture, stack);
+    samples->site = lock_name_hash(use.taken_in);
+    samples->is_class_init = use.is_class_init;
+    if (use.logger)
+        samples->logger = use.logger;
 }
 
 static void on_sample(struct lock_watch *watch, const struct lock_sample_event *sample)
@@ -121,6 +112,7 @@ static void add_batch(struct lock_watch *watch)
 {
     lock_table_add_batch(&watch->table, watch->batch.items, watch->batch.count);
     watch->has_waits |= watch->batch.count;
+    watch->may_have_early |= watch->batch.count;
     arena_free(&watch->batch_arena);
     memset(&watch->batch, 0, sizeof(watch->batch));
 }
@@ -128,7 +120,8 @@ static void add_batch(struct lock_watch *watch)
 static void on_waits(struct lock_watch *watch, const struct lock_waits_event *event)
 {
     const struct wait_class *class = wait_class_of(watch->classes, watch->inspector, &event->key);
-    if (!class)
+    // Nearly all conditions are idle, and one that is not is waited on again.
+    if (!class && !event->key.depth)
         process_state_add_lost(watch->inspector->state, EVENT_LOCK_WAITS, lock_waits_count(&event->waits));
     if (!is_contention(class, &event->key) || !lock_waits_count(&event->waits))
         return;
@@ -159,9 +152,18 @@ static void find_holder(struct lock_watch *watch, struct address_samples *sample
         struct stack stack = inspector_unwind(watch->inspector, capture, &arena);
         note_waiter(watch, samples, class, capture, &stack, true);
     }
-    const struct thread *holder = holder_describe(watch->inspector, class, waiter, threads, NULL, &arena);
-    vote(&samples->holder, holder, waited_long);
-    samples->wants_holder &= !holder;
+    struct holding holding = holder_find(watch->inspector, class, waiter, threads, &arena);
+    if (holding.lock) {
+        free(samples->initialized_class);
+        samples->initialized_class = must(strdup(holding.lock));
+        thread_vote_clear(&samples->holder);
+    }
+    vote(&samples->holder, holding.thread, waited_long);
+    samples->logger = holding.logger ? holding.logger : samples->logger;
+    if (holding.thread || holding.is_by_readers)
+        samples->is_held_by_readers = holding.is_by_readers;
+    samples->is_shared |= waiter_has_company(waiter, threads);
+    samples->wants_holder &= !holding.thread && class->form != FORM_POOL;
 }
 
 // Through the threads that are waiting right now: they know where the lock is, and prove that it is
@@ -170,6 +172,7 @@ static void find_holders_among(struct lock_watch *watch, const snapshot_list *th
                                int64_t now_ns)
 {
     int searches = 0;
+    waiters_follow_moves(watch->inspector, watch->classes, threads, lock_form_is_condition);
     list_for_each (thread, threads) {
         const struct lock_key *key = &thread->waits_on;
         const struct wait_class *class =
@@ -203,14 +206,13 @@ static void find_holders_if_due(struct lock_watch *watch, int64_t now_ns)
 {
     bool for_long_waits = watch->reports_locks && now_ns >= watch->next_long_wait_search_ns &&
                           lock_watch_has_long_wait(watch->inspector->state, now_ns);
-    if (watch->searches_paid_until_ns > now_ns + SEARCH_ALLOWANCE_NS * SEARCH_SHARE)
+    if (allowance_next_ns(&watch->searching, SEARCH_PARTS) > now_ns)
         watch->searches_left = 0;
     if (!for_long_waits && (!watch->searches_left || now_ns < watch->next_search_ns))
         return;
     int64_t began_cpu_ns = clock_thread_cpu_ns();
     find_holders(watch, for_long_waits, now_ns);
-    int64_t price_ns = (clock_thread_cpu_ns() - began_cpu_ns) * SEARCH_SHARE;
-    watch->searches_paid_until_ns = MAX(watch->searches_paid_until_ns, now_ns) + price_ns;
+    allowance_pay(&watch->searching, SEARCH_PARTS, began_cpu_ns, now_ns);
     watch->next_search_ns = now_ns + SEARCH_RETRY_NS;
     if (for_long_waits)
         watch->next_long_wait_search_ns = now_ns + LONG_WAIT_SEARCH_NS;
@@ -234,22 +236,49 @@ static void report_skipped_samples(struct lock_watch *watch)
     watch->reported_skips = skips;
 }
 
-void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
+static void report_lock(struct lock_watch *watch, struct tracked_lock *lock)
 {
     const struct target *target = watch->inspector->target;
+    AUTO_RECORD struct record record = target_record(target, RECORD_LOCK, lock->from_ns);
+    lock->busy_ns = lock->total_ns >= EARLY_REPORT_FROM_NS ? lock->until_ns : lock->busy_ns;
+    record.lock = lock_table_take_record(&watch->table, lock, &record.arena);
+    // Threads share the bits by which they are counted.
+    if (process_state_thread_count(watch->inspector->state) > WAITER_BITS)
+        record.lock.waiters_is_lower_bound = known(true);
+    // An idle condition is not a lock at all.
+    if (!record.lock.idle.value || !lock_form_is_condition(lock->class.form))
+        record_send(&target->sink, &record);
+}
+
+static void report_early(struct lock_watch *watch, int64_t now_ns)
+{
+    int reports = 0;
+    for (size_t i = 0; i < watch->table.lock_count && reports < MAX_EARLY_AT_ONCE; i++) {
+        struct tracked_lock *lock = watch->table.locks[i];
+        if (lock->total_ns < EARLY_REPORT_FROM_NS || lock->early_records == MAX_EARLY_RECORDS)
+            continue;
+        lock_table_gather_stacks(&watch->table);
+        if (lock_table_is_idle(&watch->table, lock))
+            continue;
+        lock->early_records++;
+        report_lock(watch, lock);
+        reports++;
+    }
+    watch->may_have_early = reports == MAX_EARLY_AT_ONCE;
+    watch->next_early_ns = now_ns + (reports ? EARLY_REPORT_NS : 0);
+}
+
+void lock_watch_report(struct lock_watch *watch, int64_t now_ns)
+{
     lock_table_gather_stacks(&watch->table);
     struct tracked_lock *locks[COUNT_OF(watch->table.locks)];
     memcpy(locks, watch->table.locks, sizeof(locks));
     qsort(locks, watch->table.lock_count, sizeof(locks[0]), worst_first);
     for (size_t i = 0; i < watch->table.lock_count; i++) {
-        if (!locks[i]->waits)
-            continue;
-        AUTO_RECORD struct record record = target_record(target, RECORD_LOCK, locks[i]->from_ns);
-        record.lock = lock_table_take_record(&watch->table, locks[i], &record.arena);
-        // Threads share the bits by which they are counted.
-        if (process_state_thread_count(watch->inspector->state) > WAITER_BITS)
-            record.lock.waiters_is_lower_bound = known(true);
-        record_send(&target->sink, &record);
+        if (locks[i]->total_ns < EARLY_REPORT_FROM_NS && now_ns - locks[i]->busy_ns >= REPORT_NS)
+            locks[i]->early_records = 0;
+        if (locks[i]->waits)
+            report_lock(watch, locks[i]);
     }
     if (watch->has_waits)
         report_skipped_samples(watch);
@@ -299,5 +328,9 @@ int64_t lock_watch_poll(struct lock_watch *watch, int64_t now_ns)
     if (now_ns - watch->reported_ns >= REPORT_NS)
         lock_watch_report(watch, now_ns);
     int64_t deadline_ns = watch->has_waits ? watch->reported_ns + REPORT_NS : QUEUE_FOREVER;
+    if (watch->may_have_early && now_ns >= watch->next_early_ns)
+        report_early(watch, now_ns);
+    if (watch->may_have_early)
+        deadline_ns = MIN(deadline_ns, watch->next_early_ns);
     return watch->searches_left ? MIN(deadline_ns, watch->next_search_ns) : deadline_ns;
 }

@@ -3,6 +3,8 @@
 
 #include <uthash.h>
 
+#include "locks/conditions.h"
+
 // Past the first, the table is trimmed at the next chance. Past the second, nothing is learned until then.
 #define TRIM_AT 8192
 #define MAX_CLASSES (3 * TRIM_AT)
@@ -13,20 +15,41 @@ struct known_class {
     uint32_t first_pause_count;
     struct known_class *previous; // what had the id before it was unloaded
     struct wait_class class;
+    bool is_in_chain;
+    struct site_node node; // if so, as the kernel side has it
     UT_hash_handle hh;
     char name[];
 };
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): misreads uthash
 
+uint64_t lock_name_hash(const char *name)
+{
+    uint64_t hash = 0;
+    for (; name && *name; name++)
+        hash = site_path(hash, (uint8_t)*name);
+    return hash;
+}
+
 bool wait_class_equals(const struct wait_class *a, const struct wait_class *b)
 {
-    return a->form == b->form && text_equals(a->name, b->name);
+    return a->form == b->form && text_equals(a->name, b->name) && a->site == b->site &&
+           a->lone_wait == b->lone_wait;
+}
+
+static bool is_for_site(const struct lock_key *key)
+{
+    return key->type == LOCK_NATIVE || key->type == LOCK_CONDITION;
+}
+
+static struct lock_key condition_at(uint64_t path)
+{
+    return (struct lock_key){.type = LOCK_CONDITION, .detail = path};
 }
 
 static uint64_t id_of(const struct lock_key *key)
 {
-    return key->type == LOCK_NATIVE ? key->detail : site_path(key->type, key->detail);
+    return is_for_site(key) ? key->detail : site_path(key->type, key->detail);
 }
 
 static struct known_class *find(const struct wait_classes *classes, const struct lock_key *key)
@@ -70,35 +93,147 @@ static const struct wait_class *remember(struct wait_classes *classes, const str
 
 static struct site_node leaf_for(const struct wait_class *class)
 {
-    return (struct site_node){.kind = class->form == FORM_IDLE ? SITE_IDLE : SITE_LOCK};
+    return (struct site_node){.kind = class->form == FORM_IDLE        ? SITE_IDLE
+                                      : class->form == FORM_CONDITION ? SITE_LOOK_FURTHER
+                                                                      : SITE_LOCK};
 }
 
 static void teach(struct inspector *inspector, const struct lock_key *key, struct site_node node)
 {
     if (key->type != LOCK_MONITOR)
         kernel_set_site(inspector->kernel, inspector->state,
-                        key->type == LOCK_NATIVE ? key->detail : site_path(SITE_ROOT_CLASS, key->detail),
-                        node);
+                        is_for_site(key) ? key->detail : site_path(SITE_ROOT_CLASS, key->detail), node);
+}
+
+static const struct wait_class *class_of_key(struct wait_classes *classes, struct inspector *inspector,
+                                             const struct lock_key *key)
+{
+    const struct known_class *known = find(classes, key);
+    struct target *target = inspector->target;
+    // A class is unloaded only across a pause.
+    if (is_for_site(key) || !target->locks || (known && key->pause_count <= known->key.pause_count))
+        return class_in_pause_count(known, key->pause_count);
+    AUTO_ARENA struct arena arena = {0};
+    enum lock_sort sort;
+    const char *name = target->locks->lock_class(target, key, &sort, &arena);
+    // Without a name, the process or the class has gone since.
+    if (!name && (known || sort != A_LOCK))
+        return class_in_pause_count(known, key->pause_count);
+    enum lock_form form = sort == NO_LOCK             ? FORM_IDLE
+                          : sort == MAYBE_A_POOL      ? FORM_CONDITION
+                          : key->type == LOCK_MONITOR ? FORM_MONITOR
+                                                      : FORM_PARKED;
+    const struct wait_class *class = remember(classes, key, (struct wait_class){.form = form, .name = name});
+    if (class && (!known || class != &known->class))
+        teach(inspector, key, leaf_for(class));
+    return class;
+}
+
+// A wait that began before its class was known is like one at the start of its chain.
+static struct lock_key resolve(struct wait_classes *classes, struct inspector *inspector,
+                               const struct lock_key *key)
+{
+    if (key->type == LOCK_CONDITION)
+        return condition_at(key->detail);
+    const struct wait_class *class = class_of_key(classes, inspector, key);
+    return class && class->form == FORM_CONDITION ? condition_at(site_chain_start(key->detail, key->depth))
+                                                  : *key;
 }
 
 const struct wait_class *wait_class_of(struct wait_classes *classes, struct inspector *inspector,
                                        const struct lock_key *key)
 {
-    const struct known_class *known = find(classes, key);
-    struct target *target = inspector->target;
-    // A class is unloaded only across a pause.
-    if (key->type == LOCK_NATIVE || !target->locks || (known && key->pause_count <= known->key.pause_count))
-        return class_in_pause_count(known, key->pause_count);
+    struct lock_key resolved = resolve(classes, inspector, key);
+    return class_of_key(classes, inspector, &resolved);
+}
+
+// Moves the key along its chain as the kernel side does, to the node that matches this stack, or else to
+// where one should go. It puts back what the kernel side's table may have let go.
+static struct known_class *walk_chain(struct wait_classes *classes, struct inspector *inspector,
+                                      struct lock_key *key, const struct memory *stack, uint64_t sp)
+{
+    struct lock_key start = *key;
+    for (int i = 0; i < MAX_SITE_CHAIN; i++) {
+        struct known_class *known = find(classes, key);
+        if (!known || !known->is_in_chain)
+            return NULL;
+        teach(inspector, key, known->node);
+        if (!known->node.mark || memory_u64(stack, sp + known->node.next_offset) == known->node.mark)
+            return known;
+        key->detail = site_chain_next(key->detail, known->node.mark);
+    }
+    *key = start; // it is full, most likely of code that has been compiled again since
+    return NULL;
+}
+
+// `key` is a place in a chain, or a site that was found in one. It becomes the site.
+static const struct wait_class *learn_condition(struct wait_classes *classes, struct inspector *inspector,
+                                                struct lock_key *key, const struct capture *capture,
+                                                const struct stack *stack)
+{
     AUTO_ARENA struct arena arena = {0};
-    bool is_lock;
-    const char *name = target->locks->lock_class(target, key, &is_lock, &arena);
-    // Without a name, the process or the class has gone since.
-    if (!name && (known || !is_lock))
-        return class_in_pause_count(known, key->pause_count);
-    enum lock_form form = !is_lock ? FORM_IDLE : key->type == LOCK_MONITOR ? FORM_MONITOR : FORM_PARKED;
-    const struct wait_class *class = remember(classes, key, (struct wait_class){.form = form, .name = name});
-    if (class && (!known || class != &known->class))
-        teach(inspector, key, leaf_for(class));
+    const struct lock_frames *frames = inspector->target->lock_frames;
+    struct wait_site site = condition_site(inspector->target, stack, &arena);
+    if (condition_is_runtimes(frames, stack))
+        site = (struct wait_site){.form = inspector_has_native_frame(inspector, capture, frames->initializing)
+                                              ? FORM_CLASS_INIT
+                                              : FORM_IDLE,
+                                  .name = frames->class_init_lock};
+    const struct frame *asker = site.depth < stack->frames.count ? &stack->frames.items[site.depth] : NULL;
+    struct wait_class class = {site.form, .name = site.name, site.logger, site.lone_wait,
+                               asker && site.form != FORM_IDLE ? lock_name_hash(asker->name) : 0};
+    const struct known_class *before = find(classes, key);
+    // A stack that could not be read, as when its process has gone, changes no verdict.
+    if (before && !asker)
+        return &before->class;
+    if (before && !before->is_in_chain)
+        return remember(classes, key, class);
+    struct memory_copy copy =
+        memory_copy_of(capture->stack_address, capture->stack, MIN(capture->stack_bytes, STACK_COPY_BYTES));
+    const struct known_class *match =
+        walk_chain(classes, inspector, key, &copy.memory, capture->registers.sp);
+    struct site_node node = match ? match->node : (struct site_node){0};
+    if (!match && asker && asker->mark_address)
+        node = (struct site_node){.next_offset = asker->mark_address - capture->registers.sp,
+                                  .mark = memory_u64(&copy.memory, asker->mark_address)};
+    node.kind = leaf_for(&class).kind;
+    if (remember(classes, key, class)) {
+        struct known_class *known = find(classes, key);
+        known->is_in_chain = true;
+        known->node = node;
+        teach(inspector, key, node);
+    }
+    key->detail = site_chain_match(key->detail, node.mark);
+    return remember(classes, key, class);
+}
+
+const struct wait_class *wait_class_of_sleeper(struct wait_classes *classes, struct inspector *inspector,
+                                               const struct thread_snapshot *thread, struct lock_key *key,
+                                               int *unwinds_left)
+{
+    const struct thread_registers *registers = &thread->registers;
+    key->depth = site_depth(registers->thread_pointer, registers->sp);
+    struct lock_key place = key->type == LOCK_CONDITION
+                                ? condition_at(site_chain_start(key->detail, key->depth))
+                                : resolve(classes, inspector, key);
+    if (place.type != LOCK_CONDITION) {
+        key->depth = 0;
+        return class_of_key(classes, inspector, key);
+    }
+    const struct known_class *match =
+        walk_chain(classes, inspector, &place, &inspector->target->process.memory, registers->sp);
+    const struct wait_class *class = NULL;
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
+    if (match) {
+        class = &match->class;
+    } else if (--*unwinds_left >= 0 && inspector_capture(inspector, thread->identity.tid, NULL, capture) &&
+               capture->registers.sp == registers->sp) {
+        struct stack stack = inspector_unwind(inspector, capture, &arena);
+        class = learn_condition(classes, inspector, &place, capture, &stack);
+    }
+    key->type = LOCK_CONDITION;
+    key->detail = place.detail;
     return class;
 }
 
@@ -115,7 +250,7 @@ static uint64_t teach_path(struct inspector *inspector, const struct capture *ca
     for (size_t i = last; i--;)
         kernel_set_site(
             inspector->kernel, inspector->state, paths[i],
-            (struct site_node){SITE_LOOK_FURTHER, frames[i + 1].pc_address - capture->registers.sp});
+            (struct site_node){SITE_LOOK_FURTHER, frames[i + 1].mark_address - capture->registers.sp, 0});
     return paths[last];
 }
 
@@ -124,10 +259,12 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
                                           const struct stack *stack)
 {
     if (key->type != LOCK_NATIVE) {
-        const struct wait_class *class = wait_class_of(classes, inspector, key);
-        if (class) // the kernel side's table may have let it go
+        const struct wait_class *class = class_of_key(classes, inspector, key);
+        if (class && key->type != LOCK_CONDITION) // the kernel side's table may have let it go
             teach(inspector, key, leaf_for(class));
-        return class;
+        struct lock_key site = resolve(classes, inspector, key);
+        return site.type == LOCK_CONDITION ? learn_condition(classes, inspector, &site, capture, stack)
+                                           : class;
     }
     struct wait_site site =
         wait_site_native(stack, &capture->registers, inspector->target->lock_frames->native);
@@ -135,7 +272,7 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
     if (process_has_exited(&inspector->target->process) &&
         (find(classes, key) || (!site.name && !site.is_known_idle)))
         return wait_class_of(classes, inspector, key);
-    struct wait_class class = {site.form, site.yields_to_pauses, site.name, site.logger};
+    struct wait_class class = {site.form, site.yields_to_pauses, site.name, site.logger, LONE_WAIT_COUNTS, 0};
     struct lock_key taught = {.type = LOCK_NATIVE,
                               .detail = teach_path(inspector, capture, stack, site.depth, leaf_for(&class))};
     remember(classes, &taught, class);
@@ -148,8 +285,8 @@ void wait_classes_recheck(struct wait_classes *classes, struct inspector *inspec
     HASH_ITER (hh, classes->known, known, following) {
         struct lock_key key = known->key;
         key.pause_count = process_state_pause_count(inspector->state);
-        if (key.type == LOCK_PARK_BLOCKER && known->class.form == FORM_IDLE)
-            wait_class_of(classes, inspector, &key);
+        if (key.type == LOCK_PARK_BLOCKER && known->class.form != FORM_PARKED)
+            class_of_key(classes, inspector, &key);
     }
 }
 
@@ -171,7 +308,7 @@ void wait_classes_trim(struct wait_classes *classes, struct inspector *inspector
         HASH_ITER (hh, classes->known, known, following) {
             free_history(classes, known->previous);
             known->previous = NULL;
-            if (classes->count <= TRIM_AT / 2 || (known->key.type == LOCK_NATIVE) != pass)
+            if (classes->count <= TRIM_AT / 2 || is_for_site(&known->key) != pass)
                 continue;
             teach(inspector, &known->key, (struct site_node){.kind = SITE_UNDECIDED});
             HASH_DEL(classes->known, known);

@@ -10,6 +10,8 @@ struct wait_class {
     bool yields_to_pauses;
     const char *name; // the waiting function, or the class
     const struct logger *logger;
+    enum lone_wait lone_wait;
+    uint64_t site; // for a condition, a hash of the method that waits on it
 };
 
 struct wait_classes {
@@ -29,6 +31,12 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
                                           const struct lock_key *key, const struct capture *capture,
                                           const struct stack *stack);
 
+// The same for a thread that is asleep on a condition. Its key has the condition's class, and gets the site.
+// It unwinds the stack only if that is new and `*unwinds_left` allows.
+const struct wait_class *wait_class_of_sleeper(struct wait_classes *classes, struct inspector *inspector,
+                                               const struct thread_snapshot *thread, struct lock_key *key,
+                                               int *unwinds_left);
+
 // The kernel side passes over waits on a class that is no lock, so it would not notice a lock's class in its
 // place. Call this now and then.
 void wait_classes_recheck(struct wait_classes *classes, struct inspector *inspector);
@@ -37,3 +45,5 @@ void wait_classes_recheck(struct wait_classes *classes, struct inspector *inspec
 void wait_classes_trim(struct wait_classes *classes, struct inspector *inspector);
 
 void wait_classes_free(struct wait_classes *classes);
+
+uint64_t lock_name_hash(const char *name);

@@ -143,10 +143,11 @@ struct wait_site wait_site_managed(const struct lock_frames *frames, const struc
 
 const char *lock_form_kind(enum lock_form form)
 {
-    return form == FORM_MONITOR     ? "monitor"
-           : form == FORM_PARKED    ? "juc"
-           : form == FORM_SEMAPHORE ? "semaphore"
-                                    : "mutex";
+    static const char *const kinds[] = {
+        [FORM_SEMAPHORE] = "semaphore", [FORM_MONITOR] = "monitor",
+        [FORM_PARKED] = "juc",          [FORM_POOL] = LOCK_KIND_POOL,
+        [FORM_QUEUE] = LOCK_KIND_QUEUE, [FORM_CLASS_INIT] = LOCK_KIND_CLASS_INIT};
+    return kinds[form] ? kinds[form] : "mutex";
 }
 
 uint64_t lock_form_address(enum lock_form form, uint64_t futex, uint64_t site_hash)

@@ -13,6 +13,28 @@ enum lock_form {
     FORM_EVENT_MUTEX, // each waiter sleeps on a futex of its own, so only the call site identifies it
     FORM_MONITOR,
     FORM_PARKED,
+    FORM_CONDITION, // a class of them, whose waits are one of the next three, or idle
+    FORM_POOL,
+    FORM_QUEUE,
+    FORM_CLASS_INIT,
+};
+
+// These are known by their call site, and not by their address.
+static inline bool lock_form_is_condition(enum lock_form form)
+{
+    return form >= FORM_CONDITION;
+}
+
+static inline bool lock_form_is_managed(enum lock_form form)
+{
+    return form >= FORM_MONITOR;
+}
+
+// A pool is shared. A condition that only one thread waits on is more often its own signal, or its answer.
+enum lone_wait {
+    LONE_WAIT_COUNTS,
+    LONE_WAIT_COUNTS_IF_LONG,
+    LONE_WAIT_IS_IDLE,
 };
 
 struct wait_site {
@@ -22,6 +44,7 @@ struct wait_site {
     size_t depth;          // of the frame that asked for the lock
     const char *name;      // that frame's, or NULL
     const struct logger *logger;
+    enum lone_wait lone_wait;
 };
 
 // `runtime_primitives` may be NULL.

@@ -17,6 +17,8 @@ const char *thread_label(const struct thread *thread, struct arena *arena)
 {
     if (thread && thread->name)
         return arena_printf(arena, "\"%s\"", thread->name);
+    if (thread && thread->is_virtual.value)
+        return "a virtual thread";
     return thread && thread->tid.known ? arena_printf(arena, "thread %" PRId64, thread->tid.value)
                                        : "a thread";
 }

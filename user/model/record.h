@@ -128,7 +128,8 @@ struct thread {
     optional stack_truncated;
     const char *blocked_in;
     const char *path;
-    const char *waits_for; // the class of a lock
+    const char *waits_for;          // the class of a lock
+    optional waits_for_initializer; // of that class, and not for a lock
     optional is_virtual;
     optional count; // of the threads with this stack, if more than one
 };
@@ -280,6 +281,8 @@ struct handshake {
 // Processes that could not be traced when they were found, and searches for them that were incomplete.
 #define LOST_PROCESSES "processes"
 #define LOST_SCANS "scans"
+// Their waits, while the JVM's lists of them could not be read.
+#define LOST_VIRTUAL_THREADS "virtual_threads"
 #define LOST_RECORDING "recording"
 // Pauses that a recording has only in a summary, of which a report cannot take a part.
 #define LOST_UNRECORDED "unrecorded"

@@ -26,12 +26,16 @@ struct frame {
     bool passes_text_on;         // so a lock that it takes may be its caller's logger's
     const struct logger *logger; // if it is a part of one
     uint64_t pc;
-    uint64_t pc_address; // where on the stack that was; 0 for the innermost
+    // Where on the stack a word is that tells it from other frames, such as that pc. 0 if there is none.
+    uint64_t mark_address;
+    uint64_t method;  // the runtime's own
+    int32_t position; // in that
 };
 
 struct stack {
     LIST_OF(struct frame) frames; // innermost first
     bool complete;
+    bool is_virtual; // it is that of a virtual thread, on a carrier or not
 };
 
 static inline bool frame_is_method(const struct frame *frame)

@@ -5,6 +5,7 @@
 #include "kernel/uprobes.h"
 #include "model/record.h"
 #include "runtime/runtime.h"
+#include "runtime/virtual_threads.h"
 #include "symbols/elf_image.h"
 
 struct target {
@@ -30,6 +31,7 @@ struct target {
     const struct runtime_threads *threads;
     const struct runtime_stacks *stacks;
     const struct runtime_locks *locks;
+    const struct runtime_virtual_threads *virtual_threads;
     const struct lock_frames *lock_frames; // never NULL
 
     // While it is traced: adds the verdict to the record that was made of an event.

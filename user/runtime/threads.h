@@ -37,12 +37,38 @@ struct lock_frames {
     const char *const *helper_threads; // names of the runtime's own, whose waits delay no work
     const char *const *loading;  // native functions that take a lock for whichever code first uses a class
     const char *class_init_lock; // the class of that lock
+    // These tell what a wait on a condition is for.
+    const char *const *waiting; // methods that only carry such a wait out
+    const char *const *parking; // the innermost of those
+    const char *const *sleeping;
+    const char *const *thread_starts; // the runtime's own frames at the bottom of a stack
+    const char *const *enqueuing;
+    const char *const *acquiring;    // a permit
+    const char *const *borrowing;    // from a pool
+    const char *const *timed;        // waits that give up
+    const char *const *serving;      // a request
+    const char *const *task_runners; // which call a task, unless the next frame is one of these two:
+    const char *const *between_tasks;
+    const char *const *scheduled;
+    const char *const *initializing; // native functions that wait for a class's initializer
+    const char *const *writing;      // methods that take the write half of a lock
 };
 
 // A lock's owner, and the word in memory that says so for as long as it is.
 struct ownership {
-    const struct thread_snapshot *owner;
+    const struct thread_snapshot *owner; // or NULL
     struct sample_filter proof;
+    uint64_t virtual_owner; // one that has no carrier
+    struct thread *ended_owner;
+    bool is_shared;   // by readers, of whom the owner is one
+    bool may_give_up; // the waiter has a time limit
+    const char *lock; // its class, or the class that is being initialized
+};
+
+enum lock_sort {
+    NO_LOCK,
+    MAYBE_A_POOL, // only a waiter's stack can tell
+    A_LOCK,
 };
 
 enum sleeper_state {
@@ -63,7 +89,7 @@ struct runtime_threads {
     // Whether a pause that has asked all threads to stop must still wait for this one.
     bool (*holds_pause_up)(struct target *target, const struct thread_snapshot *thread);
     // For a thread that was asleep at the attach. It changes the key if that waits for one of the runtime's
-    // locks.
+    // locks or conditions.
     enum sleeper_state (*sleeper_state)(struct target *target, const struct thread_snapshot *thread,
                                         struct lock_key *key);
     // Adds what the runtime knows to a capture that was made from user space.
@@ -76,6 +102,7 @@ struct runtime_stacks {
     // Adds the runtime's frames. `native_end` is where native unwinding left the mapped files, or NULL.
     void (*walk)(struct target *target, const struct capture *capture, const struct memory *stack_copy,
                  const struct frame_registers *native_end, struct stack *stack, struct arena *arena);
+    bool (*is_in_loop)(struct target *target, const struct frame *frame);
     // Says whether a frame, native or not, has to do with a logger.
     void (*mark_logging)(struct target *target, struct frame *frame);
 
@@ -85,11 +112,11 @@ struct runtime_stacks {
 };
 
 struct runtime_locks {
-    // The name of the class in a key, or NULL. `is_lock` is false for a condition, a queue and the like.
-    const char *(*lock_class)(struct target *target, const struct lock_key *key, bool *is_lock,
+    // The name of the class in a key, or NULL.
+    const char *(*lock_class)(struct target *target, const struct lock_key *key, enum lock_sort *sort,
                               struct arena *arena);
-    // Who owns the runtime's lock that `waiter` is waiting for at this moment.
-    bool (*find_owner)(struct target *target, const struct thread_snapshot *waiter,
-                       const struct thread_snapshot *threads, size_t thread_count,
-                       struct ownership *ownership);
+    // Who owns the runtime's lock that `waiter` is waiting for at this moment. Zeroed if it waits for none.
+    struct ownership (*find_owner)(struct target *target, const struct thread_snapshot *waiter,
+                                   const struct thread_snapshot *threads, size_t thread_count,
+                                   struct arena *arena);
 };

@@ -272,6 +272,19 @@ struct stack inspector_unwind(struct inspector *inspector, const struct capture 
     return stack;
 }
 
+bool inspector_has_native_frame(struct inspector *inspector, const struct capture *capture,
+                                const char *const *patterns)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct capture *native = memcpy(arena_allocate(&arena, sizeof(*native)), capture, sizeof(*native));
+    native->in_runtime_wait = false;
+    struct stack stack = inspector_unwind(inspector, native, &arena);
+    list_for_each (frame, &stack.frames)
+        if (frame->is_native && name_matches(frame->name, patterns))
+            return true;
+    return false;
+}
+
 struct lateness inspector_explain_lateness(struct inspector *inspector, const struct stack *stack,
                                            struct arena *arena)
 {
@@ -289,10 +302,8 @@ struct faulted_file inspector_faulted_file(struct inspector *inspector, uint64_t
         path, path && runtime && runtime->cure_for_file ? runtime->cure_for_file(target, path) : NULL};
 }
 
-struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,
-                                  const struct stack *stack, struct arena *arena)
+static void add_stack(struct thread *thread, const struct stack *stack, struct arena *arena)
 {
-    struct thread *thread = target_thread(inspector->target, &capture->thread, arena);
     bool has_lines = false;
     list_for_each (frame, &stack->frames) {
         *list_append(arena, &thread->stack) = frame->name;
@@ -301,6 +312,27 @@ struct thread *inspector_describe(struct inspector *inspector, const struct capt
     }
     thread->lines.count = has_lines ? thread->lines.count : 0;
     thread->stack_truncated = known(!stack->complete);
+    thread->is_virtual = (optional){stack->is_virtual, stack->is_virtual};
+}
+
+struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,
+                                  const struct stack *stack, struct arena *arena)
+{
+    struct thread *thread = target_thread(inspector->target, &capture->thread, arena);
+    add_stack(thread, stack, arena);
     system_call_describe(&inspector->target->process, &capture->registers, thread, arena);
+    return thread;
+}
+
+struct thread *inspector_describe_virtual(struct inspector *inspector, uint64_t virtual_thread,
+                                          struct stack *stack, struct arena *arena)
+{
+    struct target *target = inspector->target;
+    struct thread *thread = arena_allocate(arena, sizeof(*thread));
+    *stack = (struct stack){.is_virtual = true};
+    thread->name = target->virtual_threads->unwind(target, virtual_thread, stack, arena);
+    list_for_each (frame, &stack->frames)
+        target->stacks->mark_logging(target, frame);
+    add_stack(thread, stack, arena);
     return thread;
 }

@@ -37,6 +37,10 @@ bool inspector_capture(struct inspector *inspector, uint32_t tid, const struct s
 struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture,
                               struct arena *arena);
 
+// For a thread in one of its runtime's waits, whose native frames inspector_unwind() leaves out.
+bool inspector_has_native_frame(struct inspector *inspector, const struct capture *capture,
+                                const char *const *patterns);
+
 // What a thread with this stack was doing instead of stopping. The texts last as long as the stack and the
 // arena.
 struct lateness inspector_explain_lateness(struct inspector *inspector, const struct stack *stack,
@@ -54,3 +58,7 @@ struct faulted_file inspector_faulted_file(struct inspector *inspector, uint64_t
 // With its name, the stack, and the system call that it is blocked in.
 struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,
                                   const struct stack *stack, struct arena *arena);
+
+// The same for a virtual thread that has no carrier. It fills in the stack.
+struct thread *inspector_describe_virtual(struct inspector *inspector, uint64_t virtual_thread,
+                                          struct stack *stack, struct arena *arena);

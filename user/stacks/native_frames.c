@@ -163,35 +163,35 @@ static uint64_t step(const struct unwind_rule *rule, const struct memory *stack_
                      struct frame_registers *registers)
 {
     uint64_t caller_sp = (rule->from_fp ? registers->fp : registers->sp) + rule->offset;
-    uint64_t pc_address = caller_sp + rule->return_address.offset;
+    uint64_t mark_address = caller_sp + rule->return_address.offset;
     if (caller_sp <= registers->sp || rule->return_address.place != REGISTER_ON_STACK)
         return 0;
     if (rule->fp.place != REGISTER_UNCHANGED)
         registers->fp =
             rule->fp.place == REGISTER_ON_STACK ? memory_u64(stack_copy, caller_sp + rule->fp.offset) : 0;
     registers->sp = caller_sp;
-    registers->pc = memory_u64(stack_copy, pc_address);
-    return registers->pc ? pc_address : 0;
+    registers->pc = memory_u64(stack_copy, mark_address);
+    return registers->pc ? mark_address : 0;
 }
 
 bool native_frames_walk(struct address_space *space, const struct process *process,
                         const struct memory *stack_copy, struct frame_registers *registers,
                         struct stack *stack, struct arena *arena)
 {
-    for (uint64_t pc_address = 0; stack->frames.count < MAX_FRAMES;) {
+    for (uint64_t mark_address = 0; stack->frames.count < MAX_FRAMES;) {
         // A return address can be just past the end of its function.
-        uint64_t lookup_pc = registers->pc - (pc_address != 0);
+        uint64_t lookup_pc = registers->pc - (mark_address != 0);
         const struct mapped_file *file = open_file_at(space, process, lookup_pc);
         if (!file)
             return true;
         struct frame *frame = list_append(arena, &stack->frames);
-        *frame = (struct frame){.is_native = true, .pc = registers->pc, .pc_address = pc_address};
+        *frame = (struct frame){.is_native = true, .pc = registers->pc, .mark_address = mark_address};
         name_frame(frame, file, lookup_pc, arena);
         struct unwind_rule rule;
         if (!file->module || !module_unwind_rule(file->module, lookup_pc - file->bias, &rule))
             break;
         stack->complete = rule.is_outermost;
-        if (stack->complete || !(pc_address = step(&rule, stack_copy, registers)))
+        if (stack->complete || !(mark_address = step(&rule, stack_copy, registers)))
             break;
     }
     return false;

@@ -9,6 +9,7 @@
 #include "util/clock.h"
 #include "util/thread.h"
 #include "util/transient_error.h"
+#include "why/carrier_watch.h"
 #include "why/evidence.h"
 #include "why/stall_watch.h"
 
@@ -27,6 +28,7 @@ struct analysis {
     struct lock_watch *locks;
     struct evidence *evidence;
     struct stall_watch *stalls;
+    struct carrier_watch carriers;
     unsigned reported_errors;
     int64_t next_error_report_ns;
 };
@@ -53,10 +55,11 @@ static void begin(struct analysis *analysis)
     }
 }
 
-static void end_interval(const struct analysis *analysis, int64_t now_ns)
+static void end_interval(struct analysis *analysis, int64_t now_ns)
 {
     const struct process_worker *worker = analysis->worker;
     lock_watch_report(analysis->locks, now_ns);
+    carrier_watch_report(&analysis->carriers);
     live_status_note_cpu(analysis->inspector, analysis->worker->context->pipeline);
     pipeline_close_interval(worker->context->pipeline, worker->context->host, worker->target.process.pid,
                             MAX(now_ns - worker->attached_ns, 0), clock_wall_us(now_ns));
@@ -74,7 +77,7 @@ static void report_throttling(const struct target *target, const struct throttle
     record_send(&target->sink, &record);
 }
 
-static void decode(const struct analysis *analysis, const struct event_header *event)
+static void decode(struct analysis *analysis, const struct event_header *event)
 {
     struct target *target = &analysis->worker->target;
     switch (event->type) {
@@ -122,6 +125,12 @@ static int64_t poll_all(struct analysis *analysis)
     int64_t looks_ns = evidence_poll(analysis->evidence, clock_now_ns());
     int64_t stalls_ns = stall_watch_poll(analysis->stalls, clock_now_ns());
     int64_t locks_ns = lock_watch_poll(analysis->locks, clock_now_ns());
+    const struct trace_settings *settings = analysis->worker->context->settings;
+    if (settings->lock_source != LOCKS_OFF) {
+        int64_t carriers_ns =
+            carrier_watch_poll(&analysis->carriers, analysis->inspector, settings->stall_ns, clock_now_ns());
+        locks_ns = MIN(locks_ns, carriers_ns);
+    }
     if (clock_now_ns() >= analysis->next_error_report_ns)
         report_errors(analysis, clock_now_ns());
     return inspector_tidy(analysis->inspector, clock_now_ns(),
@@ -136,6 +145,8 @@ static void end(struct analysis *analysis)
     if (target->runtime && target->runtime->flush)
         target->runtime->flush(target);
     live_status_note_cpu(analysis->inspector, analysis->worker->context->pipeline);
+    carrier_watch_report(&analysis->carriers);
+    carrier_watch_free(&analysis->carriers);
     lock_watch_finish(analysis->locks, analysis->worker->ended_ns);
     report_errors(analysis, clock_now_ns());
     stall_watch_free(analysis->stalls);

@@ -9,6 +9,14 @@
 #define MAX_CAPTURE_TRIES 2
 #define MAX_DISTINCT_STACKS 16
 
+struct observed_thread *observation_thread(const struct observation *observation, uint32_t tid)
+{
+    list_for_each (thread, &observation->threads)
+        if (thread->snapshot.identity.tid == tid)
+            return thread;
+    return NULL;
+}
+
 void observation_describe(struct observation *observation, struct inspector *inspector,
                           struct observed_thread *thread)
 {
@@ -153,6 +161,7 @@ void observation_add_waiters(struct observation *observation, struct inspector *
     list_for_each (thread, &observation->threads) {
         if (!thread->lock || lock_address(thread) != lock_address(waiter))
             continue;
+        optional_add(&stall->waiters, known(1));
         if (described++ < MAX_DESCRIBED)
             observation_describe(observation, inspector, thread);
         if (!thread->description || !fold(&folded, thread->description, arena))

@@ -31,6 +31,9 @@ struct observation {
 void observation_make(struct observation *observation, struct inspector *inspector,
                       struct wait_classes *classes, bool is_stopping);
 
+// NULL if there is none.
+struct observed_thread *observation_thread(const struct observation *observation, uint32_t tid);
+
 // Captures a thread's stack, unless that has been done.
 void observation_describe(struct observation *observation, struct inspector *inspector,
                           struct observed_thread *thread);

@@ -50,6 +50,27 @@ static const char *describe_quota(const struct cpu_quota *quota, struct arena *a
                         units_duration(known((int64_t)quota->period_ns)).text);
 }
 
+static const char *describe_lock_wait(const struct explanation *explanation, const char *time,
+                                      struct arena *arena)
+{
+    static const struct wording {
+        const char *kind, *what, *role;
+    } wordings[] = {{LOCK_KIND_POOL, "A pool", ""},
+                    {LOCK_KIND_QUEUE, "Room", "empties it"},
+                    {LOCK_KIND_CLASS_INIT, "The initializer", "runs it"},
+                    {NULL, "A lock", "holds it"}};
+    const struct wording *wording = wordings;
+    while (wording->kind && !text_equals(wording->kind, explanation->lock_kind))
+        wording++;
+    const char *name = explanation->lock && *explanation->lock != '[' ? explanation->lock : NULL;
+    return arena_printf(
+        arena, "%s%s was waited for%s%s.", wording->what,
+        or_nothing(" in ", wording->kind ? name : explanation->lock, arena), time,
+        explanation->thread
+            ? arena_printf(arena, ", and %s %s", thread_label(explanation->thread, arena), wording->role)
+            : "");
+}
+
 static const char *compose(const struct explanation *explanation, struct arena *arena)
 {
     const char *time =
@@ -94,11 +115,7 @@ static const char *compose(const struct explanation *explanation, struct arena *
                                 "%s waiting%s%s for the kernel's lock on the memory map (mmap_lock); "
                                 "look for what reads the process's smaps, or maps much memory at once.",
                                 who, time, or_nothing(" in ", blocked, arena));
-        return arena_printf(arena, "A lock%s was waited for%s%s.",
-                            or_nothing(" in ", explanation->lock, arena), time,
-                            explanation->thread ? arena_printf(arena, ", and %s holds it",
-                                                               thread_label(explanation->thread, arena))
-                                                : "");
+        return describe_lock_wait(explanation, time, arena);
     case VERDICT_SUSPENDED:
         return arena_printf(arena, "The process was suspended%s, by a signal, a debugger or a frozen cgroup.",
                             time);

@@ -20,6 +20,7 @@ struct explanation {
     int64_t major_faults;
     struct faulted_file file;
     const char *lock;
+    const char *lock_kind;   // as in a record
     bool is_memory_map_lock; // the kernel's, which has no name in the process
 };
 

@@ -6,7 +6,7 @@
 #define MAX_UNWOUND 512
 
 static bool survey_one(struct inspector *inspector, struct wait_classes *classes,
-                       struct thread_snapshot *thread, int64_t attached_ns, int *unwound)
+                       struct thread_snapshot *thread, int64_t attached_ns, int *unwinds_left)
 {
     struct target *target = inspector->target;
     const struct runtime_threads *runtime = target->threads;
@@ -21,7 +21,7 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
     if (key.type == LOCK_NATIVE) {
         AUTO_ARENA struct arena arena = {0};
         AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
-        if (++*unwound > MAX_UNWOUND || !inspector_capture(inspector, thread->identity.tid, NULL, capture))
+        if (--*unwinds_left < 0 || !inspector_capture(inspector, thread->identity.tid, NULL, capture))
             return false;
         capture->in_runtime_wait = false; // so that its native frames are unwound
         struct stack stack = inspector_unwind(inspector, capture, &arena);
@@ -33,7 +33,9 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
         wait_class_learn(classes, inspector, &key, capture, &stack);
     }
     key.pause_count = key.type == LOCK_NATIVE ? 0 : process_state_pause_count(inspector->state);
-    const struct wait_class *class = wait_class_of(classes, inspector, &key);
+    const struct wait_class *class =
+        key.type == LOCK_NATIVE ? wait_class_of(classes, inspector, &key)
+                                : wait_class_of_sleeper(classes, inspector, thread, &key, unwinds_left);
     if (!class || class->form == FORM_IDLE)
         return false;
     thread->waits_on = key;
@@ -45,18 +47,18 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
 void sleepers_complete(struct sleepers *sleepers, struct inspector *inspector, struct wait_classes *classes,
                        const snapshot_list *threads, int64_t attached_ns)
 {
-    int unwound = 0;
+    int unwinds_left = MAX_UNWOUND;
     list_for_each (thread, threads) {
         if (!thread->is_untouched)
             continue;
         struct thread_snapshot surveyed = *thread;
-        if (!sleepers->surveyed && survey_one(inspector, classes, &surveyed, attached_ns, &unwound))
+        if (!sleepers->surveyed && survey_one(inspector, classes, &surveyed, attached_ns, &unwinds_left))
             *list_append(&sleepers->arena, &sleepers->waiting) = surveyed;
         list_for_each (sleeper, &sleepers->waiting) {
             if (sleeper->identity.tid == thread->identity.tid && sleeper->switches == thread->switches)
                 *thread = *sleeper;
         }
     }
-    sleepers->unexamined += MAX(unwound - MAX_UNWOUND, 0);
+    sleepers->unexamined += MAX(-unwinds_left, 0);
     sleepers->surveyed = true;
 }

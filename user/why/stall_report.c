@@ -2,7 +2,9 @@
 #include "why/stall_report.h"
 
 #include "locks/holder.h"
+#include "locks/waiter.h"
 #include "util/clock.h"
+#include "why/deadlock.h"
 #include "why/neighbours.h"
 
 static const char *const kind_names[] = {
@@ -10,12 +12,25 @@ static const char *const kind_names[] = {
     [STALL_LOCK] = "lock",   [STALL_LOG_WRITE] = "log_write",
 };
 
-static struct observed_thread *thread_of(struct observation *observation, uint32_t tid)
+// Says of the lock what a `lock` record would.
+static void describe_lock(struct inspector *inspector, const struct observed_thread *waiter,
+                          const struct holding *holding, struct stall *stall, struct arena *arena)
 {
-    list_for_each (thread, &observation->threads)
-        if (thread->snapshot.identity.tid == tid)
-            return thread;
-    return NULL;
+    struct capture *capture = arena_allocate(arena, sizeof(*capture));
+    struct stack stack = waiter_capture(inspector, &waiter->snapshot, capture)
+                             ? inspector_unwind(inspector, capture, arena)
+                             : (struct stack){0};
+    struct lock_use use = waiter_lock_use(inspector, waiter->lock, capture, &stack);
+    const struct logger *logger = use.logger ? use.logger : holding->logger;
+    stall->lock = holding->lock ? holding->lock : waiter->lock->name;
+    stall->kind = use.is_class_init ? LOCK_KIND_CLASS_INIT : lock_form_kind(waiter->lock->form);
+    stall->taken_in = use.taken_in;
+    stall->logging = (optional){logger != NULL, logger || stack.frames.count};
+    stall->log = logger ? logger->log : NULL;
+    stall->cure = logger ? logger->cure : NULL;
+    stall->held_by_readers = (optional){holding->is_by_readers, holding->is_by_readers};
+    stall->waiter = waiter->description;
+    stall->holder = holding->thread;
 }
 
 // A lock wait takes the cause of its holder.
@@ -23,20 +38,21 @@ static struct explanation explain_lock(struct inspector *inspector, struct obser
                                        const struct observed_thread *waiter, struct stall *stall,
                                        struct arena *arena)
 {
-    struct explanation explanation = {.verdict = VERDICT_LOCK_WAIT, .lock = waiter->lock->name};
-    stall->lock = waiter->lock->name;
-    stall->waiter = waiter->description;
-    struct stack stack;
-    explanation.thread = stall->holder =
-        holder_describe(inspector, waiter->lock, &waiter->snapshot, &observation->snapshots, &stack, arena);
-    if (!stall->holder)
-        return explanation;
-    const struct observed_thread *holder = thread_of(observation, stall->holder->tid.value);
+    struct holding holding =
+        holder_find(inspector, waiter->lock, &waiter->snapshot, &observation->snapshots, arena);
+    describe_lock(inspector, waiter, &holding, stall, arena);
+    deadlock_find(inspector, observation, waiter, stall, arena);
+    struct explanation explanation = {
+        .verdict = VERDICT_LOCK_WAIT, .lock = stall->lock, .lock_kind = stall->kind, .thread = stall->holder};
+    const struct observed_thread *holder =
+        stall->holder ? observation_thread(observation, stall->holder->tid.value) : NULL;
+    if (holder && holder->lock && !lock_form_is_condition(holder->lock->form))
+        stall->holder->waits_for = holder->lock->name;
     if (!holder || holder->activity == ACTIVITY_IDLE || holder->activity == ACTIVITY_RUNNING)
         return explanation;
     explanation.verdict = verdict_of_activity(holder->activity);
     explanation.quota = holder->snapshot.quota;
-    explanation.logger = logger_in(&stack);
+    explanation.logger = logger_in(&holding.stack);
     return explanation;
 }
 
@@ -52,7 +68,7 @@ static bool explain(struct inspector *inspector, struct observation *observation
                     struct arena *arena)
 {
     struct progress progress = inspector_progress(inspector, arena);
-    struct observed_thread *waiter = ongoing->tid ? thread_of(observation, ongoing->tid) : NULL;
+    struct observed_thread *waiter = ongoing->tid ? observation_thread(observation, ongoing->tid) : NULL;
     if (waiter)
         observation_describe(observation, inspector, waiter);
     if (ongoing->kind == STALL_LOCK) {
@@ -99,7 +115,7 @@ void stall_report(struct inspector *inspector, struct observation *observation,
     if (stall->holder)
         *list_append(&record.arena, &stall->threads) = *stall->holder;
     if (ongoing->kind == STALL_LOCK)
-        observation_add_waiters(observation, inspector, thread_of(observation, ongoing->tid), stall,
+        observation_add_waiters(observation, inspector, observation_thread(observation, ongoing->tid), stall,
                                 &record.arena);
     else
         observation_add_threads(observation, stall, &record.arena);

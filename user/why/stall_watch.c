@@ -3,9 +3,10 @@
 
 #include <sys/syscall.h>
 
+#include "locks/conditions.h"
 #include "locks/holder.h"
 #include "locks/idle.h"
-#include "locks/lock_table.h"
+#include "locks/waiter.h"
 #include "util/clock.h"
 #include "util/queue.h"
 #include "why/sleepers.h"
@@ -14,6 +15,7 @@
 #define MAX_STALLS 64
 #define MAX_REPORTS_AT_ONCE 8
 #define MAX_IDLE_WAITS 1024
+#define MAX_LEARNED_AT_ONCE 16
 #define LATEST_SURVEY_NS NS_PER_S
 // The kernel side's ages wrap round after twice this.
 #define LONGEST_TRIGGER_NS (4 * NS_PER_S)
@@ -126,14 +128,19 @@ static bool looks_idle(struct inspector *inspector, const struct wait_class *cla
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
+    if (!lone_wait_counts(class->lone_wait, clock_now_ns() - (int64_t)thread->waiting_since_ns) &&
+        !waiter_has_company(thread, threads))
+        return true;
     if (!waiter_capture(inspector, thread, capture))
         return false;
     struct stack stack = inspector_unwind(inspector, capture, &arena);
+    if (lock_form_is_condition(class->form))
+        return class->form != FORM_CLASS_INIT &&
+               condition_site(inspector->target, &stack, &arena).form == FORM_IDLE;
     const struct thread *waiter = inspector_describe(inspector, capture, &stack, &arena);
     const struct lock_frames *frames = inspector->target->lock_frames;
     return lock_is_idle(frames, class, waiter, NULL) ||
-           lock_is_idle(frames, class, waiter,
-                        holder_describe(inspector, class, thread, threads, NULL, &arena));
+           lock_is_idle(frames, class, waiter, holder_find(inspector, class, thread, threads, &arena).thread);
 }
 
 static bool has_stall(const stall_list *stalls, const struct ongoing_stall *wait)
@@ -210,7 +217,7 @@ static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bo
             (class->yields_to_pauses && (is_paused || key->across_pause)))
             continue;
         // Half way through a move, one lock has two addresses. So in a pause the oldest stands for all.
-        bool may_be_moving = is_paused && key->type == LOCK_PARK_BLOCKER;
+        bool may_be_moving = is_paused && (key->type == LOCK_PARK_BLOCKER || key->type == LOCK_CONDITION);
         int64_t began_ns = (int64_t)thread->waiting_since_ns, now_ns = watch->snapshot_ns;
         struct ongoing_stall wait = {
             STALL_LOCK,
@@ -274,17 +281,21 @@ static void dismiss_idle_waits(struct stall_watch *watch, const struct wait_coun
             process_state_dismiss_waits(watch->inspector->state, waits_before, i);
 }
 
-// Each thread noted where its lock was when it went to sleep, and collections may have moved that since.
-static void follow_moved_locks(struct stall_watch *watch, const snapshot_list *threads, int64_t now_ns)
+// A condition's sample can be skipped in a burst, and a thread that then stays asleep gives no other.
+static void learn_unsampled(struct stall_watch *watch, const snapshot_list *threads, int64_t now_ns)
 {
-    struct target *target = watch->inspector->target;
+    int learned = 0;
     list_for_each (thread, threads) {
-        if (thread->waits_on.type != LOCK_PARK_BLOCKER || !may_be_contending(watch, thread, now_ns))
+        const struct lock_key *key = &thread->waits_on;
+        if (!key->type || !key->depth || now_ns - (int64_t)thread->waiting_since_ns < 1 << WAIT_AGE_SHIFT ||
+            wait_class_of(watch->classes, watch->inspector, key) || learned++ >= MAX_LEARNED_AT_ONCE)
             continue;
-        struct lock_key current = {0};
-        target->threads->sleeper_state(target, thread, &current);
-        if (current.type == LOCK_PARK_BLOCKER)
-            thread->waits_on.address = current.address;
+        AUTO_ARENA struct arena arena = {0};
+        struct capture *capture = arena_allocate(&arena, sizeof(*capture));
+        if (!waiter_capture(watch->inspector, thread, capture))
+            continue;
+        struct stack stack = inspector_unwind(watch->inspector, capture, &arena);
+        wait_class_learn(watch->classes, watch->inspector, key, capture, &stack);
     }
 }
 
@@ -298,12 +309,13 @@ static int64_t take_snapshot(struct stall_watch *watch, struct observation *obse
     // stalled.
     int64_t thread_count = process_status_number(&watch->inspector->target->process, "Threads");
     bool is_whole = thread_count > 0 && (int64_t)observation->snapshots.count >= thread_count;
+    learn_unsampled(watch, &observation->snapshots, now_ns);
     if (is_whole)
         dismiss_idle_waits(watch, &waits_before, &observation->snapshots, now_ns);
     if (now_ns >= survey_ns(watch))
         sleepers_complete(&watch->sleepers, watch->inspector, watch->classes, &observation->snapshots,
                           watch->attached_ns);
-    follow_moved_locks(watch, &observation->snapshots, now_ns);
+    waiters_follow_moves(watch->inspector, watch->classes, &observation->snapshots, lock_form_is_managed);
     watch->snapshot_ns = now_ns;
     watch->waits_due_ns = watch->sleepers.surveyed ? QUEUE_FOREVER : survey_ns(watch);
     return MAX(thread_count - MAX_SNAPSHOT_THREADS, 0);

@@ -9,7 +9,7 @@ static __always_inline bool waits_again(const struct process_state *process,
                                         const struct thread_state *thread, struct lock_key *key)
 {
     if (thread->wait.key.address != key->address || thread->wait.key.pause_count != process->pause_count ||
-        thread->wait.is_undecided)
+        thread->wait.is_undecided || thread->wait.key.depth)
         return false;
     key->detail = thread->wait.key.detail;
     return true;
@@ -28,6 +28,15 @@ static __always_inline enum site_kind monitor_key(const struct hotspot_config *j
     key->detail = java_class_bits(&jvm->references, object);
     key->class_may_be_stale = jvm->references.shifted || ~jvm->references.identity_mask;
     return SITE_LOCK;
+}
+
+// A thread waits for a class's initializer in the same way as in Object.wait.
+static __always_inline enum site_kind
+waiting_monitor_key(const struct hotspot_config *jvm, const struct thread_state *thread, struct lock_key *key)
+{
+    key->address =
+        jvm->waiting_monitor_offset ? user_u64(thread->runtime_thread + jvm->waiting_monitor_offset) : 0;
+    return key->address ? SITE_LOOK_FURTHER : SITE_IDLE;
 }
 
 // Unless the collector is concurrent, only a pause moves a thread's object, and that saves a read at each
@@ -56,9 +65,11 @@ static __always_inline enum site_kind blocker_key(struct process_state *process,
     __u64 blocker =
         object ? java_field(&jvm->references, object + jvm_state(process)->park_blocker_offset) : 0;
     if (!blocker)
-        return SITE_IDLE;
+        return jvm->initializers_wait_natively ? SITE_LOOK_FURTHER : SITE_IDLE;
     key->type = LOCK_PARK_BLOCKER;
     key->address = blocker & jvm->references.identity_mask;
+    if (waits_for_same_condition(process, &thread->site, key))
+        return SITE_LOOK_FURTHER;
     if (waits_again(process, thread, key))
         return SITE_LOCK;
     key->detail = java_class_bits(&jvm->references, blocker);
@@ -74,6 +85,8 @@ static __always_inline bool jvm_wait_key(struct process_state *process, struct t
         wait->kind = monitor_key(jvm_config(process), thread, &wait->key);
     else if (sums_lock_waits && state == OS_THREAD_CONDITION_WAIT)
         wait->kind = blocker_key(process, thread, &wait->key);
+    else if (sums_lock_waits && state == OS_THREAD_OBJECT_WAIT)
+        wait->kind = waiting_monitor_key(jvm_config(process), thread, &wait->key);
     return state > OS_THREAD_RUNNABLE;
 }
 
@@ -82,7 +95,7 @@ static __always_inline __u64 jvm_wait_mark(const struct process_state *process, 
 {
     const struct hotspot_config *jvm = jvm_config(process);
     // Each wait for one of these locks allocates a node for its queue.
-    if (type == LOCK_PARK_BLOCKER)
+    if (type != LOCK_MONITOR)
         return jvm->allocation_mark_offset ? (user_u64(thread->runtime_thread + jvm->allocation_mark_offset) &
                                               jvm->references.identity_mask) |
                                                  1

@@ -72,7 +72,8 @@ static bool knows_waiting_states(const struct layout *layout)
 {
     return is_missing_or(layout->os_state_runnable, OS_THREAD_RUNNABLE) &&
            is_missing_or(layout->os_state_monitor_wait, OS_THREAD_MONITOR_WAIT) &&
-           is_missing_or(layout->os_state_condition_wait, OS_THREAD_CONDITION_WAIT);
+           is_missing_or(layout->os_state_condition_wait, OS_THREAD_CONDITION_WAIT) &&
+           is_missing_or(layout->os_state_object_wait, OS_THREAD_OBJECT_WAIT);
 }
 
 // The stub through which the JVM calls Java is in the code cache from the start.
@@ -121,6 +122,9 @@ bool assumptions_check(struct jvm *jvm)
         {objects && fields, "thread_names",
          objects ? CHANGED("lists a class's fields") : CHANGED("lays objects out")},
         {fields && layout_has(jvm->layout.monitor_owner), "lock_holders", CHANGED("records a lock's owner")},
+        {(jvm->layout.waiting_monitor | jvm->layout.class_state | jvm->layout.class_initializer |
+          jvm->layout.class_being_initialized) <= UINT16_MAX,
+         "class_init", CHANGED("initializes a class")},
         {reads_code(jvm), "java_stacks", CHANGED("keeps its code")},
         {layout_has(jvm->layout.const_method_flags) && layout_has(jvm->layout.has_lines_flag), "lines",
          CHANGED("keeps source lines")},

@@ -9,12 +9,15 @@
 #include "runtimes/hotspot/identity.h"
 #include "runtimes/hotspot/java_frames.h"
 #include "runtimes/hotspot/java_locks.h"
+#include "runtimes/hotspot/lock_frames.h"
+#include "runtimes/hotspot/lock_owners.h"
 #include "runtimes/hotspot/loggers.h"
 #include "runtimes/hotspot/progress.h"
 #include "runtimes/hotspot/requests.h"
 #include "runtimes/hotspot/safepoint.h"
 #include "runtimes/hotspot/stripped.h"
 #include "runtimes/hotspot/threads.h"
+#include "runtimes/hotspot/virtual_threads.h"
 
 #define MAX_FAILED_STARTS 250
 #define DEBUG_ADVICE "install this JDK's debug package (such as openjdk-17-dbg)"
@@ -153,6 +156,7 @@ static const struct runtime_threads thread_functions = {
 
 static const struct runtime_stacks stack_functions = {
     .walk = java_frames_walk,
+    .is_in_loop = java_frames_is_in_loop,
     .mark_logging = loggers_mark,
     .waits_for_memory = alloc_stall_is_on,
     .explain_lateness = advice_on_late_thread,
@@ -160,7 +164,7 @@ static const struct runtime_stacks stack_functions = {
 
 static const struct runtime_locks lock_functions = {
     .lock_class = java_locks_class,
-    .find_owner = java_locks_find_owner,
+    .find_owner = lock_owners_find,
 };
 
 static void prepare_in_full(struct jvm *jvm)
@@ -174,6 +178,7 @@ static void prepare_in_full(struct jvm *jvm)
     threads_prepare(jvm);
     if (assumptions_check(jvm) && !jvm->is_on_musl)
         java_locks_prepare(jvm);
+    virtual_threads_prepare(jvm);
     gc_prepare(jvm);
     alloc_stall_prepare(jvm);
     if (!jvm_config(jvm)->thread_offset) {
@@ -276,6 +281,7 @@ static void release(struct target *target)
     handshakes_release(jvm);
     gc_locker_release(jvm);
     threads_release(jvm);
+    free(jvm->fields);
     string_cache_free(&jvm->strings);
     free(jvm);
 }

@@ -7,15 +7,18 @@
 #include "runtimes/hotspot/code_cache.h"
 
 #define MAX_STUB_FRAME_BYTES 1024
+#define FIRST_VIRTUAL_FRAME "jdk.internal.vm.Continuation.enter"
 #define MAX_STEPS (4 * MAX_FRAMES)
 
 struct walker {
     struct objects jvm;
     const struct memory *stack_copy;
     struct frame_registers at;
+    uint64_t mark_address;
     uint64_t stubs;  // the head of the JVM's list of them
     bool at_call;    // as opposed to being interrupted anywhere
     bool has_callee; // so its frame is whole, though the compiler notes nothing at a call that cannot stop
+    bool is_frozen;  // in the heap, where an interpreted frame's pointers are counts of words from itself
     struct stack *stack;
     struct arena *arena;
 };
@@ -23,10 +26,15 @@ struct walker {
 static bool add_frame(struct walker *walker, struct frame frame)
 {
     frame.pc = walker->at.pc;
+    frame.mark_address = walker->mark_address;
     if (!frame.name || walker->stack->frames.count >= MAX_FRAMES)
         return false;
     *list_append(walker->arena, &walker->stack->frames) = frame;
-    return true;
+    // What follows on a carrier is its own.
+    bool is_first = text_equals(frame.name, FIRST_VIRTUAL_FRAME);
+    walker->stack->is_virtual |= is_first;
+    walker->stack->complete |= is_first;
+    return !is_first;
 }
 
 static bool add_method(struct walker *walker, struct method_place place, bool is_compiled)
@@ -47,7 +55,9 @@ static bool add_method(struct walker *walker, struct method_place place, bool is
     return class && name &&
            add_frame(walker, (struct frame){.name = arena_printf(walker->arena, "%s.%s", class, name),
                                             .line = source_lines_find(jvm, place.method, place.index),
-                                            .is_compiled = is_compiled});
+                                            .is_compiled = is_compiled,
+                                            .method = place.method,
+                                            .position = place.index});
 }
 
 static bool move_to(struct walker *walker, struct frame_registers caller)
@@ -55,6 +65,17 @@ static bool move_to(struct walker *walker, struct frame_registers caller)
     bool outwards = caller.pc && caller.sp > walker->at.sp;
     walker->at = caller;
     walker->at_call = true;
+    walker->mark_address = 0;
+    return outwards;
+}
+
+static bool return_to(struct walker *walker, uint64_t pc_slot, uint64_t sp, uint64_t fp_slot)
+{
+    uint64_t pc = memory_u64(walker->stack_copy, pc_slot), fp = memory_u64(walker->stack_copy, fp_slot);
+    if (walker->is_frozen)
+        fp = fp_slot + fp * sizeof(uint64_t);
+    bool outwards = move_to(walker, (struct frame_registers){pc, sp, fp});
+    walker->mark_address = pc_slot;
     return outwards;
 }
 
@@ -80,12 +101,12 @@ static struct method_place interpreted_place(const struct walker *walker)
 
 static bool step_interpreted(struct walker *walker)
 {
-    const struct memory *stack = walker->stack_copy;
-    uint64_t fp = walker->at.fp;
+    uint64_t fp = walker->at.fp, sp = memory_u64(walker->stack_copy, fp + ARCH_JAVA_CALLER_SP);
+    if (walker->is_frozen)
+        sp = fp + sp * sizeof(uint64_t);
+    walker->mark_address = fp + ARCH_JAVA_METHOD; // all of these return to the interpreter
     return add_method(walker, interpreted_place(walker), false) &&
-           move_to(walker, (struct frame_registers){memory_u64(stack, fp + ARCH_JAVA_RETURN_ADDRESS),
-                                                    memory_u64(stack, fp + ARCH_JAVA_CALLER_SP),
-                                                    memory_u64(stack, fp + ARCH_JAVA_SAVED_FP)});
+           return_to(walker, fp + ARCH_JAVA_RETURN_ADDRESS, sp, fp + ARCH_JAVA_SAVED_FP);
 }
 
 // The JVM called Java here. It noted where the thread had last left Java, if it had ever been there.
@@ -148,9 +169,7 @@ static bool step_compiled(struct walker *walker)
         (!walker->at_call && !walker->has_callee && !code_has_frame(&walker->jvm, &blob, walker->at.pc)))
         return !blob.method && step_stub(walker, &blob);
     uint64_t sp = walker->at.sp + blob.frame_bytes;
-    return move_to(walker,
-                   (struct frame_registers){memory_u64(walker->stack_copy, sp + ARCH_COMPILED_RETURN_ADDRESS),
-                                            sp, memory_u64(walker->stack_copy, sp + ARCH_COMPILED_SAVED_FP)});
+    return return_to(walker, sp + ARCH_COMPILED_RETURN_ADDRESS, sp, sp + ARCH_COMPILED_SAVED_FP);
 }
 
 static bool step(struct walker *walker)
@@ -179,4 +198,22 @@ void java_frames_walk(struct target *target, const struct capture *capture, cons
         walker.at = *native_end;
     for (int steps = 0; steps < MAX_STEPS && step(&walker); steps++)
         continue;
+}
+
+void java_frames_walk_frozen(const struct jvm *jvm, const struct memory *copy, uint64_t sp,
+                             struct stack *stack, struct arena *arena)
+{
+    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    struct walker walker = {
+        .jvm = jvm->objects, .stack_copy = copy, .is_frozen = true, .stack = stack, .arena = arena};
+    walker.jvm.memory = &cache->memory;
+    return_to(&walker, sp + ARCH_COMPILED_RETURN_ADDRESS, sp, sp + ARCH_COMPILED_SAVED_FP);
+    for (int steps = 0; steps < MAX_STEPS && step(&walker); steps++)
+        continue;
+}
+
+bool java_frames_is_in_loop(struct target *target, const struct frame *frame)
+{
+    const struct jvm *jvm = target->runtime_state;
+    return source_lines_is_in_loop(&jvm->objects, frame->method, frame->position);
 }

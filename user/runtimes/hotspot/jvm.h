@@ -18,6 +18,15 @@ enum collector {
     COLLECTOR_EPSILON,
 };
 
+// The classes that lead to them; each is 0 until it is found.
+struct virtual_threads {
+    uint64_t class;
+    bool are_in_use;
+    uint64_t containers;
+    uint64_t root;
+    uint64_t searched_class; // the newest of those that were looked through for them
+};
+
 struct jvm {
     struct target *target;
     const struct memory *memory;
@@ -33,7 +42,8 @@ struct jvm {
     bool could_log_asynchronously;
     bool shares_perf_data;
     struct objects objects;
-    uint32_t lock_owner_offset;  // in AbstractOwnableSynchronizer; 0 until first needed
+    struct field_cache *fields;
+    struct virtual_threads virtual_threads;
     struct string_cache strings; // libjvm's literals
     text_list operation_names;
     struct gc *gc;

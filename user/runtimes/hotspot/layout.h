@@ -45,10 +45,12 @@
     X(os_state_runnable,        "RUNNABLE") \
     X(os_state_monitor_wait,    "MONITOR_WAIT") \
     X(os_state_condition_wait,  "CONDVAR_WAIT") \
+    X(os_state_object_wait,     "OBJECT_WAIT") \
     X(anchor,                   "JavaThread::_anchor") \
     X(stack_base,               "JavaThread::_stack_base") \
     X(stack_size,               "JavaThread::_stack_size") \
     X(pending_monitor,          "JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor") \
+    X(waiting_monitor,          "JavaThread::_current_waiting_monitor", "Thread::_current_waiting_monitor") \
     X(monitor_owner_id,         "JavaThread::_monitor_owner_id") \
     X(lock_stack,               "JavaThread::_lock_stack") \
     X(lock_stack_top,           "LockStack::_top") \
@@ -56,6 +58,7 @@
     X(monitor_object,           "ObjectMonitor::_object") \
     X(monitor_owner,            "ObjectMonitor::_owner") \
     X(monitor_stack_locker,     "ObjectMonitor::_stack_locker") \
+    X(monitor_contentions,      "ObjectMonitor::_contentions") \
     X(interpreter,              "AbstractInterpreter::_code") \
     X(stub_buffer,              "StubQueue::_stub_buffer") \
     X(stub_buffer_limit,        "StubQueue::_buffer_limit") \
@@ -114,6 +117,13 @@
                                 "SystemDictionary::_well_known_klasses[SystemDictionary::Thread_klass_knum]") \
     X(class_mirror,             "Klass::_java_mirror") \
     X(class_name,               "Klass::_name") \
+    X(class_state,              "InstanceKlass::_init_state") \
+    X(class_initializer,        "InstanceKlass::_init_thread") \
+    X(class_being_initialized,  "InstanceKlass::being_initialized") \
+    X(class_initialized,        "InstanceKlass::fully_initialized") \
+    X(class_loader_data,        "Klass::_class_loader_data", "InstanceKlass::_class_loader_data") \
+    X(loader_classes,           "ClassLoaderData::_klasses") \
+    X(class_next,               "Klass::_next_link") \
     X(class_super,              "Klass::_super") \
     X(class_layout_helper,      "Klass::_layout_helper") \
     X(class_constants,          "InstanceKlass::_constants") \

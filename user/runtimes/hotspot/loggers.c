@@ -15,6 +15,8 @@ static const struct {
     {"ch.qos.logback.", {"Logback", "wrap the appender in an AsyncAppender"}},
     {"org.apache.logging.log4j.core.async.",
      {"Log4j 2", "enlarge the ring buffer, or set log4j2.asyncQueueFullPolicy=Discard"}},
+    {"org.apache.logging.log4j.core.appender.AsyncAppender",
+     {"Log4j 2", "raise the Async appender's bufferSize, or set blocking to false"}},
     {"org.apache.logging.log4j.", {"Log4j 2", "use asynchronous loggers, or an Async appender"}},
     {"org.apache.log4j.AsyncAppender",
      {"Log4j 1", "raise the AsyncAppender's bufferSize, or set blocking to false"}},

@@ -58,6 +58,23 @@ uint64_t objects_field(const struct objects *objects, uint64_t object, uint32_t 
     return narrow ? objects->references.base + (narrow << objects->references.shift) : 0;
 }
 
+struct java_array objects_array(const struct objects *objects, uint64_t array)
+{
+    uint64_t class = objects_class_of(objects, array);
+    int32_t layout = (int32_t)memory_u32(objects->memory, class + objects->layout->class_layout_helper);
+    if (layout >= 0) // it is no array
+        return (struct java_array){0};
+    return (struct java_array){
+        array, memory_u32(objects->memory, array + java_array_length_offset(&objects->references)),
+        (uint8_t)(layout >> 16)};
+}
+
+uint64_t objects_element(const struct objects *objects, const struct java_array *array, uint32_t index)
+{
+    uint64_t bytes = objects->references.compressed ? sizeof(uint32_t) : sizeof(uint64_t);
+    return objects_field(objects, array->address + index * bytes, array->header_bytes);
+}
+
 uint64_t objects_decode_class(const struct objects *objects, uint64_t bits)
 {
     return bits && objects->references.compressed_classes

@@ -23,6 +23,16 @@ uint64_t objects_handle(const struct objects *objects, uint64_t address);
 uint64_t objects_root(const struct objects *objects, uint64_t address);
 uint64_t objects_field(const struct objects *objects, uint64_t object, uint32_t offset);
 
+struct java_array {
+    uint64_t address;
+    uint32_t length;
+    uint32_t header_bytes;
+};
+
+// Empty if it is not an array. Only one of references has elements to follow.
+struct java_array objects_array(const struct objects *objects, uint64_t array);
+uint64_t objects_element(const struct objects *objects, const struct java_array *array, uint32_t index);
+
 uint64_t objects_class_of(const struct objects *objects, uint64_t object);
 
 // The bits that an object's header has for its class, and the class that they stand for.

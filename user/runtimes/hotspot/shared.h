@@ -82,6 +82,7 @@ enum os_thread_state {
     OS_THREAD_RUNNABLE = 2,
     OS_THREAD_MONITOR_WAIT = 3,
     OS_THREAD_CONDITION_WAIT = 4,
+    OS_THREAD_OBJECT_WAIT = 5,
 };
 
 // Where things are in one JVM: addresses, unless the name says offset. 0 stands for what this build lacks.
@@ -114,6 +115,8 @@ struct hotspot_config {
     __u32 safe_states; // a bit for each state in which a safepoint need not wait for the thread
     __u32 anchor_offset;
     __u32 pending_monitor_offset;
+    __u32 waiting_monitor_offset;
+    __u32 initializers_wait_natively; // as from JDK 19 to 22, but for later updates of 21
     __u32 monitor_object_offset;
     __u32 thread_object_offset;
     __u64 park_blocker_offset_variable; // it is set only once the JVM has loaded java.lang.Thread

@@ -1,4 +1,4 @@
-// Reads the table of lines that follows a method's bytecodes.
+// Reads a method's bytecodes, and the table of lines that follows them.
 #include "runtimes/hotspot/source_lines.h"
 
 #include "runtimes/hotspot/varint.h"
@@ -60,4 +60,28 @@ uint32_t source_lines_find(const struct objects *jvm, uint64_t method, int32_t i
         }
     }
     return 0;
+}
+
+enum opcode {
+    IFEQ = 0x99,
+    GOTO = 0xa7,
+    IFNULL = 0xc6,
+    IFNONNULL = 0xc7
+};
+
+// Every byte is tried as an opcode. Few operands look like a branch that goes back to just the right place.
+bool source_lines_is_in_loop(const struct objects *jvm, uint64_t method, int32_t index)
+{
+    struct bytecodes code = bytecodes_of(jvm, method);
+    AUTO_FREE uint8_t *bytes = must(malloc(code.size + 1));
+    if (index == INDEX_UNKNOWN || !memory_read(jvm->memory, code.address, bytes, code.size))
+        return code.size;
+    for (uint32_t at = index; at < code.size && code.size - at > 2; at++) {
+        int32_t to = (int32_t)at + (int16_t)(bytes[at + 1] << 8 | bytes[at + 2]);
+        bool is_branch =
+            (bytes[at] >= IFEQ && bytes[at] <= GOTO) || bytes[at] == IFNULL || bytes[at] == IFNONNULL;
+        if (is_branch && to >= 0 && to <= index)
+            return true;
+    }
+    return false;
 }

@@ -1,4 +1,4 @@
-// The source line of a place in a Java method.
+// Where a place in a Java method is: on which source line, and whether in a loop.
 #pragma once
 
 #include "runtimes/hotspot/objects.h"
@@ -11,3 +11,6 @@ int32_t source_lines_index_of(const struct objects *jvm, uint64_t method, uint64
 
 // 0 if the index is unknown, or the method is native or was compiled without lines.
 uint32_t source_lines_find(const struct objects *jvm, uint64_t method, int32_t index);
+
+// Whether a later branch leads back to this index or before it. It errs towards yes.
+bool source_lines_is_in_loop(const struct objects *jvm, uint64_t method, int32_t index);

@@ -149,6 +149,9 @@
     X(PARK_BLOCKER_OFFSET,    "_ZN16java_lang_Thread20_park_blocker_offsetE") \
     X(RESET_WAIT_COUNTS,      "_ZN13ThreadService27reset_contention_count_statEP10JavaThread") \
     X(USE_TLAB,               "UseTLAB") \
+    X(INIT_LOCK_OFFSET,       "_ZN15java_lang_Class17_init_lock_offsetE") \
+    X(OBJECT_WAITER_OFFSET,   "_ZN23java_lang_VirtualThread20_objectWaiter_offsetE") \
+    X(CHUNK_STACK_OFFSET,     "_ZN23InstanceStackChunkKlass16_offset_of_stackE") \
     X(JAVA_THREAD_OFFSET,     "_ZN16java_lang_Thread13_eetop_offsetE") \
     X(THREAD_NAME_OFFSET,     "_ZN16java_lang_Thread12_name_offsetE") \
     X(STRING_VALUE_OFFSET,    "_ZN16java_lang_String13_value_offsetE") \

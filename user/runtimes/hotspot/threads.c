@@ -289,6 +289,16 @@ void threads_complete_capture(struct target *target, struct capture *capture)
                                     config->os_thread_state_offset) > OS_THREAD_RUNNABLE;
 }
 
+int64_t threads_count_entering(const struct jvm *jvm, uint64_t monitor)
+{
+    AUTO_ARENA struct arena arena = {0};
+    address_list threads = threads_list(jvm, &arena);
+    int64_t count = 0;
+    list_for_each (thread, &threads)
+        count += memory_u64(jvm->memory, *thread + jvm->layout.pending_monitor) == monitor;
+    return count;
+}
+
 optional threads_allocated_bytes(const struct jvm *jvm)
 {
     AUTO_ARENA struct arena arena = {0};

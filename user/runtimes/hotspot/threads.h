@@ -27,3 +27,6 @@ const char *threads_name(struct target *target, const struct thread_identity *id
 
 // What all threads have allocated since the JVM started, by their own counters.
 optional threads_allocated_bytes(const struct jvm *jvm);
+
+// How many of the operating system's threads wait for this monitor.
+int64_t threads_count_entering(const struct jvm *jvm, uint64_t monitor);

@@ -1,0 +1,119 @@
+// Lists a JVM's virtual threads. Each container of threads has a ConcurrentHashMap of them.
+#include "runtimes/hotspot/virtual_list.h"
+
+#include "runtimes/hotspot/fields.h"
+
+#define MAX_BOOT_CLASSES 32768
+#define MAX_CONTAINERS 256
+#define MAX_SLOTS 65536
+#define MAX_CHAIN 16
+#define MAX_SEARCHED_FOR_ID 2048
+
+bool virtual_list_is_virtual(const struct jvm *jvm, uint64_t thread_object)
+{
+    return jvm->virtual_threads.class &&
+           objects_class_of(&jvm->objects, thread_object) == jvm->virtual_threads.class;
+}
+
+// The boot loader's classes are never unloaded, and new ones go to the front of its list.
+static void find_containers(struct jvm *jvm)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    struct objects cached = jvm->objects;
+    cached.memory = &cache->memory;
+    struct virtual_threads *known = &jvm->virtual_threads;
+    uint64_t loader = memory_u64(jvm->memory, known->class + jvm->layout.class_loader_data);
+    uint64_t newest = memory_u64(jvm->memory, loader + jvm->layout.loader_classes), class = newest;
+    for (int i = 0; class && class != known->searched_class && i < MAX_BOOT_CLASSES &&
+                    !(known->containers && known->root);
+         i++) {
+        const char *name = objects_class_name(&cached, class, &arena);
+        if (text_equals(name, "jdk.internal.vm.ThreadContainers"))
+            known->containers = class;
+        else if (text_equals(name, "jdk.internal.vm.ThreadContainers$RootContainer$TrackingRootContainer"))
+            known->root = class;
+        class = memory_u64(cached.memory, class + jvm->layout.class_next);
+    }
+    known->searched_class = newest;
+}
+
+typedef LIST_OF(struct java_array) table_list;
+
+static void add_table(struct jvm *jvm, uint64_t set, table_list *tables, struct arena *arena)
+{
+    struct java_array table =
+        objects_array(&jvm->objects, fields_reference(jvm, fields_reference(jvm, set, "map"), "table"));
+    if (table.length)
+        *list_append(arena, tables) = table;
+}
+
+static uint64_t slot_count(const table_list *tables)
+{
+    uint64_t count = 0;
+    list_for_each (table, tables)
+        count += table->length;
+    return count;
+}
+
+// Goes round the slots of all the tables as if they were one.
+static struct virtual_batch read_keys(struct jvm *jvm, const table_list *tables, uint64_t from, size_t limit,
+                                      struct arena *arena)
+{
+    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    struct objects slots = jvm->objects;
+    slots.memory = &cache->memory;
+    struct virtual_batch batch = {0};
+    uint64_t count = slot_count(tables), visited = 0;
+    uint32_t key = 0, next = 0;
+    for (; visited < MIN(count, MAX_SLOTS) && batch.threads.count < limit; visited++) {
+        const struct java_array *table = tables->items;
+        uint64_t index = (from + visited) % count;
+        for (; index >= table->length; table++)
+            index -= table->length;
+        uint64_t node = objects_element(&slots, table, index);
+        if (node && !key) {
+            key = fields_offset(jvm, objects_class_of(&jvm->objects, node), "key");
+            next = fields_offset(jvm, objects_class_of(&jvm->objects, node), "next");
+        }
+        for (int i = 0; node && i < MAX_CHAIN; i++, node = objects_field(&jvm->objects, node, next))
+            *list_append(arena, &batch.threads) = objects_field(&jvm->objects, node, key);
+    }
+    batch.share = count ? (double)visited / (double)count : 1;
+    batch.next = count ? (from + visited) % count : 0;
+    return batch;
+}
+
+struct virtual_batch virtual_list_read(struct jvm *jvm, uint64_t from, size_t limit, struct arena *arena)
+{
+    const struct virtual_threads *known = &jvm->virtual_threads;
+    if (!known->containers || !known->root)
+        find_containers(jvm);
+    table_list tables = {0}, registry = {0};
+    uint64_t root = fields_static_reference(jvm, known->root, "VTHREADS");
+    add_table(jvm, root, &tables, arena);
+    add_table(jvm, fields_static_reference(jvm, known->containers, "CONTAINER_REGISTRY"), &registry, arena);
+    struct virtual_batch references = read_keys(jvm, &registry, 0, MAX_CONTAINERS, arena);
+    list_for_each (reference, &references.threads) {
+        uint64_t container = fields_reference(jvm, *reference, "referent"),
+                 set = fields_reference(jvm, container, "threads");
+        add_table(jvm, set ? set : fields_reference(jvm, container, "virtualThreads"), &tables, arena);
+    }
+    struct virtual_batch batch = read_keys(jvm, &tables, from, limit, arena);
+    // The scheduler has a container of its own, so the registry is never empty.
+    batch.failed = !fields_reference(jvm, root, "map") || !references.threads.count;
+    return batch;
+}
+
+uint64_t virtual_list_find(struct jvm *jvm, int64_t id)
+{
+    if (!jvm->virtual_threads.are_in_use)
+        return 0;
+    AUTO_ARENA struct arena arena = {0};
+    struct virtual_batch batch = virtual_list_read(jvm, 0, MAX_SEARCHED_FOR_ID, &arena);
+    uint32_t offset = fields_offset(jvm, jvm->virtual_threads.class, "tid");
+    list_for_each (thread, &batch.threads)
+        if ((int64_t)memory_u64(jvm->memory, *thread + offset) == id && virtual_list_is_virtual(jvm, *thread))
+            return *thread;
+    return 0;
+}
