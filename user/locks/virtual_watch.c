@@ -126,7 +126,8 @@ static struct site *site_for(struct virtual_watch *watch, const struct wait_site
     return site;
 }
 
-static void add_lock(struct virtual_watch *watch, const struct virtual_wait *wait, double share,
+// False if the waiter's stack could not be read.
+static bool add_lock(struct virtual_watch *watch, const struct virtual_wait *wait, double share,
                      int64_t now_ns)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -140,7 +141,7 @@ static void add_lock(struct virtual_watch *watch, const struct virtual_wait *wai
             ? site_for(watch, &place, wait->sort == A_LOCK ? wait->class : place.name, asked.name)
             : NULL;
     if (!site)
-        return;
+        return asked.name;
     thread_vote_add(&site->waiter, waiter);
     if (now_ns - site->busy_ns > LONGEST_GAP_NS) {
         // It became busy at some time since the last search.
@@ -151,6 +152,7 @@ static void add_lock(struct virtual_watch *watch, const struct virtual_wait *wai
     struct found_lock *lock = &watch->locks[watch->lock_count++];
     *lock = (struct found_lock){*wait, site, (int64_t)((double)wait->seen / share), now_ns};
     lock->wait.class = must(strdup(wait->class));
+    return true;
 }
 
 static int most_seen_first(const void *left, const void *right)
@@ -174,11 +176,10 @@ static void search(struct virtual_watch *watch, int64_t now_ns)
 {
     AUTO_ARENA struct arena arena = {0};
     struct virtual_search found = watch->runtime->search(watch->inspector->target, watch->place, &arena);
-    note_failure(watch, found.failed, now_ns);
     for (size_t i = watch->lock_count; i--;)
         watch->locks[i].estimate = 0;
     list_sort(&found.waits, most_seen_first);
-    int unwound = 0;
+    int unwound = 0, understood = 0;
     list_for_each (wait, &found.waits) {
         struct found_lock *lock = watch->locks;
         while (lock < watch->locks + watch->lock_count && lock->wait.address != wait->address)
@@ -188,8 +189,9 @@ static void search(struct virtual_watch *watch, int64_t now_ns)
         if (lock < watch->locks + watch->lock_count)
             lock->estimate = (int64_t)((double)wait->seen / found.share);
         else if (is_wanted && watch->lock_count < MAX_LOCKS && unwound++ < MAX_UNWOUND_AT_ONCE)
-            add_lock(watch, wait, found.share, now_ns);
+            understood += add_lock(watch, wait, found.share, now_ns);
     }
+    note_failure(watch, found.failed || (unwound && !understood), now_ns);
     for (size_t i = 0; i < watch->lock_count; i++)
         watch->fruitful_place = watch->locks[i].estimate ? watch->place : watch->fruitful_place;
     watch->place = found.next;

@@ -14,8 +14,9 @@ WEB_SERVER = "workloads.servers.WebServer"
 
 _TARGETS = BUILD / "workloads"
 _LOGGING_JARS = ("slf4j-api", "logback-core", "logback-classic", "log4j-1.2", "log4j-api", "log4j-core")
+_DATABASE_JARS = ("HikariCP", "h2")
 _SERVER_JARS = ("jetty9-server", "jetty9-http", "jetty9-io", "jetty9-util", "servlet-api",
-                "tomcat10-embed-core", "tomcat10-annotations-api")
+                "tomcat10-embed-core", "tomcat10-annotations-api", "slf4j-api", "slf4j-nop")
 
 
 @functools.cache
@@ -26,14 +27,14 @@ def jar() -> Path:
 
 @functools.cache
 def locks_class_path() -> str:
-    """The Java workloads that contend, and the logging libraries that they use."""
-    return _build_with_libraries("locks", CONTENTION, _LOGGING_JARS)
+    """The Java workloads that contend, and the libraries that they use."""
+    return _build_with_libraries("locks", CONTENTION, _LOGGING_JARS + _DATABASE_JARS)
 
 
 @functools.cache
 def servers_class_path() -> str:
     """Debian's Jetty and Tomcat, and what starts them."""
-    return _build_with_libraries("servers", WEB_SERVER, _SERVER_JARS)
+    return _build_with_libraries("servers", WEB_SERVER, _SERVER_JARS + _DATABASE_JARS)
 
 
 @functools.cache

@@ -6,6 +6,7 @@
 #define MAX_BOOT_CLASSES 32768
 #define MAX_CONTAINERS 256
 #define MAX_SLOTS 65536
+#define MAX_RUNS 32768
 #define MAX_CHAIN 16
 #define MAX_SEARCHED_FOR_ID 2048
 
@@ -56,7 +57,22 @@ static uint64_t slot_count(const table_list *tables)
     return count;
 }
 
-// Goes round the slots of all the tables as if they were one.
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
+// Threads hash by their id, so those that started together are neighbours. Stepping by the golden ratio
+// spreads any stretch of the walk evenly over them, and still comes to each slot once.
+static uint64_t stride_for(uint64_t count)
+{
+    uint64_t stride = (uint64_t)((double)count * 0.618) + 1;
+    while (common_divisor(count, stride) > 1)
+        stride++;
+    return stride;
+}
+
+// Goes round the slots of all the tables as if they were one. A large one is read in runs, to save reads.
 static struct virtual_batch read_keys(struct jvm *jvm, const table_list *tables, uint64_t from, size_t limit,
                                       struct arena *arena)
 {
@@ -64,11 +80,15 @@ static struct virtual_batch read_keys(struct jvm *jvm, const table_list *tables,
     struct objects slots = jvm->objects;
     slots.memory = &cache->memory;
     struct virtual_batch batch = {0};
-    uint64_t count = slot_count(tables), visited = 0;
+    uint64_t slot_total = slot_count(tables), run = slot_total / MAX_RUNS + 1,
+             runs = (slot_total + run - 1) / run, stride = runs ? stride_for(runs) : 1, count = runs * run,
+             visited = 0;
     uint32_t key = 0, next = 0;
     for (; visited < MIN(count, MAX_SLOTS) && batch.threads.count < limit; visited++) {
         const struct java_array *table = tables->items;
-        uint64_t index = (from + visited) % count;
+        uint64_t step = (from + visited) % count, index = step / run * stride % runs * run + step % run;
+        if (index >= slot_total)
+            continue;
         for (; index >= table->length; table++)
             index -= table->length;
         uint64_t node = objects_element(&slots, table, index);

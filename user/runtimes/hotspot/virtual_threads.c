@@ -170,7 +170,9 @@ static void walk_chunk(struct jvm *jvm, uint64_t chunk, struct stack *stack, str
 static const char *unwind(struct target *target, uint64_t thread, struct stack *stack, struct arena *arena)
 {
     struct jvm *jvm = target->runtime_state;
-    uint64_t chunk = fields_reference(jvm, fields_reference(jvm, thread, "cont"), "tail");
+    // Its superclass has another field of this name.
+    uint32_t offset = objects_field_offset(&jvm->objects, jvm->virtual_threads.class, "cont");
+    uint64_t chunk = fields_reference(jvm, objects_field(&jvm->objects, thread, offset), "tail");
     for (int i = 0; chunk && i < MAX_CHUNKS && !stack->complete;
          i++, chunk = fields_reference(jvm, chunk, "parent"))
         walk_chunk(jvm, chunk, stack, arena);

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toList;
 import java.io.BufferedReader;
 import java.io.FileOutputStream;
 import java.io.InputStreamReader;
+import java.io.PrintStream;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -32,6 +33,16 @@ import java.util.stream.Stream;
  * flood N                         see Classes
  * burst N CREW                    see Classes; then that crew contends for a ReentrantLock
  * link MILLIS IN_PARALLEL         see Classes
+ * cycle NAME GUARD...             see Jams
+ * jam NAME                        see Jams
+ * release                         see Jams
+ * exhaust KIND                    see Pools
+ * consumers                       see Pools
+ * async LIBRARY PATH              have "log" go through a queue, to a file
+ * virtual-idle N                  see Virtuals
+ * virtual-contend GUARD N         see Virtuals
+ * virtual-stop                    see Virtuals
+ * virtual-pin N                   see Virtuals
  * await CREW N                    wait until the crew has held its lock N more times
  * stop CREW                       end the crew's threads
  * waited CREW                     nanoseconds that it spent in calls, less those holding the lock
@@ -96,6 +107,27 @@ public final class Contention {
                     Integer.parseInt(words[1]), () -> obey(("sleep " + words[2] + " 3 reentrant 5000").split(" ")));
         case "link":
             return Classes.link(Long.parseLong(words[1]), Boolean.parseBoolean(words[2]));
+        case "cycle":
+            return Jams.cycle(words[1], Stream.of(words).skip(2).map(Guard::of).collect(toList()));
+        case "jam":
+            return Jams.jam(words[1]);
+        case "release":
+            return Jams.release();
+        case "exhaust":
+            return Pools.exhaust(words[1]);
+        case "consumers":
+            return Pools.startConsumers();
+        case "async":
+            logger = AsyncLoggers.open(words[1], new PrintStream(words[2]));
+            return 0;
+        case "virtual-idle":
+            return Virtuals.idle(Integer.parseInt(words[1]));
+        case "virtual-contend":
+            return Virtuals.contend(Guard.of(words[1]), Integer.parseInt(words[2]));
+        case "virtual-stop":
+            return Virtuals.stop();
+        case "virtual-pin":
+            return Virtuals.pin(Integer.parseInt(words[1]));
         case "await":
             return crews.get(words[1]).await(Integer.parseInt(words[2]));
         case "stop":

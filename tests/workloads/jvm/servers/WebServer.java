@@ -16,11 +16,13 @@ import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.handler.AbstractHandler;
 
 /**
- * A healthy Jetty or Tomcat with its stock settings, on loopback. The arguments are which, and a directory.
+ * Jetty or Tomcat with its stock settings, on loopback. The arguments are which, and a directory. It is
+ * healthy, but for the paths in Faults.
  * Prints "ready", and then answers each line of input with "done" and its port, after a safepoint.
  */
 public final class WebServer {
     public static void main(String[] args) throws Exception {
+        Faults.Database.open();
         int port = args[0].equals("jetty") ? startJetty() : startTomcat(args[1]);
         System.out.println("ready");
         for (BufferedReader input = new BufferedReader(new InputStreamReader(System.in)); input.readLine() != null; ) {
@@ -30,7 +32,12 @@ public final class WebServer {
         System.exit(0);
     }
 
-    private static String page() {
+    private static String page(String path) throws IOException {
+        try {
+            Faults.commit(path);
+        } catch (Exception e) {
+            throw new IOException(e);
+        }
         StringBuilder rows = new StringBuilder();
         for (int i = 0; i < 100; i++) {
             rows.append("order ").append(i).append('\n');
@@ -45,7 +52,7 @@ public final class WebServer {
             public void handle(String path, Request base, javax.servlet.http.HttpServletRequest request,
                     javax.servlet.http.HttpServletResponse response) throws IOException {
                 base.setHandled(true);
-                response.getWriter().print(page());
+                response.getWriter().print(page(path));
             }
         });
         server.start();
@@ -61,7 +68,7 @@ public final class WebServer {
         Tomcat.addServlet(context, "orders", new HttpServlet() {
             @Override
             protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
-                response.getWriter().print(page());
+                response.getWriter().print(page(request.getRequestURI()));
             }
         });
         context.addServletMappingDecoded("/", "orders");

@@ -1,0 +1,167 @@
+"""Threads that are stuck get the finding that says why, first and while they wait, with who is to blame."""
+import pytest
+
+from harness import jdks, locks
+from harness.paths import WORKLOADS
+
+JAMS = "workloads.locks.Jams"
+OLDEST, NEWEST = jdks.CONDA[8], jdks.CONDA[25]
+
+
+def trace(stage, jvm):
+    return stage.trace(jvm, "-q")
+
+
+def first_finding(tracer, name):
+    finding = tracer.wait_for("finding")
+    assert (finding["finding"], finding["state"]) == (name, "open"), finding["text"]
+    return finding
+
+
+def all_findings(tracer):
+    tracer.interrupt()
+    return [finding["finding"] for finding in tracer.only("summary")["findings"]]
+
+
+def blamed(finding):
+    return [thread["name"] for thread in finding["threads"]]
+
+
+def source_at(thread, frame):
+    """The line of the workload at which that frame is."""
+    file = frame.split(".")[2].split("$")[0]
+    lines = (WORKLOADS / "jvm" / "locks" / f"{file}.java").read_text().splitlines()
+    return lines[thread["lines"][thread["stack"].index(frame)] - 1].strip()
+
+
+@pytest.mark.parametrize("jdk, collector, guards", [
+    (OLDEST, jdks.PARALLEL, "monitor reentrant readwrite"), (jdks.CONDA[11], jdks.G1, "monitor monitor"),
+    (jdks.SYSTEM, jdks.SHENANDOAH, "reentrant fair"), (jdks.CONDA[21], jdks.ZGC, "monitor reentrant"),
+    (NEWEST, jdks.G1, "monitor monitor"), (NEWEST, jdks.ZGC, "monitor reentrant readwrite")])
+@pytest.mark.parametrize("is_before_attach", [False, True])
+def test_deadlock_is_one_finding_with_its_cycle(stage, jdk, collector, guards, is_before_attach):
+    jvm = stage.contender(jdk, collector)
+    tracer = None if is_before_attach else trace(stage, jvm)
+    size = jvm.do(f"cycle stuck {guards}")
+    tracer = tracer or trace(stage, jvm)
+    finding = first_finding(tracer, "deadlock")
+
+    first = int(blamed(finding)[0].removeprefix("stuck-"))
+    assert blamed(finding) == [f"stuck-{(first + i) % size}" for i in range(size)]
+    assert finding["severity"] == "critical" and "restart" in finding["cure"]
+    for thread in finding["threads"]:
+        assert source_at(thread, f"{JAMS}.takeSecond") == "guard.hold(() -> {});"
+    assert all_findings(tracer) == ["deadlock"]
+
+
+@pytest.mark.parametrize("jdk, jam, words", [
+    (OLDEST, "initializers", "the initializer of Jams$Left"),
+    (jdks.CONDA[21], "initializers", "the initializer of Jams$Right"),
+    (jdks.SYSTEM, "initializer-and-monitor", "the initializer of Jams$NeedsMonitor"),
+    (NEWEST, "initializer-and-monitor", "the initializer of Jams$NeedsMonitor"),
+    (OLDEST, "abandoned", 'whose owner "leaver" has ended'), (NEWEST, "abandoned", '"leaver" has ended'),
+    (jdks.SYSTEM, "upgrade", "whose read lock it holds itself")])
+def test_deadlock_that_the_jvm_itself_misses(stage, jdk, jam, words):
+    jvm = stage.contender(jdk)
+    tracer = trace(stage, jvm)
+    size = jvm.do(f"jam {jam}")
+    finding = first_finding(tracer, "deadlock")
+    assert words in finding["text"] and sorted(blamed(finding)) == [f"{jam}-{i}" for i in range(size)]
+    assert all_findings(tracer) == ["deadlock"]
+
+
+def test_cycle_that_a_timeout_will_break_is_no_deadlock(stage):
+    jvm = stage.contender()
+    tracer = trace(stage, jvm)
+    jvm.do("jam timed")
+    first_finding(tracer, "lock_contention")
+    assert "deadlock" not in all_findings(tracer)
+
+
+@pytest.mark.parametrize("jdk", [OLDEST, jdks.CONDA[21], NEWEST])
+def test_slow_initializer_is_named_with_its_thread(stage, jdk):
+    jvm = stage.contender(jdk)
+    tracer = trace(stage, jvm)
+    jvm.do("jam initializer")
+    finding = first_finding(tracer, "class_init")
+    waited_ns = jvm.do("release")
+
+    assert (finding["lock"], blamed(finding)) == (f"{JAMS}$Tables", ["warm-up"])
+    assert source_at(finding["threads"][0], f"{JAMS}$Tables.<clinit>") == "awaitRelease();"
+    assert all_findings(tracer) == ["class_init"]
+    top = tracer.only("summary")["locks"][0]
+    assert top["kind"] == "class_init" and top["total_ns"] == pytest.approx(waited_ns, rel=0.1)
+
+
+@pytest.mark.parametrize("jdk", [OLDEST, NEWEST])
+def test_reader_that_holds_the_lock_is_blamed(stage, jdk):
+    jvm = stage.contender(jdk)
+    tracer = trace(stage, jvm)
+    jvm.do("jam reader")
+    finding = first_finding(tracer, "lock_contention")
+    assert "Readers hold it" in finding["text"] and blamed(finding) == ["exporter"]
+    assert f"{JAMS}.exportAll" in finding["threads"][0]["stack"]
+
+
+@pytest.mark.parametrize("jdk, kind, lock", [
+    (OLDEST, "permits", "Semaphore"), (NEWEST, "permits", "Semaphore"),
+    (jdks.CONDA[11], "full-queue", "ArrayBlockingQueue"), (jdks.CONDA[21], "queue-as-pool", "ArrayBlockingQueue"),
+    (jdks.SYSTEM, "hikari", "HikariPool"), (NEWEST, "hikari", "HikariPool")])
+def test_exhausted_pool_is_told_from_the_idle_threads_beside_it(stage, jdk, kind, lock):
+    jvm = stage.contender(jdk)
+    jvm.do("idle", "consumers")
+    tracer = stage.trace(jvm)
+    wanting = jvm.do(f"exhaust {kind}")
+    finding = first_finding(tracer, "pool_exhausted")
+
+    assert finding["lock"].endswith(lock) and blamed(finding) == []
+    assert "workloads.locks.Pools.handleOrder" in finding["waiter"]["stack"]
+    assert all_findings(tracer) == ["pool_exhausted"]
+    pools = [each for each in tracer.only("summary")["locks"] if each["kind"] in ("pool", "queue")]
+    assert [(each["waiters"], locks.crew_of(each, "waiter")) for each in pools] == [(wanting, "wanting")]
+
+
+@pytest.mark.parametrize("jdk, library, writer", [
+    (jdks.SYSTEM, "logback", "AsyncAppender-Worker"), (NEWEST, "logback", "AsyncAppender-Worker"),
+    (OLDEST, "log4j1", "AsyncAppender-Dispatcher"), (jdks.CONDA[21], "home-made", "printer")])
+def test_full_queue_of_a_logger_blames_its_blocked_writer(stage, jdk, library, writer):
+    jvm, log = stage.contender(jdk), stage.blocked_log()
+    jvm.do(f"async {library} {log.path}")
+    log.block()
+    tracer = trace(stage, jvm)
+    jvm.do("log request 4")
+    finding = first_finding(tracer, "logging_contention")
+
+    (culprit,) = finding["threads"]
+    assert culprit["name"].startswith(writer) and str(log.path) in finding["text"]
+    assert "java.io.FileOutputStream.writeBytes" in culprit["stack"]
+    assert all_findings(tracer) == ["logging_contention"]
+
+
+@pytest.mark.parametrize("jdk, collector, guard", [
+    (jdks.CONDA[21], jdks.G1, "reentrant"), (NEWEST, jdks.G1, "monitor"), (NEWEST, jdks.ZGC, "fair")])
+def test_waits_of_virtual_threads_are_near_their_own_count(stage, jdk, collector, guard):
+    jvm = stage.contender(jdk, collector)
+    jvm.do("virtual-idle 2000")
+    tracer = locks.watch(stage, jvm)
+    jvm.do(f"virtual-contend {guard} 40")
+    finding = first_finding(tracer, "lock_contention")
+    locks.let_intervals_pass(tracer, 20)
+    waited_ns = jvm.do("virtual-stop")
+    top = locks.ranking(tracer, jvm)[0]
+
+    assert "virtual threads" in finding["text"] and "workloads.locks.Virtuals.post" in top["waiter"]["stack"]
+    assert "workloads.locks.Virtuals.writeLedger" in top["holder"]["stack"]
+    assert top["is_estimate"] and top["total_ns"] == pytest.approx(waited_ns, rel=0.15)
+
+
+@pytest.mark.parametrize("jdk", [jdks.CONDA[21], NEWEST])
+def test_pinned_carriers_are_blamed_for_the_threads_that_cannot_run(stage, jdk):
+    jvm = stage.contender(jdk, flags=["-XX:ActiveProcessorCount=2"])
+    jvm.do("virtual-idle 100")
+    tracer = trace(stage, jvm)
+    ready = jvm.do("virtual-pin 50")
+    finding = first_finding(tracer, "carriers_pinned")
+    assert f"{ready} virtual threads" in finding["text"]
+    assert f"{JAMS}$Tables.<clinit>" in finding["threads"][0]["stack"]
+    assert all_findings(tracer) == ["carriers_pinned"]

@@ -1,0 +1,80 @@
+package workloads.locks;
+
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Phaser;
+import java.util.concurrent.atomic.LongAdder;
+
+/** Virtual threads, from JDK 21. They are made by reflection, since this is built for JDK 8. */
+final class Virtuals {
+    private static final ExecutorService executor = newExecutor();
+    private static final LongAdder waitedNanos = new LongAdder();
+    private static final Phaser finished = new Phaser(1);
+    private static volatile boolean running = true;
+
+    static long idle(int count) throws Exception {
+        CountDownLatch never = new CountDownLatch(1);
+        for (int i = 0; i < count; i++) {
+            start(never::await);
+        }
+        executor.submit(() -> Work.sleep(1)).get();
+        return count;
+    }
+
+    static long contend(Guard guard, int count) {
+        finished.bulkRegister(count);
+        for (int i = 0; i < count; i++) {
+            start(() -> {
+                while (running) {
+                    post(guard);
+                    Thread.sleep(1);
+                }
+                finished.arrive();
+            });
+        }
+        return count;
+    }
+
+    /** Returns the nanoseconds that they waited. */
+    static long stop() {
+        running = false;
+        finished.arriveAndAwaitAdvance();
+        return waitedNanos.sum();
+    }
+
+    /** No thread can leave its carrier from inside an initializer, or while it waits for one. */
+    static long pin(int ready) {
+        for (int i = 0; i < Runtime.getRuntime().availableProcessors() + ready; i++) {
+            start(Jams.Tables::use);
+        }
+        return ready;
+    }
+
+    private static void post(Guard guard) throws Exception {
+        long before = System.nanoTime();
+        guard.hold(() -> {
+            waitedNanos.add(System.nanoTime() - before);
+            writeLedger();
+        });
+    }
+
+    private static void writeLedger() throws InterruptedException {
+        Thread.sleep(5);
+    }
+
+    private static void start(Crew.Task task) {
+        executor.submit(() -> {
+            task.run();
+            return null;
+        });
+    }
+
+    private static ExecutorService newExecutor() {
+        try {
+            return (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+}
