@@ -5,11 +5,11 @@ import pytest
 
 from harness import jdks, scale, workloads
 
-FINDING = re.compile(r"^\S+ .*?  ([A-Z][A-Z .()]+[A-Z)]):")
+FINDING = re.compile(r"^\S+ .*?  ([A-Z][A-Z ]+):")
 TITLES_AND_CULPRITS = {
     "leak": ("HEAP FULL", "leak"),
     "huge": ("LARGE ALLOCATIONS", "Faults.bufferExport"),
-    "gc": ("SYSTEM.GC()", "Faults.tidyUp"),
+    "gc": ("EXPLICIT GC", "Faults.tidyUp"),
     "sync": ("LOCK CONTENTION", "Faults.loadPrice"),
     "pool": ("POOL EXHAUSTED", "Faults.query"),
     "transfer": ("DEADLOCK", "Faults.transfer"),

@@ -6,7 +6,7 @@
 #include "locks/idle.h"
 #include "locks/lock_table.h"
 #include "model/lock_ranking.h"
-#include "runtimes/hotspot/java_locks.h"
+#include "runtimes/hotspot/lock_frames.h"
 
 // A name that starts with '+' is in the C library.
 static struct wait_site site_of(int command, int value, const char *const names[])

@@ -18,7 +18,9 @@
 
 #define VERDICT_RULE(name)                                                                                   \
     .weigh = weigh_verdict, .describe = describe_verdict, .verdict = VERDICT_##name, .stops_all = true
-#define LOCK_RULE .weigh = weigh_wait, .describe = describe_waits, .is_about_a_lock = true
+#define LOCK_RULE                                                                                            \
+    .weigh = weigh_wait, .describe = describe_waits, .is_about_a_lock = true,                                \
+    .explains_this = explains_wait_of_holder
 
 // clang-format off
 const struct rule rules[] = {
@@ -59,13 +61,13 @@ const struct rule rules[] = {
      .thresholds = {SHARE(0.25, 20)}, .may_be_heap = true, .cure = "allocate less, or give it a larger heap"},
     {FINDING_HEAP_GROWING, weigh_growth, describe_growth, .quiet_seconds = 600, .stops_all = true,
      .cure = "compare two heap dumps, some minutes apart, to see what is growing"},
-    {FINDING_CLASS_INIT, LOCK_RULE, .thresholds = {SHARE(1.5, 2)},
+    {FINDING_CLASS_INIT, LOCK_RULE, .thresholds = {SHARE(1.5, 2)}, .explains = WAITS,
      .cure = "move the slow work out of the static initializer, or use the class before taking requests"},
     {FINDING_LOGGING_CONTENTION, LOCK_RULE, .thresholds = {SHARE(1.5, 2), SHARE(0.5, 5)},
-     .explains = KIND_BIT(FINDING_BLOCKED_IO), .explains_this = explains_log_write,
+     .explains = WAITS | KIND_BIT(FINDING_BLOCKED_IO),
      .cure = "log less, or to a faster destination"},
-    {FINDING_POOL_EXHAUSTED, LOCK_RULE, .thresholds = {SHARE(0.25, 3)}},
-    {FINDING_LOCK_CONTENTION, LOCK_RULE, .thresholds = {SHARE(1.5, 2), SHARE(0.5, 5)},
+    {FINDING_POOL_EXHAUSTED, LOCK_RULE, .thresholds = {SHARE(0.25, 3)}, .explains = WAITS},
+    {FINDING_LOCK_CONTENTION, LOCK_RULE, .thresholds = {SHARE(1.5, 2), SHARE(0.5, 5)}, .explains = WAITS,
      .cure = "hold the lock for less time, or split it"},
     {FINDING_CARRIERS_PINNED, weigh_carriers, describe_carriers,
      .explains = KIND_BIT(FINDING_CLASS_INIT), .explains_this = explains_wait_of_carrier},

@@ -24,7 +24,7 @@ describer describe_full_heap, describe_growth, describe_frequency, describe_larg
 // waits.c
 weigher weigh_wait, weigh_carriers;
 describer describe_waits, describe_carriers;
-explainer explains_log_write;
+explainer explains_wait_of_holder;
 bool explains_wait_of_carrier(const struct problem *cause, const struct problem *symptom);
 void waits_note(struct context *context, const struct event *event);
 

@@ -13,7 +13,7 @@
 #define PATIENCE_IN_LOADING 5
 // A thread that waits this often each second has a hot lock, not bad luck.
 #define OFTEN 4
-// Long enough for the other threads of a deadlock, or the carriers, to have been reported.
+// Long enough for the other threads of a deadlock, a holder's own wait or the carriers to have been reported.
 #define CAUSE_DELAY_US (3 * US_PER_S / 2)
 
 static enum finding_kind kind_of(const struct lock *lock)
@@ -97,9 +97,10 @@ bool weigh_wait(const struct rule *rule, const struct context *context, const st
     charge->is_decisive = !is_in_pause && longest_ns >= (double)context->slow_ns * patience(context, event);
     charge->points = points_of(context, event, seconds_of(event->ns) * running);
     charge->culprit = lock->holder;
-    bool may_be_deadlock = context->is_old_recording || (lock->holder && lock->holder->waits_for);
+    bool may_be_behind =
+        (lock->holder && lock->holder->waits_for) || (context->is_old_recording && !lock->logging.value);
     bool may_pin = rule->kind == FINDING_CLASS_INIT && lock->waiter && lock->waiter->is_virtual.value;
-    if (event->is_going && !lock->logging.value && (may_be_deadlock || may_pin))
+    if (event->is_going && (may_be_behind || may_pin))
         charge->delay_us = CAUSE_DELAY_US;
     return true;
 }
@@ -165,8 +166,23 @@ void describe_waits(UNUSED const struct context *context, const struct problem *
         finding->cure = "hold the read lock for less time, since new readers queue behind a waiting writer";
 }
 
-bool explains_log_write(const struct problem *cause, const struct problem *symptom)
+// Its stack is the typical waiter's, from the wait out to the method that asked.
+static bool waits_for(const struct thread *thread, const struct lock *lock)
 {
+    for (size_t i = 0; thread && lock->waiter && i < MIN(thread->stack.count, lock->waiter->stack.count);
+         i++) {
+        if (!text_equals(thread->stack.items[i], lock->waiter->stack.items[i]))
+            return false;
+        if (text_equals(thread->stack.items[i], lock->taken_in))
+            return text_equals(thread->blocked_in, "futex");
+    }
+    return false;
+}
+
+bool explains_wait_of_holder(const struct problem *cause, const struct problem *symptom)
+{
+    if (symptom->rule->is_about_a_lock)
+        return cause != symptom && waits_for(symptom->exhibit.lock.holder, &cause->exhibit.lock);
     const struct thread *writer = symptom->culprit_count ? symptom->culprits->thread : NULL,
                         *holder = cause->exhibit.lock.holder;
     return symptom->exhibit.sort == SORT_LOG_WRITE &&

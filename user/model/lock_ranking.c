@@ -107,6 +107,7 @@ static void take_description(struct ranked_lock *ranked, const struct lock *lock
     described.kind = arena_text(&arena, words->kind);
     described.held_by_readers = words->held_by_readers;
     described.virtual_threads = optional_larger(words->virtual_threads, other->virtual_threads);
+    described.is_estimate = described.virtual_threads;
     described.logging = logger->logging;
     described.log = arena_text(&arena, logger->log);
     described.cure = arena_text(&arena, logger->cure);

@@ -119,7 +119,7 @@ static void post(struct summarizer *summarizer, const struct record *record)
     account->summarized |= record->type == RECORD_SUMMARY;
     if (record->type == RECORD_PAUSE && record->pause.unfinished.value)
         optional_add(&account->unfinished_pauses, known(1));
-    if (record_is_contention(record) && record->lock.is_estimate.value)
+    if (record_is_contention(record) && record->lock.is_estimate.value && !record->lock.virtual_threads.value)
         account->locks_are_estimated = known(true);
     if (record->type == RECORD_DETACH) {
         close_account(summarizer, account, record->detach.traced_ns);

@@ -46,7 +46,7 @@ static struct explanation explain_lock(struct inspector *inspector, struct obser
         .verdict = VERDICT_LOCK_WAIT, .lock = stall->lock, .lock_kind = stall->kind, .thread = stall->holder};
     const struct observed_thread *holder =
         stall->holder ? observation_thread(observation, stall->holder->tid.value) : NULL;
-    if (holder && holder->lock && !lock_form_is_condition(holder->lock->form))
+    if (holder && holder->lock && holder->lock->form != FORM_IDLE)
         stall->holder->waits_for = holder->lock->name;
     if (!holder || holder->activity == ACTIVITY_IDLE || holder->activity == ACTIVITY_RUNNING)
         return explanation;

@@ -8,7 +8,6 @@
 #define MAX_SLOTS 65536
 #define MAX_RUNS 32768
 #define MAX_CHAIN 16
-#define MAX_SEARCHED_FOR_ID 2048
 
 bool virtual_list_is_virtual(const struct jvm *jvm, uint64_t thread_object)
 {
@@ -104,36 +103,50 @@ static struct virtual_batch read_keys(struct jvm *jvm, const table_list *tables,
     return batch;
 }
 
-struct virtual_batch virtual_list_read(struct jvm *jvm, uint64_t from, size_t limit, struct arena *arena)
+// False if the JVM does not keep them where they should be.
+static bool find_tables(struct jvm *jvm, table_list *tables, struct arena *arena)
 {
     const struct virtual_threads *known = &jvm->virtual_threads;
     if (!known->containers || !known->root)
         find_containers(jvm);
-    table_list tables = {0}, registry = {0};
+    table_list registry = {0};
     uint64_t root = fields_static_reference(jvm, known->root, "VTHREADS");
-    add_table(jvm, root, &tables, arena);
+    add_table(jvm, root, tables, arena);
     add_table(jvm, fields_static_reference(jvm, known->containers, "CONTAINER_REGISTRY"), &registry, arena);
     struct virtual_batch references = read_keys(jvm, &registry, 0, MAX_CONTAINERS, arena);
     list_for_each (reference, &references.threads) {
         uint64_t container = fields_reference(jvm, *reference, "referent"),
                  set = fields_reference(jvm, container, "threads");
-        add_table(jvm, set ? set : fields_reference(jvm, container, "virtualThreads"), &tables, arena);
+        add_table(jvm, set ? set : fields_reference(jvm, container, "virtualThreads"), tables, arena);
     }
-    struct virtual_batch batch = read_keys(jvm, &tables, from, limit, arena);
     // The scheduler has a container of its own, so the registry is never empty.
-    batch.failed = !fields_reference(jvm, root, "map") || !references.threads.count;
+    return fields_reference(jvm, root, "map") && references.threads.count;
+}
+
+struct virtual_batch virtual_list_read(struct jvm *jvm, uint64_t from, size_t limit, struct arena *arena)
+{
+    table_list tables = {0};
+    bool found = find_tables(jvm, &tables, arena);
+    struct virtual_batch batch = read_keys(jvm, &tables, from, limit, arena);
+    batch.failed = !found;
     return batch;
 }
 
+// A virtual thread's hash code is its id, and the map folds the upper half of that into the lower.
 uint64_t virtual_list_find(struct jvm *jvm, int64_t id)
 {
-    if (!jvm->virtual_threads.are_in_use)
-        return 0;
     AUTO_ARENA struct arena arena = {0};
-    struct virtual_batch batch = virtual_list_read(jvm, 0, MAX_SEARCHED_FOR_ID, &arena);
-    uint32_t offset = fields_offset(jvm, jvm->virtual_threads.class, "tid");
-    list_for_each (thread, &batch.threads)
-        if ((int64_t)memory_u64(jvm->memory, *thread + offset) == id && virtual_list_is_virtual(jvm, *thread))
-            return *thread;
+    table_list tables = {0};
+    if (jvm->virtual_threads.are_in_use)
+        find_tables(jvm, &tables, &arena);
+    uint32_t hash = (uint32_t)id ^ (uint32_t)id >> 16;
+    list_for_each (table, &tables) {
+        uint64_t node = objects_element(&jvm->objects, table, hash & (table->length - 1));
+        for (int i = 0; node && i < MAX_CHAIN; i++, node = fields_reference(jvm, node, "next")) {
+            uint64_t thread = fields_reference(jvm, node, "key");
+            if (virtual_list_is_virtual(jvm, thread) && fields_long(jvm, thread, "tid") == id)
+                return thread;
+        }
+    }
     return 0;
 }

@@ -15,5 +15,5 @@ struct virtual_batch {
 // About `limit` of them, from a place that is 0 or an earlier batch's `next`.
 struct virtual_batch virtual_list_read(struct jvm *jvm, uint64_t from, size_t limit, struct arena *arena);
 
-// The one with this id, if it is among the first few thousand; otherwise 0.
+// The one with this id, or 0.
 uint64_t virtual_list_find(struct jvm *jvm, int64_t id);

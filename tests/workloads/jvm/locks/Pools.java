@@ -8,6 +8,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Threads called "wanting-N" that have work and lack something, beside others that only lack work. */
@@ -34,6 +35,7 @@ final class Pools {
     /** Consumers that wait in the same calls as the threads above, some of them as an executor's task. */
     static long startConsumers() {
         BlockingQueue<Object> jobs = new LinkedBlockingQueue<>();
+        BlockingQueue<Object> handoffs = new SynchronousQueue<>(true);
         ExecutorService hosts = Executors.newCachedThreadPool(task -> {
             Thread thread = new Thread(task, "bystander-hosted");
             thread.setDaemon(true);
@@ -41,9 +43,10 @@ final class Pools {
         });
         for (int i = 0; i < WANTING; i++) {
             Jams.start("bystander-consumer", () -> consume(jobs));
+            Jams.start("bystander-receiver", () -> consume(handoffs));
             hosts.submit(() -> consume(jobs));
         }
-        return 2 * WANTING;
+        return 3 * WANTING;
     }
 
     private static Object consume(BlockingQueue<Object> jobs) throws InterruptedException {
