@@ -139,7 +139,7 @@ def test_full_queue_of_a_logger_blames_its_blocked_writer(stage, jdk, library, w
 
 
 @pytest.mark.parametrize("jdk, collector, guard", [
-    (jdks.CONDA[21], jdks.G1, "reentrant"), (NEWEST, jdks.G1, "monitor"), (NEWEST, jdks.ZGC, "fair")])
+    (jdks.CONDA[21], jdks.G1, "reentrant"), (NEWEST, jdks.G1, "monitor"), (NEWEST, jdks.SHENANDOAH, "fair")])
 def test_waits_of_virtual_threads_are_near_their_own_count(stage, jdk, collector, guard):
     jvm = stage.contender(jdk, collector)
     jvm.do("virtual-idle 2000")

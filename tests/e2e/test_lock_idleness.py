@@ -18,14 +18,15 @@ def longest_ns(tracer):
 
 
 @pytest.mark.parametrize("jdk", jdks.CONDA.values())
-def test_only_the_lock_is_reported_whatever_threads_are_called(stage, jdk):
+def test_only_the_lock_and_the_pool_are_reported_whatever_threads_are_called(stage, jdk):
     jvm = stage.contender(jdk, jdks.G1)
     jvm.do("idle")
     tracer = locks.watch(stage, jvm)
     jvm.do("sleep idle-pool-timer 2 reentrant 5000", "sleep lock-waiter 3 semaphore 5000",
            "await idle-pool-timer 250", "stop lock-waiter", "stop idle-pool-timer")
-    top, *others = locks.ranking(tracer, jvm)
+    pool, top, *others = locks.ranking(tracer, jvm)
 
+    assert (pool["kind"], locks.crew_of(pool, "waiter")) == ("pool", "lock-waiter")
     assert (top["lock"], locks.crew_of(top, "waiter")) == (locks.NONFAIR_LOCK, "idle-pool-timer")
     # One of the two always waits, so top's total is about what each idle thread waited.
     assert locks.total(others, "total_ns") < top["total_ns"] / 3

@@ -8,6 +8,9 @@ from harness.stage import Stage
 
 SLOW_WRITE = "SlowConsole.write"
 
+# Of a lock that has just become busy.
+EARLY_RECORDS = 4
+
 
 def summary_in(tracer):
     return tracer.stdout.text[tracer.stdout.text.index("Summary of"):]
@@ -60,10 +63,10 @@ def test_each_interval_stands_alone(live):
     assert waits[-1] == 0
 
 
-def test_without_an_interval_the_records_come_at_the_end(live):
+def test_without_an_interval_a_lock_has_few_records(live):
     tracer, top = live["no interval"], live["json"].only("summary")["locks"][0]
     records = tracer.records("lock", lock=locks.NONFAIR_LOCK, logging=True)
-    assert 1 <= len(records) <= 1 + tracer.only("summary")["traced_ns"] / 10e9
+    assert 1 <= len(records) <= EARLY_RECORDS + 1 + tracer.only("summary")["traced_ns"] / 10e9
     assert locks.total(records, "total_ns") == pytest.approx(top["total_ns"], rel=0.02)
     assert [record["type"] for record in tracer.records()[-2:]] == ["summary", "detach"]
 
