@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import dotnets, jdks, made_up, workloads
+from harness import disturb, dotnets, jdks, made_up, workloads
 from harness.jvm import java_command
 from harness.metrics import serve
 
@@ -37,6 +37,56 @@ def test_leak_is_a_full_heap_before_it_is_anything_else(stage, jdk, collector):
     states = [each["state"] for each in tracer.records("finding", finding_id=first["finding_id"])]
     assert set(states[1:-1]) <= {"ongoing"} and states[-1] == "ended"
     assert names(tracer.only("summary"))[0] == "heap_full"
+
+
+def test_leak_is_followed_by_how_the_process_died(stage):
+    jvm = leaker(stage, collector=jdks.G1)
+    tracer = stage.trace(jvm, "-q")
+    jvm.send("go")
+    tracer.wait_for("finding", finding="heap_full")
+    jvm.kill()
+    tracer.finish()
+    full, killed = tracer.only("summary")["findings"][:2]
+    assert (full["finding"], killed["finding"], full["ended_by"]) == ("heap_full", "killed", "exit")
+    assert full["text"].endswith("Then the process died of SIGKILL.") and "SIGKILL" in killed["text"]
+
+
+def test_small_young_generation_is_frequent_gc(stage):
+    jvm = stage.jvm(flags=["-Xmn4m"], wrapper=disturb.FAVOURED)
+    jvm.do("retain 8")
+    tracer = stage.trace(jvm, *NOTHING_IS_SLOW)
+    jvm.begin("flood 1000000")
+    finding = tracer.wait_for("finding", finding="frequent_gc")
+    assert "-Xmn" in finding["cure"] and finding["threads"] == []
+    assert not tracer.records("finding", finding="heap_full")
+
+
+def test_large_live_set_is_a_long_pause(stage):
+    jvm = stage.jvm(wrapper=disturb.FAVOURED)
+    jvm.do("ring 20", "retain 4")
+    tracer = stage.trace(jvm, "--slow", "20ms")
+    jvm.begin("flood 1000000")
+    finding = tracer.wait_for("finding", finding="long_pause")
+    assert "Allocation Failure" in finding["text"] and "UseG1GC" in finding["cure"]
+
+
+@pytest.mark.parametrize("jdk", [jdks.SYSTEM, jdks.CONDA[25]])
+def test_collector_that_is_outrun_is_allocation_stalls_and_no_full_heap(stage, jdk):
+    jvm = stage.jvm(jdk, jdks.ZGC, log=None, flags=["-Xms256m", "-Xmx256m"])
+    jvm.do("retain 60")
+    tracer = stage.trace(jvm, "-q")
+    jvm.begin("flood 1000000")
+    finding = tracer.wait_for("finding", finding="allocation_stalls", state="ongoing")
+    assert "ConcGCThreads" in finding["cure"] and finding["threads"] == []
+    assert not tracer.records("finding", finding="heap_full")
+
+
+def test_cycles_back_to_back_are_a_busy_collector(stage):
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:ShenandoahGCHeuristics=aggressive"]
+    jvm = stage.jvm(collector=jdks.SHENANDOAH, log=None, flags=flags, wrapper=disturb.FAVOURED)
+    jvm.do("retain 8")
+    tracer = stage.trace(jvm, "-q", *NOTHING_IS_SLOW)
+    assert "of the process's" in tracer.wait_for("finding", finding="busy_collector")["text"]
 
 
 def test_sudden_end_of_memory_is_a_full_heap(stage):
@@ -80,7 +130,8 @@ def test_finding_ends_in_a_quiet_process_and_the_metrics_follow(stage):
     jvm.do("gc 3")
     scrape = endpoint.wait_for_total(1, "finding_active", finding="explicit_gc")
     assert 0 < scrape.only("heap_after_gc_bytes").value < 96 << 20
-    assert endpoint.wait_for_total(0, "finding_active").total("findings_total") == 1
+    scrape = endpoint.wait_until(lambda scrape: not scrape.total("finding_active"), "the finding has ended")
+    assert scrape.total("findings_total") == 1
 
 
 def test_stripped_jvm_has_findings_and_says_what_it_cannot_see(stage):
@@ -97,7 +148,7 @@ def test_dotnet_program_that_asks_for_collections(stage):
         pytest.skip(reason)
     program = stage.dotnet(dotnets.OLDEST)
     tracer = stage.trace(program, *NOTHING_IS_SLOW)
-    program.do("gc 3")
+    program.do("gc 2", "gc 2")
     tracer.wait_for("finding", finding="explicit_gc")
     tracer.interrupt()
     finding, = tracer.only("summary")["findings"]

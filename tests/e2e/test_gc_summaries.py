@@ -99,8 +99,8 @@ def replay(stage, records, *arguments):
 
 def test_summary_is_rebuilt_from_the_events_alone(stage, run):
     events = [record for record in run.records if record["type"] != "summary"]
-    replayed = replay(stage, events).stdout.text
-    assert replayed == replay(stage, run.records).stdout.text
+    replayed = replay(stage, events, "--details").stdout.text
+    assert replayed == replay(stage, run.records, "--details").stdout.text
     causes = replayed.partition("KIND  CAUSE")[2].splitlines()
     for row in run.summary["by_cause"]:
         begins = f"{row['kind']} {row['cause']} {row['count']}".split()

@@ -18,7 +18,7 @@ def summary_in(tracer):
 def report(stage, lines, **options):
     recording = stage.new_path("recording")
     recording.write_text("".join(f"{line}\n" for line in lines))
-    tracer = stage.tracer("report", recording, **options)
+    tracer = stage.tracer("report", "--details", recording, **options)
     tracer.finish()
     return summary_in(tracer)
 
@@ -26,9 +26,10 @@ def report(stage, lines, **options):
 def without_time_traced(summary):
     """Two tracers never attach at the same instant, so their time traced differs, and shares of it.
 
-    Each also times the verdicts' parts by its own probes.
+    Each also times the verdicts' parts by its own probes, and those go into the figures of findings.
     """
-    lines = [re.sub(r"\S+ from [\d:.]+$|\S+%", "", line).split() for line in summary.splitlines()]
+    summary = re.sub(r"(?m)^(  [A-Z][A-Z /]+) at .*(\n    .*)*", r"\1", summary)
+    lines = [re.sub(r"\S+ from [\d:.]+,|\S+%", "", line).split() for line in summary.splitlines()]
     return [words for words in lines if not (words and words[0] in VERDICTS)]
 
 

@@ -29,10 +29,11 @@ def test_quota(stage, jdk, collector, limited):
     container = pod.child("container")
     jvm = stage.jvm(jdk, collector, wrapper=container.wrapper)
     jvm.do("ring 19")
-    tracer = stage.trace(jvm)
+    tracer = stage.trace(jvm, *why.SLOW)
     with disturb.quota(container if limited == "own" else pod, 10, 100):
         pause = why.first_that(is_long, lambda: why.next_pause(tracer, jvm, "gc 1", kind="full"))
     assert_throttled(pause)
+    assert QUOTA in why.assert_finding(tracer, "cpu_throttled", [], "raise the CPU limit")["text"]
     assert why.share(pause, "gc_work") > 0
 
 
@@ -53,10 +54,11 @@ def test_quota_that_is_not_reached_is_not_blamed(stage):
 def test_busy_neighbours(stage, jdk, collector):
     jvm = stage.jvm(jdk, collector, wrapper=disturb.ONE_CPU)
     jvm.do("ring 19")
-    tracer = stage.trace(jvm)
+    tracer = stage.trace(jvm, *why.SLOW)
     with disturb.busy_neighbours(stage, 4):
         pause = why.first_that(is_long, lambda: why.next_pause(tracer, jvm, "gc 1", kind="full"))
     why.assert_verdict(pause, "cpu_contended")
+    why.assert_finding(tracer, "cpu_contended", [], "more CPU")
     assert why.share(pause, "gc_work") > 0
 
 
@@ -101,6 +103,7 @@ def assert_suspension_is_seen(stage, jvm, suspend):
 
     assert stall["why"]["verdict"] == "suspended"
     assert stall["gc_cpu_cores"] < 0.1
+    why.assert_finding(tracer, "suspended", [], "SIGSTOP")
     why.assert_consistent(pause)
     assert pause["why"]["parts_ns"].get("suspended") == pytest.approx(suspended_ns, rel=0.2), pause["why"]
     assert why.share(pause, "gc_work") > 0

@@ -26,6 +26,7 @@ def test_major_faults_are_counted_with_their_file(stage, jdk):
     reason = why.assert_verdict(pause, "page_faults", at_least=0.6)
     assert reason["thread"]["name"] == why.READER
     assert f"{files.path}/index.db" in reason["text"]
+    assert "index.db" in why.assert_finding(tracer, "page_faults", [why.READER], "fast storage")["text"]
     count = re.search(r"(\d+) major", reason["text"])
     assert count and PAGES_PER_READ // 2 <= int(count[1]) <= PAGES_PER_READ, reason["text"]
 

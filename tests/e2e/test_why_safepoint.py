@@ -24,13 +24,16 @@ def late_pause(tracer, jvm):
 def test_counted_loop_is_named(stage, jdk, collector, inlining):
     jvm = looping_jvm(stage, jdk, collector, "-XX:-UseCountedLoopSafepoints",
                       f"-XX:CompileCommand={inlining},workloads.Straggler::checksum")
-    pause = late_pause(stage.trace(jvm), jvm)
+    tracer = stage.trace(jvm, *why.SLOW)
+    pause = late_pause(tracer, jvm)
 
     reason = why.assert_verdict(pause, "slow_to_safepoint")
     assert reason["parts_ns"]["slow_to_safepoint"] == pytest.approx(pause["ttsp_ns"], rel=0.25)
     assert reason["thread"]["name"] == why.LOOPER
     assert reason["thread"]["stack"][:2] == [CHECKSUM, "workloads.Straggler.summarize"]
     assert why.LOOPER in reason["text"] and "Straggler.checksum" in reason["text"]
+    finding = why.assert_finding(tracer, "slow_to_safepoint", [why.LOOPER], "+UseCountedLoopSafepoints")
+    assert finding["threads"][0]["stack"][0] == CHECKSUM
 
 
 @pytest.mark.parametrize("jdk", why.JDKS)

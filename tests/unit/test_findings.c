@@ -116,7 +116,7 @@ TEST(a_leak_is_a_full_heap_and_not_its_symptoms)
     for (int i = 0; i < 40; i++)
         collection(&scene, 6000 + i * 400, 300, "full", 97, 70 + i / 2);
     assert_string_equal(story_until(&scene, 60000), "+heap_full-heap_full");
-    assert_contains(scene.json, "Also, as a result: frequent GC, long pause.");
+    assert_contains(scene.json, "Seen with it: frequent GC, long pause.");
     assert_in_range(strlen(scene.story) - strlen("+heap_full-heap_full"), 2, 4);
     assert_in_range(scene.repeats, 30, 40);
 }
@@ -125,7 +125,7 @@ TEST(a_heap_that_fills_and_levels_off_lets_its_symptom_be_said)
 {
     SCENE(scene);
     for (int i = 0; i < 10; i++)
-        collection(&scene, i * 400, i == 5 ? 250 : 5, "young", 3 * i + 30, 3 * i + 1);
+        collection(&scene, i * 400, i == 5 ? 250 : 5, "young", 4 * i + 30, 4 * i + 1);
     assert_string_equal(story_until(&scene, 4000), "");
     assert_string_equal(story_until(&scene, 6000), "+long_pause");
 }
@@ -136,6 +136,35 @@ TEST(full_collections_that_free_much_are_only_frequent)
     for (int i = 0; i < 30; i++)
         collection(&scene, i * 200, 80, "full", 97, 20);
     assert_string_equal(story_until(&scene, 6000), "+frequent_gc");
+}
+
+// Back to back, on a heap that threads refill at once.
+static void cycles(struct scene *scene, int64_t from_ms, int count, const char *generation, int64_t freed_mib)
+{
+    for (int i = 0; i < count; i++)
+        send(scene, from_ms + i * 100, "cycle",
+             "'total_ns':99000000,'generation':'%s','cause':'Allocation Rate','heap_before_bytes':%" PRId64
+             ",'heap_after_bytes':%" PRId64 ",'allocated_bytes':%" PRId64,
+             generation, 99 * MIB, 99 * MIB, freed_mib * MIB);
+}
+
+TEST(cycles_show_a_full_heap_only_if_old_objects_too_give_little)
+{
+    SCENE(scene);
+    cycles(&scene, 0, 10, "old", 20);
+    cycles(&scene, 1000, 10, "young", 1);
+    assert_string_equal(story_until(&scene, 2000), "");
+    cycles(&scene, 2000, 1, "old", 1);
+    assert_string_equal(story_until(&scene, 2100), "+heap_full");
+}
+
+TEST(a_symptom_that_was_said_first_gives_way_to_its_cause)
+{
+    SCENE(scene);
+    collection(&scene, 0, 300, "young", 90, 80);
+    collection(&scene, 1000, 300, "full", 99, 95);
+    assert_string_equal(story_until(&scene, 1300), "+long_pause+heap_full-long_pause");
+    assert_contains(scene.json, "\"ended_by\":\"heap_full\"");
 }
 
 TEST(without_sizes_nothing_but_full_collections_is_a_full_heap)

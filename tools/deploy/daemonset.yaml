@@ -37,7 +37,7 @@ spec:
       containers:
         - name: gcpausesnoop
           image: gcpausesnoop:0.1.0
-          # Long pauses and hangs go to the pod's log, with their reasons. Metrics count every pause.
+          # Long pauses and stalls go to the pod's log, with their reasons. Metrics count every pause.
           args: [--listen, "0.0.0.0:9747", --min, 200ms]
           ports:
             - name: metrics

@@ -44,7 +44,7 @@ tests:
         eval_time: 2m
         exp_samples: [{labels: '{process_name="shop"}', value: 0.5}]
 
-  - name: a hang from 1m to 4m counts while it lasts, and once
+  - name: a stall from 1m to 4m counts while it lasts, and once
     interval: 30s
     input_series:
       - {series: 'gcpausesnoop_target_info{instance="a", process_name="shop", state="traced"}', values: 1x12}

@@ -25,7 +25,7 @@ static const char help[] =
     "      --slow TIME        one stop or wait this long is a finding (200ms)\n"
     "      --check            exit with 3 if there was a finding\n"
     "\n"
-    "Hangs, reported while they are still going:\n"
+    "Stalls, reported while they are still going:\n"
     "      --stall TIME       a pause, allocation stall, lock wait or log write this long (1s)\n"
     "      --stall-cycle TIME a concurrent cycle this long (10s)\n"
     "\n"

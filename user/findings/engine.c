@@ -180,7 +180,7 @@ static void pass_totals(struct watched *process, const struct record *record)
     if (record->type == RECORD_SUMMARY)
         close_process(process, record->summary.detach);
     else
-        health_update(process->health);
+        health_update(process->health, record->time_us + record->summary.traced_ns.value / NS_PER_US);
     if (process->source != RECORDED)
         copy.summary.findings =
             finding_log_list(&process->log, record->type == RECORD_SUMMARY ? 0 : record->time_us, &arena);
@@ -246,11 +246,11 @@ void engine_advance(struct engine *engine, int64_t now_us)
         health_advance(process->health, now_us);
 }
 
-void engine_update(struct engine *engine, const char *host, int64_t pid)
+void engine_update(struct engine *engine, const char *host, int64_t pid, int64_t now_us)
 {
     const struct watched *process = process_table_find(&engine->table, host, pid);
     if (process)
-        health_update(process->health);
+        health_update(process->health, now_us);
 }
 
 void engine_finish(struct engine *engine)

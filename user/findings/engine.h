@@ -15,7 +15,7 @@ void engine_add(struct engine *engine, const struct record *record);
 void engine_advance(struct engine *engine, int64_t now_us);
 
 // Brings a process's open findings up to date, for an interval.
-void engine_update(struct engine *engine, const char *host, int64_t pid);
+void engine_update(struct engine *engine, const char *host, int64_t pid, int64_t now_us);
 
 // Does the same for the processes that never got a `detach`, and frees the engine.
 void engine_finish(struct engine *engine);

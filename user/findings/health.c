@@ -12,7 +12,7 @@
 // Of one rule. Past this, a quiet problem gives way; if none is quiet, there is enough to do.
 #define MAX_PROBLEMS_OF_RULE 16
 // However the heap fills, a symptom is said after this.
-#define LONGEST_HOLD_US (30 * US_PER_S)
+#define LONGEST_HOLD_US (10 * US_PER_S)
 // A lock that has cost less in one record is not worth an account.
 #define LEAST_WAIT_NS (10 * NS_PER_MS)
 // So much of an open finding's evidence is shown, and then only what is twice as long as any before.
@@ -42,8 +42,14 @@ struct health *health_new(const struct record *first, struct health_settings set
     return health;
 }
 
-// With no state, it is an update. `postscript` may be NULL.
-static void say(struct health *health, struct problem *problem, const char *state, const char *postscript)
+// Why a finding ends, if not by dying down.
+struct ending {
+    const char *by;
+    const char *postscript;
+};
+
+// With no state, it is an update.
+static void say(struct health *health, struct problem *problem, const char *state, struct ending ending)
 {
     const struct record *attach = &health->context.attach;
     AUTO_RECORD struct record record = record_of_type(RECORD_FINDING);
@@ -54,17 +60,18 @@ static void say(struct health *health, struct problem *problem, const char *stat
     record.finding = problem_finding(problem, &health->context, &record.arena);
     record.finding.is_update = !state;
     record.finding.state = state ? state : problem->is_ongoing ? FINDING_ONGOING : FINDING_OPEN;
-    if (postscript)
-        record.finding.text = arena_printf(&record.arena, "%s %s", record.finding.text, postscript);
+    record.finding.ended_by = ending.by;
+    if (ending.postscript)
+        record.finding.text = arena_printf(&record.arena, "%s %s", record.finding.text, ending.postscript);
     if (state)
         problem->said_cost_ns = problem->cost_ns;
     record_send(&health->sink, &record);
 }
 
-static void end(struct health *health, struct problem *problem, const char *postscript)
+static void end(struct health *health, struct problem *problem, struct ending ending)
 {
     if (problem->standing == OPEN)
-        say(health, problem, FINDING_ENDED, postscript);
+        say(health, problem, FINDING_ENDED, ending);
     problem->standing = QUIET;
     problem->going.ns = 0;
 }
@@ -103,18 +110,28 @@ static void open_unless_explained(struct health *health, struct problem *problem
     if (other->standing != QUIET && explains(problem, other))
         note_symptom(problem, other);
     problem->rounds++;
-    say(health, problem, FINDING_OPEN, NULL);
+    say(health, problem, FINDING_OPEN, (struct ending){0});
     AUTO_ARENA struct arena arena = {0};
+    const char *name = finding_name(problem->rule->kind);
     LL_FOREACH(health->problems, other)
     {
         if (other->standing == QUIET || !explains(problem, other))
             continue;
         if (other->standing == OPEN)
             say(health, other, FINDING_ENDED,
-                arena_printf(&arena, "It is now part of: %s.",
-                             finding_title(finding_name(problem->rule->kind))));
+                (struct ending){name, arena_printf(&arena, "It is now part of: %s.", finding_title(name))});
         other->standing = EXPLAINED;
     }
+}
+
+// A cause that is itself held back goes first.
+static void release(struct health *health, struct problem *problem)
+{
+    for (struct problem *cause = health->problems; cause; cause = cause->next)
+        if (cause != problem && cause->standing == HELD && cause->rule->may_be_heap &&
+            explains(cause, problem))
+            open_unless_explained(health, cause);
+    open_unless_explained(health, problem);
 }
 
 static int64_t release_us(const struct health *health, const struct problem *problem)
@@ -140,9 +157,9 @@ void health_advance(struct health *health, int64_t now_us)
         if (!first || due_us(health, first) >= now_us)
             return;
         if (first->standing == HELD)
-            open_unless_explained(health, first);
+            release(health, first);
         else
-            end(health, first, NULL);
+            end(health, first, (struct ending){0});
     }
 }
 
@@ -197,11 +214,11 @@ static void judge(struct health *health, struct problem *problem, const struct c
         problem->held_until_us = 0;
     if (problem->standing == EXPLAINED ||
         (problem->standing == HELD && (release_us(health, problem) <= now_us || cause_of(health, problem)))) {
-        open_unless_explained(health, problem);
+        release(health, problem);
     } else if (problem->standing == OPEN &&
                problem->cost_ns / 2 >= MAX(problem->said_cost_ns, health->context.slow_ns / 8)) {
         problem->is_ongoing = true;
-        say(health, problem, FINDING_ONGOING, NULL);
+        say(health, problem, FINDING_ONGOING, (struct ending){0});
     }
 }
 
@@ -315,7 +332,7 @@ static void start_afresh(struct health *health)
 {
     health_advance(health, INT64_MAX);
     while (health->problems) {
-        end(health, health->problems, NULL);
+        end(health, health->problems, (struct ending){0});
         forget(health, health->problems);
     }
     struct context *context = &health->context;
@@ -344,11 +361,14 @@ bool health_add(struct health *health, const struct record *record)
     return repeats;
 }
 
-void health_update(struct health *health)
+void health_update(struct health *health, int64_t now_us)
 {
-    for (struct problem *problem = health->problems; problem; problem = problem->next)
-        if (problem->standing == OPEN)
-            say(health, problem, NULL, NULL);
+    for (struct problem *problem = health->problems; problem; problem = problem->next) {
+        if (problem->standing != OPEN)
+            continue;
+        problem_go_on(problem, now_us);
+        say(health, problem, NULL, (struct ending){0});
+    }
 }
 
 void health_close(struct health *health, const struct record *detach)
@@ -356,12 +376,11 @@ void health_close(struct health *health, const struct record *detach)
     struct problem *problem;
     if (detach)
         health_advance(health, detach->time_us);
-    // A cause may be held too, so it goes first.
     LL_FOREACH(health->problems, problem)
     if (problem->standing == HELD)
-        open_unless_explained(health, problem);
+        release(health, problem);
     if (!detach || !detach->detach.reason || text_equals(detach->detach.reason, DETACH_TRACING_ENDED)) {
-        health_update(health);
+        health_update(health, detach ? detach->time_us : health->context.now_us);
         return;
     }
     health_add(health, detach);
@@ -369,8 +388,14 @@ void health_close(struct health *health, const struct record *detach)
     const char *death = detach_death_label(&detach->detach, &arena);
     const char *postscript =
         death ? arena_printf(&arena, "Then the process %s.", death) : "Then the process ended.";
+    // It is told once, after the gravest.
     LL_FOREACH(health->problems, problem)
-    end(health, problem, problem->rule->kind == FINDING_KILLED ? NULL : postscript);
+    {
+        bool tells = problem->standing == OPEN && problem->rule->kind != FINDING_KILLED;
+        problem_go_on(problem, detach->time_us);
+        end(health, problem, (struct ending){ENDED_BY_EXIT, tells ? postscript : NULL});
+        postscript = tells ? NULL : postscript;
+    }
 }
 
 void health_free(struct health *health)

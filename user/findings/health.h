@@ -19,7 +19,7 @@ bool health_add(struct health *health, const struct record *record);
 void health_advance(struct health *health, int64_t now_us);
 
 // Sends an update of each open finding.
-void health_update(struct health *health);
+void health_update(struct health *health, int64_t now_us);
 
 // No more records will come. Findings end only if the process has. `detach` may be NULL.
 void health_close(struct health *health, const struct record *detach);

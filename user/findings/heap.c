@@ -5,7 +5,10 @@
 
 // It is filling while each such time brings a new record, at a pace that would soon reach the limit.
 #define FILLING_US (2 * US_PER_S)
-#define SOON_US (60 * US_PER_S)
+#define SOON_US (10 * US_PER_S)
+
+// Of the heap. Cycles that free this much are short of CPU, not of garbage.
+#define ROOMY 0.1
 
 #define TREND_PERIOD_US (30 * US_PER_S) // each further scale has periods 8 times as long
 #define LEAST_TREND_US (600 * US_PER_S)
@@ -61,10 +64,29 @@ static void note_shrinking_gains(struct heap *heap)
     heap->filling_until_us = latest->to_us + FILLING_US;
 }
 
+static bool free_less_than(const struct heap *heap, size_t count, double fraction)
+{
+    return !is_at_least(mean_freed_bytes(heap, count), fraction,
+                        (double)MAX(heap->sweeps->before_bytes.value, heap->sweeps->after_bytes.value));
+}
+
+static bool finishes_cycle(const struct pause *pause)
+{
+    list_for_each (flag, &pause->flags)
+        if (text_equals(*flag, "degenerated"))
+            return true;
+    return false;
+}
+
 static void note_sweep(struct heap *heap, const struct event *event, const struct collection *gc)
 {
-    struct sweep sweep = {event->from_us,        event->to_us,         event->ns, event->sort == SORT_CYCLE,
-                          gc->heap_before_bytes, gc->heap_after_bytes, 0};
+    struct sweep sweep = {.from_us = event->from_us,
+                          .to_us = event->to_us,
+                          .ns = event->ns,
+                          .is_concurrent = event->sort == SORT_CYCLE,
+                          .is_exact = event->sort == SORT_PAUSE && !finishes_cycle(&event->record->pause),
+                          .before_bytes = gc->heap_before_bytes,
+                          .after_bytes = gc->heap_after_bytes};
     int64_t had_bytes = gc->heap_before_bytes.value;
     if (sweep.is_concurrent && heap->sweep_count)
         had_bytes =
@@ -75,8 +97,12 @@ static void note_sweep(struct heap *heap, const struct event *event, const struc
     heap->sweep_count = MIN(heap->sweep_count + 1, HEAP_LATEST);
     heap->sweeps_in_a_row++;
     heap->has_just_swept = true;
-    if (sweep.after_bytes.known)
-        note_shrinking_gains(heap);
+    heap->sweeps_concurrently |= sweep.is_concurrent;
+    if (!sweep.after_bytes.known)
+        return;
+    note_shrinking_gains(heap);
+    if (!free_less_than(heap, heap->sweep_count, ROOMY))
+        heap->roomy_us = sweep.from_us;
 }
 
 static void note_floor(struct floors scales[TREND_SCALES], struct floor point)
@@ -97,6 +123,8 @@ static void note_floor(struct floors scales[TREND_SCALES], struct floor point)
 void heap_note(struct heap *heap, const struct event *event)
 {
     heap->has_just_swept = heap->live->is_new = heap->used->is_new = false;
+    if (event->sort == SORT_MEMORY_WAIT)
+        heap->waited_for_us = event->to_us;
     if (!event->is_collection)
         return;
     bool is_cycle = event->sort == SORT_CYCLE, is_full = text_equals(event->kind, KIND_FULL);
@@ -106,12 +134,16 @@ void heap_note(struct heap *heap, const struct event *event)
     bool reaches_old = is_cycle ? !text_equals(gc->generation, KIND_YOUNG)
                                 : is_full || text_equals(event->kind, KIND_MIXED) || heap->follows_cycle;
     heap->follows_cycle = is_cycle && !cycle_frees;
+    if (is_full || (is_cycle && reaches_old))
+        heap->whole = (typeof(heap->whole)){event->from_us, event->to_us};
     if (heap->follows_cycle)
         return;
     enum origin origin = event->meaning.origin;
     bool is_for_room =
         origin == ORIGIN_ALLOCATION || (origin == ORIGIN_LARGE_OBJECT && gc->heap_after_bytes.known);
-    if (is_for_room && (is_full || is_cycle))
+    // What a cycle of the old generation frees shows in the young ones that run beside it.
+    bool overlaps = is_cycle && heap->sweeps->is_concurrent && event->from_us < heap->sweeps->from_us;
+    if (is_for_room && (is_full || is_cycle) && !overlaps)
         note_sweep(heap, event, gc);
     else
         heap->sweeps_in_a_row = 0;
@@ -119,7 +151,11 @@ void heap_note(struct heap *heap, const struct event *event)
         return;
     struct floor point = {event->to_us, gc->heap_after_bytes.value};
     heap->first_bytes = heap->first_bytes.known ? heap->first_bytes : gc->heap_after_bytes;
+    heap->latest_bytes = gc->heap_after_bytes;
     note_rise(heap, point.bytes, point.time_us);
+    // Then it was only garbage that was piling up.
+    if (reaches_old && !is_at_least((double)point.bytes, 0.5, (double)heap->most_bytes))
+        heap->filling_until_us = MIN(heap->filling_until_us, point.time_us);
     note_floor(heap->used, point);
     if (reaches_old)
         note_floor(heap->live, point);
@@ -154,19 +190,30 @@ static bool are_all_near_limit(const struct heap *heap, size_t count, double fra
     return true;
 }
 
-static bool free_less_than(const struct heap *heap, size_t count, double fraction)
-{
-    return !is_at_least(mean_freed_bytes(heap, count), fraction,
-                        (double)MAX(heap->sweeps->before_bytes.value, heap->sweeps->after_bytes.value));
-}
-
 // A collector's last try before it gives up follows at once on another, and finds nothing more.
 static bool is_last_try(const struct heap *heap)
 {
     const struct sweep *latest = heap->sweeps, *before = latest + 1;
-    return heap->sweeps_in_a_row >= 2 && !before->is_concurrent && follow_one_another(heap, 2, 0.9) &&
+    return heap->sweeps_in_a_row >= 2 && before->is_exact && follow_one_another(heap, 2, 0.9) &&
            free_less_than(heap, 1, 0.02) && before->after_bytes.known &&
            is_at_least((double)before->after_bytes.value, 0.99, (double)latest->before_bytes.value);
+}
+
+// A collector may keep much of the heap in reserve, or be asked for more than is left.
+static bool leave_threads_waiting(const struct heap *heap, size_t count)
+{
+    return follow_one_another(heap, count, 0.5) && free_less_than(heap, count, 0.02) &&
+           heap->waited_for_us > heap->sweeps[count - 1].from_us;
+}
+
+// Young cycles are futile too while old garbage waits its turn, so that must have come and gone.
+static size_t futile_cycles(const struct heap *heap)
+{
+    if (heap->whole.from_us <= heap->roomy_us || heap->whole.to_us > heap->sweeps->to_us)
+        return 0;
+    if (leave_threads_waiting(heap, 3))
+        return 3;
+    return follow_one_another(heap, 4, 0.5) && are_all_near_limit(heap, 4, 0.7) ? 4 : 0;
 }
 
 size_t heap_futile_sweeps(const struct heap *heap)
@@ -176,17 +223,16 @@ size_t heap_futile_sweeps(const struct heap *heap)
         return 0;
     if (!latest->after_bytes.known)
         return heap->sweeps_in_a_row >= 4 && follow_one_another(heap, 4, 0.5) ? 4 : 0;
-    if (latest->is_concurrent)
-        return follow_one_another(heap, 4, 0.5) && are_all_near_limit(heap, 4, 0.7) &&
-                       free_less_than(heap, 4, 0.25)
-                   ? 4
-                   : 0;
-    if (follow_one_another(heap, 3, 0.1) && are_all_near_limit(heap, 3, 0.6) &&
-        free_less_than(heap, 3, 1.0 / 3))
+    if (!latest->is_exact)
+        return futile_cycles(heap);
+    if (latest[1].is_exact && latest[2].is_exact && follow_one_another(heap, 3, 0.1) &&
+        are_all_near_limit(heap, 3, 0.6) && free_less_than(heap, 3, 1.0 / 3))
         return 3;
     if (is_last_try(heap))
         return 2;
-    return is_near_limit(heap, latest->after_bytes.value, 0.9);
+    return is_near_limit(heap, latest->after_bytes.value, 0.9) ? 1
+           : heap->sweeps_concurrently                         ? futile_cycles(heap)
+                                                               : 0;
 }
 
 // Each third of the time brings its part of the rise, which a warm-up or one step does not, and it never
@@ -228,6 +274,14 @@ static bool find_trend(const struct heap *heap, const struct floors *floors, str
         return full_in_us < FURTHEST_LIMIT_US;
     }
     return false;
+}
+
+struct sweep heap_latest_sweep(const struct heap *heap)
+{
+    struct sweep sweep = *heap->sweeps;
+    if (sweep.is_concurrent)
+        sweep.freed_bytes = (int64_t)mean_freed_bytes(heap, heap->sweep_count);
+    return sweep;
 }
 
 bool heap_has_new_period(const struct heap *heap)

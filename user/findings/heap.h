@@ -12,6 +12,7 @@ struct sweep {
     int64_t from_us, to_us;
     int64_t ns;
     bool is_concurrent;
+    bool is_exact; // it left only live data, and none that threads allocated meanwhile
     optional before_bytes, after_bytes;
     int64_t freed_bytes;
 };
@@ -28,11 +29,17 @@ struct floors {
 
 struct heap {
     optional limit_bytes;
-    optional first_bytes;             // left by the first collection
-    struct sweep sweeps[HEAP_LATEST]; // latest first
+    optional first_bytes, latest_bytes; // left by those collections
+    struct sweep sweeps[HEAP_LATEST];   // latest first
     size_t sweep_count;
     size_t sweeps_in_a_row; // with no lesser collection between
     bool has_just_swept;
+    bool sweeps_concurrently;
+    int64_t roomy_us; // when sweeps last freed much
+    struct {
+        int64_t from_us, to_us;
+    } whole;               // the latest that reached old objects
+    int64_t waited_for_us; // when a thread last had to wait for memory
     // While it fills, this tells how fast.
     int64_t most_bytes, rise_from_bytes, rise_from_us, rise_to_us;
     int64_t least_freed_bytes;
@@ -51,6 +58,10 @@ void heap_note(struct heap *heap, const struct event *event);
 
 // How many of the latest sweeps show that it is full, or 0.
 size_t heap_futile_sweeps(const struct heap *heap);
+
+// What threads allocate is known only roughly for one cycle, so a cycle is given the mean of what the latest
+// freed.
+struct sweep heap_latest_sweep(const struct heap *heap);
 
 // Whether live data has risen steadily for ten minutes or more. It can change only with a new period.
 bool heap_is_growing(const struct heap *heap, struct trend *trend);

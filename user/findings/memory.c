@@ -7,10 +7,14 @@
 // One failed allocation can bring several collections, this close together.
 #define SAME_ALLOCATION_US (US_PER_S / 4)
 
+static bool is_unasked(const struct event *event)
+{
+    return event->meaning.origin == ORIGIN_ALLOCATION || event->meaning.origin == ORIGIN_LARGE_OBJECT;
+}
+
 static bool is_unasked_collection(const struct event *event)
 {
-    enum origin origin = event->meaning.origin;
-    return event->sort == SORT_PAUSE && (origin == ORIGIN_ALLOCATION || origin == ORIGIN_LARGE_OBJECT);
+    return event->sort == SORT_PAUSE && is_unasked(event);
 }
 
 // All that the collector costs is the full heap's, but only a futile collection keeps the finding open.
@@ -19,7 +23,8 @@ bool weigh_full_heap(UNUSED const struct rule *rule, const struct context *conte
 {
     const struct heap *heap = &context->heap;
     size_t futile = heap_futile_sweeps(heap);
-    if (!heap->has_just_swept && !is_unasked_collection(event) && event->sort != SORT_MEMORY_WAIT)
+    if (!heap->has_just_swept && !is_unasked_collection(event) && event->sort != SORT_MEMORY_WAIT &&
+        !(event->sort == SORT_CYCLE && is_unasked(event)))
         return false;
     charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
     charge->count = heap->has_just_swept;
@@ -28,32 +33,45 @@ bool weigh_full_heap(UNUSED const struct rule *rule, const struct context *conte
     return true;
 }
 
+static const char *describe_sweeps(const struct heap *heap, const struct problem *problem,
+                                   struct arena *arena)
+{
+    int64_t elapsed_ns = problem_elapsed_ns(problem);
+    const char *elapsed = words_duration(elapsed_ns, arena), *cost = words_duration(problem->cost_ns, arena);
+    if (problem->total.count < 1.5)
+        return arena_printf(arena, "A full collection of %s",
+                            words_duration(problem->exhibit.sweep.ns, arena));
+    if (heap->sweeps_concurrently)
+        return arena_printf(arena, "%s in %s; threads were stopped or stalled for %s in all",
+                            words_count(problem->total.count, "collection", arena), elapsed, cost);
+    return arena_printf(arena, "%s in %s, stopped %s of that time",
+                        words_count(problem->total.count, "full collection", arena), elapsed,
+                        units_share(known(problem->cost_ns), known(elapsed_ns)).text);
+}
+
 void describe_full_heap(const struct context *context, const struct problem *problem, struct finding *finding,
                         struct arena *arena)
 {
     const struct heap *heap = &context->heap;
     const struct sweep *last = &problem->exhibit.sweep;
-    optional elapsed = known(problem_elapsed_ns(problem));
-    const char *text = arena_printf(
-        arena, "%s in %s%s",
-        words_count(problem->total.count, last->is_concurrent ? "cycle" : "full collection", arena),
-        words_duration(elapsed.value, arena),
-        last->is_concurrent ? arena_printf(arena, "; threads were stopped or stalled for %s",
-                                           words_duration(problem->cost_ns, arena))
-                            : arena_printf(arena, ", stopped %s of that time",
-                                           units_share(known(problem->cost_ns), elapsed).text));
+    const char *text = describe_sweeps(heap, problem, arena);
     if (!last->after_bytes.known) {
         finding->text =
             arena_printf(arena, "%s, with no lesser collection between. The heap's size is not known.", text);
         return;
     }
     text = arena_printf(
-        arena, "%s. The last freed %s and left %s%s", text,
+        arena, "%s%s freed %s and left %s%s", text,
+        problem->total.count < 1.5 ? ""
+        : last->is_concurrent      ? ". The last few each"
+                                   : ". The last",
         last->freed_bytes ? words_size(last->freed_bytes, arena) : "nothing",
         words_size(last->after_bytes.value, arena),
         words_if(" of ", heap->limit_bytes.known ? words_size(heap->limit_bytes.value, arena) : NULL, arena));
     if (heap->first_bytes.value < last->after_bytes.value / 4 * 3)
         text = arena_printf(arena, "%s, up from %s", text, words_size(heap->first_bytes.value, arena));
+    if (last->after_bytes.value < heap->limit_bytes.value / 2)
+        text = arena_printf(arena, "%s, and still there was no room", text);
     finding->text = arena_printf(arena, "%s: a leak, or too small a heap.", text);
 }
 
@@ -82,15 +100,16 @@ void describe_growth(const struct context *context, const struct problem *proble
                                  : "");
 }
 
-// Waiting for a CPU counts too, but for no more than the work itself. One long pause is not many.
-bool weigh_frequency(UNUSED const struct rule *rule, UNUSED const struct context *context,
-                     const struct event *event, struct charge *charge)
+// Waiting for a CPU counts too, but for no more than the work itself. Long pauses have their own finding.
+bool weigh_frequency(UNUSED const struct rule *rule, const struct context *context, const struct event *event,
+                     struct charge *charge)
 {
     if (!is_unasked_collection(event) || event->is_going)
         return false;
     int64_t own_ns = event_own_ns(event), starved_ns = event->parts.ns[VERDICT_CPU_CONTENDED];
     charge->ns = charge->max_ns = MIN(add_saturating(own_ns, starved_ns), event->ns);
-    charge->points = MIN(seconds_of(own_ns) + seconds_of(MIN(own_ns, starved_ns)), 0.25);
+    if (event->ns < context->slow_ns)
+        charge->points = MIN(seconds_of(own_ns) + seconds_of(MIN(own_ns, starved_ns)), 0.25);
     return true;
 }
 
@@ -107,6 +126,15 @@ bool weigh_class_space(UNUSED const struct rule *rule, const struct context *con
     // Any thread may happen to load the class that is one too many.
     charge->culprit = is_alike ? event->requester : NULL;
     return true;
+}
+
+static const char *describe_heap(const struct heap *heap, struct arena *arena)
+{
+    if (!heap->latest_bytes.known)
+        return "";
+    return arena_printf(
+        arena, " The latest left %s%s.", words_size(heap->latest_bytes.value, arena),
+        words_if(" of ", heap->limit_bytes.known ? words_size(heap->limit_bytes.value, arena) : NULL, arena));
 }
 
 void describe_frequency(const struct context *context, const struct problem *problem, struct finding *finding,
@@ -126,7 +154,7 @@ void describe_frequency(const struct context *context, const struct problem *pro
         finding->text =
             arena_printf(arena, "Stopped %s of the time: %s.%s",
                          units_share(known(problem->cost_ns), known(problem_elapsed_ns(problem))).text, tally,
-                         words_heap(context, problem, arena));
+                         describe_heap(&context->heap, arena));
 }
 
 bool weigh_large_objects(UNUSED const struct rule *rule, const struct context *context,
@@ -174,15 +202,15 @@ void describe_memory_waits(UNUSED const struct context *context, const struct pr
                            struct finding *finding, struct arena *arena)
 {
     const struct exhibit *worst = &problem->exhibit;
-    const char *text =
-        arena_printf(arena, "Threads waited for memory. %s.", words_tally(problem, "wait", arena));
+    const char *text = arena_printf(arena, "%s.", words_tally(problem, "wait", arena));
     if (worst->cause)
         finding->text = arena_printf(
-            arena, "%s No collection could start (%s)%s.", text, worst->cause,
+            arena, "%s Threads needed memory, and no collection could start (%s)%s.", text, worst->cause,
             words_if(", held up by ",
                      finding->threads.count ? words_thread(finding->threads.items, arena) : NULL, arena));
     else
-        finding->text = arena_printf(arena, "%s The collector does not keep up with allocation.", text);
+        finding->text =
+            arena_printf(arena, "%s Threads needed memory faster than the collector freed it.", text);
     finding->cure = worst->cause && worst->why ? worst->why->cure : NULL;
 }
 
@@ -217,5 +245,5 @@ void describe_collector_cpu(const struct context *context, const struct problem 
                                      ? arena_printf(arena, ", %s of the process's",
                                                     units_share(worst->cpu_ns, worst->process_cpu_ns).text)
                                      : "",
-                                 words_heap(context, problem, arena));
+                                 describe_heap(&context->heap, arena));
 }

@@ -144,7 +144,7 @@ static void note_exhibit(struct problem *problem, const struct context *context,
     *exhibit = (struct exhibit){.time_us = event->to_us,
                                 .worth = worth,
                                 .sort = event->sort,
-                                .sweep = *context->heap.sweeps,
+                                .sweep = heap_latest_sweep(&context->heap),
                                 .trend = charge->trend};
     struct arena *arena = &exhibit->arena;
     exhibit->kind = arena_text(arena, event->kind);
@@ -260,6 +260,14 @@ bool problem_charge(struct problem *problem, const struct context *context, cons
     return is_much;
 }
 
+void problem_go_on(struct problem *problem, int64_t now_us)
+{
+    if (problem->rule->kind != FINDING_DEADLOCK || !problem->going.ns)
+        return;
+    problem->last_us = MAX(problem->last_us, now_us);
+    problem->cost_ns = whole_number((double)problem_elapsed_ns(problem) * (double)problem->culprit_count);
+}
+
 int64_t problem_deadline_us(const struct problem *problem)
 {
     const struct going *going = &problem->going;
@@ -301,7 +309,7 @@ static const char *with_symptoms(const char *text, unsigned symptoms, struct are
         if (symptoms & KIND_BIT(kind))
             list = arena_printf(arena, "%s%s%s", list ? list : "", list ? ", " : "",
                                 finding_title(finding_name(kind)));
-    return list ? arena_printf(arena, "%s Also, as a result: %s.", text, list) : text;
+    return list ? arena_printf(arena, "%s Seen with it: %s.", text, list) : text;
 }
 
 static const char *identify(const struct problem *problem, const struct context *context, struct arena *arena)

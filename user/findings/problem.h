@@ -21,3 +21,6 @@ struct finding problem_finding(const struct problem *problem, const struct conte
                                struct arena *arena);
 
 void problem_free(struct problem *problem);
+
+// A deadlock is reported less and less often, but lasts until it is seen to end.
+void problem_go_on(struct problem *problem, int64_t now_us);

@@ -57,6 +57,8 @@ void describe_verdict(UNUSED const struct context *context, const struct problem
     const struct exhibit *worst = &problem->exhibit;
     bool fits = worst->why && text_equals(worst->why->verdict, verdict_name(problem->rule->verdict));
     double count = problem->total.count + (problem->going.ns > 0);
+    // Those that were kept from a CPU have nothing to add.
+    fits &= problem->rule->verdict != VERDICT_CPU_CONTENDED;
     const char *text = arena_printf(
         arena, "%s went to %s, in %s%s.%s", words_duration(problem->cost_ns, arena),
         doings[problem->rule->verdict], words_count(count, nouns[worst->sort], arena),
@@ -65,8 +67,10 @@ void describe_verdict(UNUSED const struct context *context, const struct problem
     if (finding->threads.count && *words_place(finding->threads.items, arena))
         text = arena_printf(arena, "%s To blame: %s.", text, words_thread(finding->threads.items, arena));
     const char *neighbours = why_neighbours_label(worst->why, arena);
-    finding->text = neighbours ? arena_printf(arena, "%s The CPUs went to %s.", text, neighbours) : text;
-    finding->cure = fits ? worst->why->cure : NULL;
+    finding->text = neighbours ? arena_printf(arena, "%s The CPUs went to %s%s.", text, neighbours,
+                                              count > 1.5 ? " in the worst" : "")
+                               : text;
+    finding->cure = fits && !problem->rule->cure ? worst->why->cure : NULL;
 }
 
 // A process that would be stopped three times as long as its pauses need has a problem of its own.

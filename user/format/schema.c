@@ -133,6 +133,7 @@ static const struct shape ranked_lock = OBJECT(struct lock, LOCK_FIELDS(OF_LOCK)
     FIELD(cost_ns, &integer, false), \
     FIELD(text, &text, true), \
     FIELD(cure, &text, false), \
+    FIELD(ended_by, &text, false), \
     FIELD(threads, LIST(&thread), true), \
     FIELD(waiter, POINTER(&thread), false), \
     FIELD(lock, &text, false)

@@ -16,6 +16,8 @@
 #define FINDINGS_LISTED 10
 #define THREADS_SHOWN 3
 #define FRAMES_SHOWN 6
+// At first a finding's cost doubles faster than anyone can read.
+#define EARLIEST_UPDATE_NS (2 * NS_PER_S)
 
 // Returns the columns used.
 static int print_title(FILE *out, const struct finding *finding, const struct text_style *style)
@@ -51,13 +53,23 @@ void text_print_finding(FILE *out, const struct record *record, const struct tex
 {
     const struct finding *finding = &record->finding;
     bool is_new = text_equals(finding->state, FINDING_OPEN) || finding->repeated.value;
-    if (finding_has_ended(finding) && finding_kind_named(finding->finding) == FINDING_KILLED)
+    // The process's summary is about to say the same.
+    if (text_equals(finding->ended_by, ENDED_BY_EXIT))
+        return;
+    if (!is_new && !finding_has_ended(finding) && finding->elapsed_ns.value < EARLIEST_UPDATE_NS &&
+        !style->details)
         return;
     // The lines around it are of the moment when it was said.
     struct record said = *record;
     said.time_us += finding->elapsed_ns.value / NS_PER_US;
     int column = text_begin_line(out, &said);
     column += print_title(out, finding, style);
+    if (finding_is_symptom(finding) && !style->details) {
+        fputs(" is part of ", out);
+        unicode_print(out, finding_title(finding->ended_by));
+        fputs(".\n", out);
+        return;
+    }
     column += fprintf(out, "%s: ", is_new ? "" : finding_has_ended(finding) ? " ended" : " goes on");
     text_print_wrapped(out, finding->text, column, INDENT);
     if (is_new)
@@ -78,9 +90,19 @@ static const char *circumstances(const struct finding *finding, struct arena *ar
     return text;
 }
 
+// Those that turned out to be symptoms come last, and their causes mention them.
+static size_t count_causes(const finding_list *findings)
+{
+    size_t count = findings->count;
+    while (count > 1 && finding_is_symptom(&findings->items[count - 1]))
+        count--;
+    return count;
+}
+
 void text_print_findings(FILE *out, const finding_list *findings, const struct text_style *style)
 {
-    size_t listed = style->details ? findings->count : MIN(findings->count, FINDINGS_LISTED);
+    size_t causes = count_causes(findings);
+    size_t listed = style->details ? findings->count : MIN(causes, FINDINGS_LISTED);
     for (size_t i = 0; i < listed; i++) {
         AUTO_ARENA struct arena arena = {0};
         const struct finding *finding = &findings->items[i];
@@ -91,8 +113,8 @@ void text_print_findings(FILE *out, const finding_list *findings, const struct t
         if (style->details || i < FINDINGS_IN_FULL)
             print_cure_and_threads(out, finding, style);
     }
-    if (listed < findings->count)
-        fprintf(out, "  and %zu more, which --details shows\n", findings->count - listed);
+    if (listed < causes)
+        fprintf(out, "  and %zu more, which --details shows\n", causes - listed);
 }
 
 const char *text_health(const struct summary *summary, struct arena *arena)
@@ -101,7 +123,8 @@ const char *text_health(const struct summary *summary, struct arena *arena)
     if (!findings->count)
         return summary->unwatched.count ? "nothing wrong seen" : "nothing wrong";
     const char *worst = finding_title(findings->items->finding);
-    return findings->count > 1 ? arena_printf(arena, "%s +%zu", worst, findings->count - 1) : worst;
+    size_t others = count_causes(findings) - 1;
+    return others ? arena_printf(arena, "%s +%zu", worst, others) : worst;
 }
 
 void text_print_unwatched(FILE *out, const struct summary *summary)

@@ -65,7 +65,7 @@ struct finding finding_copy(const struct finding *finding, struct arena *arena)
 {
     struct finding copy = *finding;
     OWN_TEXTS(arena, &copy.finding, &copy.finding_id, &copy.state, &copy.severity, &copy.text, &copy.cure,
-              &copy.lock, &copy.time, &copy.process.host, &copy.process.name);
+              &copy.lock, &copy.ended_by, &copy.time, &copy.process.host, &copy.process.name);
     copy.threads = threads_copy(&finding->threads, arena);
     copy.waiter = thread_copy(finding->waiter, arena);
     return copy;

@@ -10,10 +10,12 @@ static int gravity(const struct finding *finding)
 {
     if (!finding)
         return 0;
+    if (finding_is_symptom(finding))
+        return 1;
     enum finding_kind kind = finding_kind_named(finding->finding);
     if (kind == FINDING_DEADLOCK || kind == FINDING_HEAP_FULL)
-        return 4;
-    return kind == FINDING_KILLED ? 3 : text_equals(finding->severity, SEVERITY_CRITICAL) ? 2 : 1;
+        return 5;
+    return kind == FINDING_KILLED ? 4 : text_equals(finding->severity, SEVERITY_CRITICAL) ? 3 : 2;
 }
 
 int finding_compare(const struct finding *a, const struct finding *b)

@@ -351,6 +351,7 @@ struct process_label {
 #define FINDING_ENDED "ended"
 #define SEVERITY_WARNING "warning"
 #define SEVERITY_CRITICAL "critical"
+#define ENDED_BY_EXIT "exit"
 
 struct finding {
     const char *finding;
@@ -364,7 +365,8 @@ struct finding {
     thread_list threads;
     struct thread *waiter;
     const char *lock;
-    optional repeated; // in a reopened file
+    const char *ended_by; // ENDED_BY_EXIT, or the name of the finding that turned out to be its cause
+    optional repeated;    // in a reopened file
     // A record has these itself, so they are only for lists. The process is only for a list of many.
     const char *time;
     struct process_label process;
@@ -373,6 +375,11 @@ struct finding {
 };
 
 typedef LIST_OF(struct finding) finding_list;
+
+static inline bool finding_is_symptom(const struct finding *finding)
+{
+    return finding->ended_by && !text_equals(finding->ended_by, ENDED_BY_EXIT);
+}
 
 // Of a `summary` or an `interval`.
 struct summary {

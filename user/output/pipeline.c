@@ -95,7 +95,7 @@ void pipeline_close_interval(struct pipeline *pipeline, const char *host, int64_
 {
     pthread_mutex_lock(&pipeline->mutex);
     if (pipeline->summarizer) {
-        engine_update(pipeline->engine, host, pid);
+        engine_update(pipeline->engine, host, pid, now_us);
         summarizer_close_interval(pipeline->summarizer, host, pid, traced_ns, now_us);
     }
     pthread_mutex_unlock(&pipeline->mutex);

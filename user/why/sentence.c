@@ -64,13 +64,38 @@ static const char *describe_lock_wait(const struct explanation *explanation, con
         wording++;
     const char *name = explanation->lock && *explanation->lock != '[' ? explanation->lock : NULL;
     return arena_printf(
-        arena, "%s%s was waited for%s%s.", wording->what,
+        arena, "%s%s was waited for%s%s", wording->what,
         or_nothing(" in ", wording->kind ? name : explanation->lock, arena), time,
         explanation->thread
             ? arena_printf(arena, ", and %s %s", thread_label(explanation->thread, arena), wording->role)
             : "");
 }
 
+// NULL if nothing is known to help.
+static const char *cure_for(const struct explanation *explanation)
+{
+    switch (explanation->verdict) {
+    case VERDICT_SLOW_TO_SAFEPOINT:
+        return explanation->lateness.cure;
+    case VERDICT_CPU_THROTTLED:
+        return "raise the CPU limit, or use fewer GC threads";
+    case VERDICT_CPU_CONTENDED:
+        return "give the process more CPU, or fewer threads";
+    case VERDICT_BLOCKED_IO:
+        return explanation->logger ? explanation->logger->cure : NULL;
+    case VERDICT_PAGE_FAULTS:
+        return explanation->file.cure ? explanation->file.cure
+                                      : "keep the process out of swap, and mapped files on fast storage";
+    case VERDICT_LOCK_WAIT:
+        return explanation->is_memory_map_lock
+                   ? "look for what reads the process's smaps, or maps much memory at once"
+                   : NULL;
+    default:
+        return NULL;
+    }
+}
+
+// Without its cure or full stop.
 static const char *compose(const struct explanation *explanation, struct arena *arena)
 {
     const char *time =
@@ -79,48 +104,36 @@ static const char *compose(const struct explanation *explanation, struct arena *
                *blocked = explanation->thread ? thread_blocked_label(explanation->thread, arena) : NULL;
     switch (explanation->verdict) {
     case VERDICT_GC_WORK:
-        return arena_printf(arena, "The collector was working%s.", time);
+        return arena_printf(arena, "The collector was working%s", time);
     case VERDICT_VM_WORK:
-        return arena_printf(arena, "%s was running%s; it is not a collection.",
+        return arena_printf(arena, "%s was running%s; it is not a collection",
                             explanation->operation ? explanation->operation : "A VM operation", time);
     case VERDICT_SLOW_TO_SAFEPOINT:
-        return arena_printf(arena, "%s ran on%s%s without stopping%s%s.",
+        return arena_printf(arena, "%s ran on%s%s without stopping%s",
                             thread_label(explanation->thread, arena),
                             or_nothing(" in ", explanation->lateness.method, arena), time,
-                            or_nothing(": ", explanation->lateness.doing, arena),
-                            or_nothing("; ", explanation->lateness.cure, arena));
+                            or_nothing(": ", explanation->lateness.doing, arena));
     case VERDICT_CPU_THROTTLED:
-        return arena_printf(
-            arena,
-            "%s throttled%s by the cgroup's CPU quota%s; raise the CPU limit, or use fewer GC threads.", who,
-            time, describe_quota(&explanation->quota, arena));
+        return arena_printf(arena, "%s throttled%s by the cgroup's CPU quota%s", who, time,
+                            describe_quota(&explanation->quota, arena));
     case VERDICT_CPU_CONTENDED:
-        return arena_printf(
-            arena,
-            "%s waiting%s for a CPU that others were using; give the process more CPU, or fewer threads.",
-            who, time);
+        return arena_printf(arena, "%s waiting%s for a CPU that others were using", who, time);
     case VERDICT_BLOCKED_IO:
         return arena_printf(
-            arena, "%s blocked in %s%s%s%s.", who, blocked ? blocked : "I/O", time,
-            or_nothing(", writing ", explanation->logger ? explanation->logger->log : NULL, arena),
-            or_nothing("; ", explanation->logger ? explanation->logger->cure : NULL, arena));
+            arena, "%s blocked in %s%s%s", who, blocked ? blocked : "I/O", time,
+            or_nothing(", writing ", explanation->logger ? explanation->logger->log : NULL, arena));
     case VERDICT_PAGE_FAULTS:
-        return arena_printf(arena, "%s waiting%s in %s; %s.", who, time, describe_faults(explanation, arena),
-                            explanation->file.cure
-                                ? explanation->file.cure
-                                : "keep the process out of swap, and mapped files on fast storage");
+        return arena_printf(arena, "%s waiting%s in %s", who, time, describe_faults(explanation, arena));
     case VERDICT_LOCK_WAIT:
         if (explanation->is_memory_map_lock)
-            return arena_printf(arena,
-                                "%s waiting%s%s for the kernel's lock on the memory map (mmap_lock); "
-                                "look for what reads the process's smaps, or maps much memory at once.",
+            return arena_printf(arena, "%s waiting%s%s for the kernel's lock on the memory map (mmap_lock)",
                                 who, time, or_nothing(" in ", blocked, arena));
         return describe_lock_wait(explanation, time, arena);
     case VERDICT_SUSPENDED:
-        return arena_printf(arena, "The process was suspended%s, by a signal, a debugger or a frozen cgroup.",
+        return arena_printf(arena, "The process was suspended%s, by a signal, a debugger or a frozen cgroup",
                             time);
     default:
-        return arena_printf(arena, "Nothing that was measured accounts for %s.",
+        return arena_printf(arena, "Nothing that was measured accounts for %s",
                             explanation->ns.known ? units_duration(explanation->ns).text : "it");
     }
 }
@@ -128,8 +141,11 @@ static const char *compose(const struct explanation *explanation, struct arena *
 struct why *sentence_explain(const struct explanation *explanation, struct arena *arena)
 {
     struct why *why = arena_allocate(arena, sizeof(*why));
-    *why = (struct why){.verdict = verdict_name(explanation->verdict),
-                        .text = compose(explanation, arena),
-                        .thread = explanation->thread};
+    const char *cure = arena_text(arena, cure_for(explanation));
+    *why = (struct why){
+        .verdict = verdict_name(explanation->verdict),
+        .text = arena_printf(arena, "%s%s.", compose(explanation, arena), or_nothing("; ", cure, arena)),
+        .cure = cure,
+        .thread = explanation->thread};
     return why;
 }

@@ -17,6 +17,7 @@ VERDICTS = BLAMELESS | {
 
 STALL_NS = 100_000_000
 STALL = ("--stall", f"{STALL_NS // 1000}us")
+SLOW = ("--slow", "100ms")
 # Methods are compiled as soon as they are hot, and by C2.
 PROMPT_C2 = ["-Xbatch", "-XX:-TieredCompilation"]
 LOOPER, READER = "quarterly-report-builder", "search-index-reader"
@@ -94,3 +95,12 @@ def assert_growing(stalls: list[Record]) -> None:
     assert all(ns >= STALL_NS << index for index, ns in enumerate(elapsed)), elapsed
     began = [time_of(stall) for stall in stalls]
     assert (max(began) - min(began)).total_seconds() < STALL_NS / 1e9, began
+
+
+def assert_finding(tracer: Tracer, name: str, culprits: list[str], cure: str | None) -> Record:
+    """The verdict has become a finding, which takes the place of a plain long pause. `cure` is part of one."""
+    finding = tracer.wait_for("finding", finding=name)
+    assert [thread["name"] for thread in finding["threads"]] == culprits, finding
+    assert cure in finding["cure"] and cure not in finding["text"] if cure else "cure" not in finding, finding
+    assert all(each["time"] != finding["time"] for each in tracer.records("finding", finding="long_pause"))
+    return finding

@@ -17,7 +17,7 @@ const RANKINGS = [
 function warningsOf(process) {
     return [
         process.findings[0] && findingTitle(process.findings[0]),
-        unfinishedPause(process) && "hung", process.summary.lost_events && "lost events",
+        unfinishedPause(process) && "stalled", process.summary.lost_events && "lost events",
         process.summary.alloc_stalls && "alloc. stalls", process.attach?.missing?.length && "partial",
     ].map(word => word ? el("span", "flag", word) : undefined);
 }
@@ -91,11 +91,11 @@ function fleetView(choose) {
 
 /** The sentence that a post-mortem starts from. */
 function headline() {
-    const hangs = contents.processes.flatMap(process => {
+    const stalls = contents.processes.flatMap(process => {
         const mark = unfinishedPause(process);
         return mark ? [{mark, owner: /** @type {Excerpt} */ (process.summary)}] : [];
     });
-    const [worst] = [...hangs, ...contents.worst_pauses.map(pause => ({mark: markOf(pause), owner: pause}))]
+    const [worst] = [...stalls, ...contents.worst_pauses.map(pause => ({mark: markOf(pause), owner: pause}))]
         .sort((a, b) => b.mark.ns - a.mark.ns);
     if (!worst) return undefined;
     const {mark, owner} = worst;
