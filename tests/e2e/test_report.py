@@ -33,6 +33,11 @@ def without_time_traced(summary):
     return [words for words in lines if not (words and words[0] in VERDICTS)]
 
 
+def each_process(text):
+    """A live trace prints a summary when its process exits, and a report prints them worst first."""
+    return sorted(without_time_traced(summary) for summary in re.findall(r"(?s)Summary of.*?Detached", text))
+
+
 @pytest.fixture(scope="module")
 def live():
     """A JSON tracer and a text tracer that watched the same pauses of two JVMs."""
@@ -62,7 +67,7 @@ def test_replay_prints_the_live_summary(stage, live):
     as_json, as_text = live
     replayed = report(stage, as_json.stdout.lines)
     assert replayed.count("Summary of") == 2
-    assert without_time_traced(replayed) == without_time_traced(summary_in(as_text))
+    assert each_process(replayed) == each_process(summary_in(as_text))
 
 
 def test_summary_is_rebuilt_from_the_pauses_alone(stage, live):
@@ -81,7 +86,7 @@ def test_unknown_types_and_fields_are_ignored(stage, live):
 
 def test_dash_is_standard_input(stage, live):
     lines = live[0].stdout.lines
-    tracer = stage.tracer("report", "-")
+    tracer = stage.tracer("report", "--details", "-")
     tracer.send("\n".join(lines))
     tracer.finish()
     assert summary_in(tracer) == report(stage, lines)

@@ -35,7 +35,7 @@ def test_slow_leak_is_heap_growing_and_its_twin_without_one_is_healthy(stage):
 
     assert [tracer.only("summary")["findings"] for tracer in steady] == [[]] * len(pairs)
     for tracer in leaking:
-        finding, = tracer.only("summary")["findings"]
-        assert finding["finding"] == "heap_growing" and finding["state"] != "ended"
+        finding = tracer.only("finding", state="open")
+        assert finding["finding"] == "heap_growing" and not tracer.records("finding", state="ended")
         now_mb, minutes = re.search(r"to ([\d.]+)M in .* in (\d+) minutes", finding["text"]).groups()
         assert int(minutes) == pytest.approx((HEAP_MB - float(now_mb)) * 1024 / LEAK_KB_PER_S / 60, rel=0.35)

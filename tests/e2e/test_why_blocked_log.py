@@ -67,7 +67,8 @@ def test_g1_pause_blocks_on_its_log(stage, jdk):
     assert pause["why"]["thread"]["name"] == "VM Thread"
     assert why.has_frame(pause["why"]["thread"], "VM_Operation::evaluate")
     assert jdk.major < 17 or "-Xlog:async" in pause["why"]["text"]
-    finding = why.assert_finding(tracer, "blocked_io", ["VM Thread"], "-Xlog:async" if jdk.major >= 17 else "log")
+    cure = "-Xlog:async" if jdk.major >= 17 else "write less"
+    finding = why.assert_finding(tracer, "blocked_io", ["VM Thread"], cure)
     assert str(log.path) in finding["text"] and len(tracer.only("summary")["findings"]) == 1
 
 

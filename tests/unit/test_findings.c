@@ -195,6 +195,10 @@ static int64_t warming_up(int minute)
 {
     return 20 + 8 * MIN(minute, 5);
 }
+static int64_t rising_with_spikes(int minute)
+{
+    return rising(minute) + (minute % 3 == 1 ? 30 : 0);
+}
 static int64_t sawing(int minute)
 {
     return 20 + 5 * (minute % 8);
@@ -205,11 +209,13 @@ TEST(steady_growth_says_when_the_limit_will_be_reached)
     SCENE(early);
     SCENE(late);
     SCENE(slow);
+    SCENE(spiky);
+    assert_string_equal(trend_story(&spiky, "mixed", 12, rising_with_spikes), "+heap_growing");
     assert_string_equal(trend_story(&early, "mixed", 9, rising), "");
     assert_string_equal(trend_story(&late, "mixed", 30, rising), "+heap_growing");
     assert_contains(
         late.json,
-        "from 20.0M to 30.0M in 10 minutes. At that rate it reaches its limit of 100M in 70 minutes.");
+        "from 20.0M to 30.0M in 10 minutes. At its recent rate it reaches its limit of 100M in 70 minutes");
     assert_string_equal(trend_story(&slow, "full", 900, slowly_rising), "+heap_growing");
 }
 

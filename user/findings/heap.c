@@ -257,19 +257,41 @@ static bool rises_steadily(const struct floor *from, const struct floor *to)
     return third > 3;
 }
 
+// A period's floor is too high if it is not over, or ended between two steps of clearing the old objects. So
+// each gives way to the next if that is lower. Returns how many there are.
+static size_t smooth(const struct floors *floors, struct floor points[TREND_POINTS])
+{
+    size_t count = 0;
+    for (; count + 1 < floors->count; count++)
+        points[count] = (struct floor){floors->points[count].time_us,
+                                       MIN(floors->points[count].bytes, floors->points[count + 1].bytes)};
+    return count;
+}
+
+// The first third may have had a warm-up in it.
+static double time_to_fill_us(const struct heap *heap, const struct floor *from, const struct floor *to)
+{
+    int64_t third_us = from->time_us + (to->time_us - from->time_us) / 3;
+    while (from[1].time_us <= third_us)
+        from++;
+    return (double)MAX(heap->limit_bytes.value - to->bytes, 0) / (double)MAX(to->bytes - from->bytes, 1) *
+           (double)(to->time_us - from->time_us);
+}
+
 static bool find_trend(const struct heap *heap, const struct floors *floors, struct trend *trend)
 {
-    if (!floors->count)
+    struct floor points[TREND_POINTS];
+    size_t count = smooth(floors, points);
+    if (!count)
         return false;
-    const struct floor *to = &floors->points[floors->count - 1];
-    for (const struct floor *from = floors->points;
-         from < to && to->time_us - from->time_us >= LEAST_TREND_US; from++) {
+    const struct floor *to = &points[count - 1];
+    for (const struct floor *from = points; from < to && to->time_us - from->time_us >= LEAST_TREND_US;
+         from++) {
         int64_t rise = to->bytes - from->bytes;
         if (rise <= (heap->limit_bytes.known ? heap->limit_bytes.value / 20 : from->bytes / 2) ||
             !rises_steadily(from, to))
             continue;
-        double full_in_us = (double)MAX(heap->limit_bytes.value - to->bytes, 0) / (double)rise *
-                            (double)(to->time_us - from->time_us);
+        double full_in_us = time_to_fill_us(heap, from, to);
         *trend = (struct trend){*from, *to, (int64_t)MIN(full_in_us, FURTHEST_LIMIT_US)};
         return full_in_us < FURTHEST_LIMIT_US;
     }

@@ -90,14 +90,14 @@ void describe_growth(const struct context *context, const struct problem *proble
 {
     const struct trend *trend = &problem->exhibit.trend;
     optional limit = context->heap.limit_bytes;
-    finding->text =
-        arena_printf(arena, "The heap after collections has risen steadily from %s to %s in %s.%s",
-                     words_size(trend->from.bytes, arena), words_size(trend->to.bytes, arena),
-                     words_duration(ns_between(trend->from.time_us, trend->to.time_us), arena),
-                     limit.known ? arena_printf(arena, " At that rate it reaches its limit of %s in %s.",
-                                                words_size(limit.value, arena),
-                                                words_duration(ns_between(0, trend->full_in_us), arena))
-                                 : "");
+    finding->text = arena_printf(
+        arena, "The heap after collections has risen steadily from %s to %s in %s.%s",
+        words_size(trend->from.bytes, arena), words_size(trend->to.bytes, arena),
+        words_duration(ns_between(trend->from.time_us, trend->to.time_us), arena),
+        limit.known ? arena_printf(arena, " At its recent rate it reaches its limit of %s in %s.",
+                                   words_size(limit.value, arena),
+                                   words_duration(ns_between(0, trend->full_in_us), arena))
+                    : "");
 }
 
 // Waiting for a CPU counts too, but for no more than the work itself. Long pauses have their own finding.

@@ -71,6 +71,9 @@ void describe_verdict(UNUSED const struct context *context, const struct problem
                                               count > 1.5 ? " in the worst" : "")
                                : text;
     finding->cure = fits && !problem->rule->cure ? worst->why->cure : NULL;
+    const struct thread *blocked = finding->threads.count ? finding->threads.items : NULL;
+    if (!finding->cure && blocked && blocked->path && text_equals(blocked->blocked_in, "write"))
+        finding->cure = "write less to that file, or find out why its disk or its reader is slow";
 }
 
 // A process that would be stopped three times as long as its pauses need has a problem of its own.

@@ -97,10 +97,10 @@ def assert_growing(stalls: list[Record]) -> None:
     assert (max(began) - min(began)).total_seconds() < STALL_NS / 1e9, began
 
 
-def assert_finding(tracer: Tracer, name: str, culprits: list[str], cure: str | None) -> Record:
-    """The verdict has become a finding, which takes the place of a plain long pause. `cure` is part of one."""
+def assert_finding(tracer: Tracer, name: str, culprits: list[str], cure: str) -> Record:
+    """The verdict has become a finding, in place of a plain long pause. `cure` is a part of its cure."""
     finding = tracer.wait_for("finding", finding=name)
     assert [thread["name"] for thread in finding["threads"]] == culprits, finding
-    assert cure in finding["cure"] and cure not in finding["text"] if cure else "cure" not in finding, finding
+    assert cure in finding["cure"] and cure not in finding["text"], finding
     assert all(each["time"] != finding["time"] for each in tracer.records("finding", finding="long_pause"))
     return finding
