@@ -189,6 +189,7 @@ def test_critical_region_holds_up_allocation(stage, jdk, collector):
     assert (stall["thread"]["name"], stall["why"]["thread"]["name"]) == ("query", "compressor")
     tracer.interrupt()
     assert {each["thread"]["name"] for each in tracer.records("alloc_stall")} <= {"query", "main"}
+    assert "lock_contention" not in [each["finding"] for each in tracer.records("finding")]
 
 
 @pytest.mark.parametrize("jdk", [jdks.CONDA[21], jdks.CONDA[25], jdks.NEXT])

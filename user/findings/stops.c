@@ -152,7 +152,8 @@ bool weigh_request(const struct rule *rule, const struct context *context, const
 bool weigh_handshake(UNUSED const struct rule *rule, const struct context *context, const struct event *event,
                      struct charge *charge)
 {
-    if (event->sort != SORT_HANDSHAKE || (event->count == 1 && verdict_is_outside(event->verdict)))
+    if (event->sort != SORT_HANDSHAKE || vocabulary_is_unasked_handshake(event->op) ||
+        (event->count == 1 && verdict_is_outside(event->verdict)))
         return false;
     charge->points = seconds_of(event->ns);
     charge->is_decisive = event->max_ns >= context->slow_ns;

@@ -109,6 +109,11 @@ int vocabulary_own_frame(const struct thread *thread)
     return best;
 }
 
+bool vocabulary_is_unasked_handshake(const char *op)
+{
+    return text_starts_with(op, "Deoptimize");
+}
+
 const char *vocabulary_cure_for_caller(const struct thread *thread)
 {
     static const struct advice callers[] = {

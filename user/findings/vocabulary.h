@@ -28,6 +28,9 @@ struct meaning vocabulary_meaning(const char *kind, const char *cause, const cha
 // most telling of those. -1 if there is no method in the stack.
 int vocabulary_own_frame(const struct thread *thread);
 
+// Whether it befalls whichever thread is running, such as the one that loads a class.
+bool vocabulary_is_unasked_handshake(const char *op);
+
 // The cure if it is the runtime's own library that asks for a collection, or NULL.
 const char *vocabulary_cure_for_caller(const struct thread *thread);
 

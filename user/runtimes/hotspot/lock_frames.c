@@ -9,6 +9,7 @@ static const struct primitive native_primitives[] = {
     {"Monitor::wait", PRIMITIVE_IDLE},
     {"SafepointSynchronize::", PRIMITIVE_IDLE},
     {"check_pending_signals", PRIMITIVE_IDLE},
+    {"GCLocker::block", PRIMITIVE_IDLE}, // it is an allocation stall, or a wait for a pause
     // Workers wait for work, and threads for memory, on the same class that guards the log.
     {"Semaphore::wait", PRIMITIVE_SIGNAL},
     {"Semaphore::timedwait", PRIMITIVE_SIGNAL},
@@ -25,7 +26,8 @@ static const struct primitive native_primitives[] = {
 
 #define VIRTUAL_THREADS "jdk.internal.vm.Continuation.*", "java.lang.VirtualThread.*"
 
-const char *const hotspot_helper_threads[] = {"C[12] CompilerThre*", "Sweeper thread", NULL};
+// ZGC's two drivers take turns by means of a lock.
+const char *const hotspot_helper_threads[] = {"C[12] CompilerThre*", "Sweeper thread", "ZDriverM*", NULL};
 
 const struct lock_frames hotspot_lock_frames = {
     .native = native_primitives,
