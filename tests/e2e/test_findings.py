@@ -1,5 +1,6 @@
 """Real processes get the finding that fits them, first and while it lasts; healthy ones get none."""
 import re
+import signal
 
 import pytest
 
@@ -49,6 +50,7 @@ def test_leak_is_followed_by_how_the_process_died(stage):
     full, killed = tracer.only("summary")["findings"][:2]
     assert (full["finding"], killed["finding"], full["ended_by"]) == ("heap_full", "killed", "exit")
     assert full["text"].endswith("Then the process died of SIGKILL.") and "SIGKILL" in killed["text"]
+    assert "jcmd" in tracer.records("finding")[0]["cure"] and "HeapDumpOnOutOfMemoryError" in full["cure"]
 
 
 def test_small_young_generation_is_frequent_gc(stage):
@@ -77,8 +79,9 @@ def test_collector_that_is_outrun_is_allocation_stalls_and_no_full_heap(stage, j
     tracer = stage.trace(jvm, "-q")
     jvm.begin("flood 1000000")
     finding = tracer.wait_for("finding", finding="allocation_stalls", state="ongoing")
+    tracer.interrupt()
     assert "ConcGCThreads" in finding["cure"] and finding["threads"] == []
-    assert not tracer.records("finding", finding="heap_full")
+    assert not {"heap_full", "lock_contention"} & set(names(tracer.only("summary")))
 
 
 def test_cycles_back_to_back_are_a_busy_collector(stage):
@@ -138,7 +141,7 @@ def test_stripped_jvm_has_findings_and_says_what_it_cannot_see(stage):
     jvm = leaker(stage, jdks.CONDA[17].stripped(stage.new_path("jdk")))
     tracer = stage.trace(jvm, *NOTHING_IS_SLOW)
     jvm.send("go")
-    tracer.wait_for("finding", finding="frequent_gc")
+    assert tracer.wait_for("finding", finding="frequent_gc")["cure"].startswith("if the collector")
     tracer.interrupt()
     assert "kind" in [each["feature"] for each in tracer.only("summary")["unwatched"]]
 
@@ -153,6 +156,18 @@ def test_dotnet_program_that_asks_for_collections(stage):
     tracer.interrupt()
     finding, = tracer.only("summary")["findings"]
     assert finding["state"] != "ended" and "Induced" in finding["text"]
+
+
+@pytest.mark.parametrize("runtime", [dotnets.CONDA[6], dotnets.CONDA[10]])
+def test_dotnet_leak_is_a_full_heap_and_then_a_death(stage, runtime):
+    program = stage.dotnet(runtime, wrapper=["prlimit", "--core=0", "env", "DOTNET_GCHeapHardLimit=4000000"])
+    tracer = stage.trace(program, "--slow", "10ms")
+    program.begin("leak")
+    tracer.finish()
+    assert program.wait() == -signal.SIGABRT and "memory" in program.stderr.text.lower()
+    assert names(tracer.only("summary"))[:2] == ["heap_full", "killed"]
+    assert {each["ended_by"] for each in tracer.records("finding", finding="long_pause", state="ended")} \
+        <= {"heap_full"}
 
 
 def test_healthy_process_gets_a_short_summary(stage):

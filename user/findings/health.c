@@ -384,14 +384,16 @@ void health_close(struct health *health, const struct record *detach)
         return;
     }
     health_add(health, detach);
+    health->context.has_exited = true;
     AUTO_ARENA struct arena arena = {0};
     const char *death = detach_death_label(&detach->detach, &arena);
     const char *postscript =
         death ? arena_printf(&arena, "Then the process %s.", death) : "Then the process ended.";
-    // It is told once, after the gravest.
+    // It is told once, after the first that may have led to it.
     LL_FOREACH(health->problems, problem)
     {
-        bool tells = problem->standing == OPEN && problem->rule->kind != FINDING_KILLED;
+        bool tells =
+            problem->standing == OPEN && problem->is_critical && problem->rule->kind != FINDING_KILLED;
         problem_go_on(problem, detach->time_us);
         end(health, problem, (struct ending){ENDED_BY_EXIT, tells ? postscript : NULL});
         postscript = tells ? NULL : postscript;

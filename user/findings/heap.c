@@ -70,21 +70,15 @@ static bool free_less_than(const struct heap *heap, size_t count, double fractio
                         (double)MAX(heap->sweeps->before_bytes.value, heap->sweeps->after_bytes.value));
 }
 
-static bool finishes_cycle(const struct pause *pause)
-{
-    list_for_each (flag, &pause->flags)
-        if (text_equals(*flag, "degenerated"))
-            return true;
-    return false;
-}
-
 static void note_sweep(struct heap *heap, const struct event *event, const struct collection *gc)
 {
     struct sweep sweep = {.from_us = event->from_us,
                           .to_us = event->to_us,
                           .ns = event->ns,
                           .is_concurrent = event->sort == SORT_CYCLE,
-                          .is_exact = event->sort == SORT_PAUSE && !finishes_cycle(&event->record->pause),
+                          .is_exact =
+                              event->sort == SORT_PAUSE && !vocabulary_finishes_cycle(&event->record->pause),
+                          .is_out_of_space = vocabulary_is_out_of_space(event->cause),
                           .before_bytes = gc->heap_before_bytes,
                           .after_bytes = gc->heap_after_bytes};
     int64_t had_bytes = gc->heap_before_bytes.value;
@@ -221,6 +215,8 @@ size_t heap_futile_sweeps(const struct heap *heap)
     const struct sweep *latest = heap->sweeps;
     if (!heap->has_just_swept)
         return 0;
+    if (latest->is_out_of_space && latest[1].is_out_of_space && follow_one_another(heap, 2, 0.5))
+        return 2;
     if (!latest->after_bytes.known)
         return heap->sweeps_in_a_row >= 4 && follow_one_another(heap, 4, 0.5) ? 4 : 0;
     if (!latest->is_exact)

@@ -13,6 +13,7 @@ struct sweep {
     int64_t ns;
     bool is_concurrent;
     bool is_exact; // it left only live data, and none that threads allocated meanwhile
+    bool is_out_of_space;
     optional before_bytes, after_bytes;
     int64_t freed_bytes;
 };

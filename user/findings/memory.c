@@ -56,8 +56,9 @@ void describe_full_heap(const struct context *context, const struct problem *pro
     const struct sweep *last = &problem->exhibit.sweep;
     const char *text = describe_sweeps(heap, problem, arena);
     if (!last->after_bytes.known) {
-        finding->text =
-            arena_printf(arena, "%s, with no lesser collection between. The heap's size is not known.", text);
+        finding->text = arena_printf(
+            arena, "%s, %s: a leak, or too small a heap. Its size is not known.", text,
+            last->is_out_of_space ? "because the heap could not grow" : "with no lesser collection between");
         return;
     }
     text = arena_printf(
@@ -154,7 +155,8 @@ void describe_frequency(const struct context *context, const struct problem *pro
         finding->text =
             arena_printf(arena, "Stopped %s of the time: %s.%s",
                          units_share(known(problem->cost_ns), known(problem_elapsed_ns(problem))).text, tally,
-                         describe_heap(&context->heap, arena));
+                         worst->kind || worst->op ? describe_heap(&context->heap, arena)
+                                                  : " What they were for is not known.");
 }
 
 bool weigh_large_objects(UNUSED const struct rule *rule, const struct context *context,

@@ -280,7 +280,8 @@ int64_t problem_deadline_us(const struct problem *problem)
     return MAX(deadline_us, 2 * going->to_us - going->from_us + 2 * STALL_DELAY_US);
 }
 
-static const char *choose_cure(const struct problem *problem, const struct context *context)
+static const char *choose_cure(const struct problem *problem, const struct context *context,
+                               struct arena *arena)
 {
     const struct rule *rule = problem->rule;
     const struct exhibit *worst = &problem->exhibit;
@@ -298,8 +299,14 @@ static const char *choose_cure(const struct problem *problem, const struct conte
         (origin == ORIGIN_CLASS_SPACE || (rule->kind == FINDING_LONG_PAUSE && origin != ORIGIN_ALLOCATION) ||
          (worst->sort == SORT_MEMORY_WAIT && worst->cause)))
         return NULL;
-    const char *advice = context_advice(context, finding_name(rule->kind));
-    return advice ? advice : rule->cure;
+    // It is too late to look into its heap.
+    bool is_too_late =
+        context->has_exited && (rule->kind == FINDING_HEAP_FULL || rule->kind == FINDING_HEAP_GROWING);
+    const char *advice =
+        context_advice(context, is_too_late ? ADVICE_LEAK_AFTER_EXIT : finding_name(rule->kind));
+    advice = advice ? advice : rule->cure;
+    bool is_a_guess = follows_cause && worst->sort == SORT_PAUSE && !worst->kind && !worst->op;
+    return advice && is_a_guess ? arena_printf(arena, "if the collector is the cause, %s", advice) : advice;
 }
 
 static const char *with_symptoms(const char *text, unsigned symptoms, struct arena *arena)
@@ -336,7 +343,7 @@ struct finding problem_finding(const struct problem *problem, const struct conte
     problem->rule->describe(context, problem, &finding, arena);
     finding.text = with_symptoms(finding.text, problem->symptoms, arena);
     if (!finding.cure)
-        finding.cure = choose_cure(problem, context);
+        finding.cure = choose_cure(problem, context, arena);
     return finding;
 }
 

@@ -18,7 +18,7 @@ struct context {
     int64_t now_us;        // the latest moment that its records reach
     struct heap heap;
     struct recent stopped, collections;
-    bool pause_is_going;
+    bool pause_is_going, has_exited;
     int64_t throttle_seen_us;
     int64_t crowded_until_us;     // while its threads seem to queue for CPUs
     bool repeats_last_request;    // this event was asked for by the same thread and stack as the last of its

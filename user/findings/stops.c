@@ -64,7 +64,9 @@ void describe_verdict(UNUSED const struct context *context, const struct problem
         doings[problem->rule->verdict], words_count(count, nouns[worst->sort], arena),
         count > 1.5 ? words_if(" over ", words_duration(problem_elapsed_ns(problem), arena), arena) : "",
         fits ? words_if(count > 1.5 ? " The worst: " : " ", sentence_of(worst->why, arena), arena) : "");
-    if (finding->threads.count && *words_place(finding->threads.items, arena))
+    const char *place = words_place(finding->threads.count ? finding->threads.items : NULL, arena);
+    const char *method = *place ? arena_printf(arena, "%.*s", (int)strcspn(place + 4, ":"), place + 4) : "";
+    if (!strstr(text, method))
         text = arena_printf(arena, "%s To blame: %s.", text, words_thread(finding->threads.items, arena));
     const char *neighbours = why_neighbours_label(worst->why, arena);
     finding->text = neighbours ? arena_printf(arena, "%s The CPUs went to %s%s.", text, neighbours,
@@ -244,6 +246,9 @@ void describe_death(UNUSED const struct context *context, const struct problem *
 {
     finding->text =
         arena_printf(arena, "The process %s.", detach_death_label(&problem->exhibit.detach, arena));
+    int64_t signal = problem->exhibit.detach.signal.value;
+    if (signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGILL)
+        finding->cure = "read its standard error, and its crash log or core dump";
     if (problem->exhibit.detach.oom_killed.value)
         finding->cure = "raise its memory limit, or shrink the heap to leave room for all else that it uses";
 }

@@ -81,6 +81,19 @@ struct meaning vocabulary_meaning(const char *kind, const char *cause, const cha
     return (struct meaning){text_equals(kind, KIND_VM) ? ORIGIN_HOUSEKEEPING : ORIGIN_ALLOCATION, 0, 0};
 }
 
+bool vocabulary_is_out_of_space(const char *cause)
+{
+    return text_equals(cause, "OutOfSpaceSOH");
+}
+
+bool vocabulary_finishes_cycle(const struct pause *pause)
+{
+    list_for_each (flag, &pause->flags)
+        if (text_equals(*flag, "degenerated"))
+            return true;
+    return false;
+}
+
 static bool is_in(const char *frame, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)

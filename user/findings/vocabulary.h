@@ -24,6 +24,12 @@ struct meaning {
 // Any of these may be NULL.
 struct meaning vocabulary_meaning(const char *kind, const char *cause, const char *op);
 
+// Whether the runtime says by this cause, which may be NULL, that its heap could not grow.
+bool vocabulary_is_out_of_space(const char *cause);
+
+// Whether it only finishes a cycle, and so keeps all that was allocated during that.
+bool vocabulary_finishes_cycle(const struct pause *pause);
+
 // The frame that says whose code this is: the first outside the runtime and well-known libraries, or else the
 // most telling of those. -1 if there is no method in the stack.
 int vocabulary_own_frame(const struct thread *thread);

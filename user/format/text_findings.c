@@ -8,6 +8,7 @@
 #include "format/text_parts.h"
 #include "model/finding_kinds.h"
 #include "model/finding_log.h"
+#include "model/labels.h"
 #include "util/timestamp.h"
 
 #define INDENT 4
@@ -32,6 +33,15 @@ static int print_title(FILE *out, const struct finding *finding, const struct te
     return unicode_width(title);
 }
 
+// The runtime's own frames add nothing to a finding's text.
+static bool has_method(const struct thread *thread)
+{
+    list_for_each (frame, &thread->stack)
+        if (frame_names_method(*frame))
+            return true;
+    return false;
+}
+
 static void print_cure_and_threads(FILE *out, const struct finding *finding, const struct text_style *style)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -43,7 +53,8 @@ static void print_cure_and_threads(FILE *out, const struct finding *finding, con
             arena_printf(&arena, "Next: %s%s", finding->cure, text_ends_with(finding->cure, ".") ? "" : "."),
             INDENT);
     for (size_t i = 0; i < shown; i++)
-        if (finding->threads.items[i].stack.count)
+        if (style->details || finding->lock ? finding->threads.items[i].stack.count
+                                            : has_method(&finding->threads.items[i]))
             text_print_thread(out, "", &finding->threads.items[i], INDENT, frames);
     if (finding->waiter && finding->lock && (style->details || !finding->threads.count))
         text_print_thread(out, "waited for by ", finding->waiter, INDENT, frames);

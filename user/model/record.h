@@ -48,6 +48,8 @@ struct missing_feature {
 
 typedef LIST_OF(struct missing_feature) missing_list;
 
+#define ADVICE_LEAK_AFTER_EXIT "leak_after_exit"
+
 // A cure that fits this runtime, collector and flags. The key is a finding's name, or a pause's cause or op.
 struct advice {
     const char *key;

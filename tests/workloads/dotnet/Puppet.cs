@@ -7,6 +7,7 @@
 //   churn MB         allocates garbage
 //   large MB         the same, in objects of a megabyte
 //   retain THOUSANDS keeps so many objects alive, in a chain that is slow to mark
+//   leak             keeps a little of all that it allocates, and never answers
 //   background       asks for a background GC; answers 1 once it is under way, or 0 if it ran blocking
 //   settle           waits until that GC is over
 //   hang             collects while another thread will not stop, and never answers
@@ -50,6 +51,7 @@ static class Puppet
         "churn" => Churn(numbers[0]),
         "large" => ChurnLarge(numbers[0]),
         "retain" => Retain(numbers[0] * 1000),
+        "leak" => Leak(),
         "background" => BeginBackground(),
         "settle" => Settle(),
         "hang" => Hang(),
@@ -93,6 +95,15 @@ static class Puppet
         for (int i = 0; i < megabytes * 1024; i++)
             garbage = new byte[1000];
         return megabytes;
+    }
+
+    static long Leak()
+    {
+        for (;;)
+        {
+            chain = new Link { Next = chain };
+            garbage = new byte[100];
+        }
     }
 
     // The order is random, so that the collector misses the cache at each link and cannot share the work.

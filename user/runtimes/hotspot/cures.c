@@ -59,6 +59,9 @@ static bool is_concurrent(enum collector collector)
 
 static void advise_on_live_data(const struct adviser *adviser)
 {
+    if (is(adviser, "HeapDumpOnOutOfMemoryError", FLAG_OFF))
+        advise(adviser, ADVICE_LEAK_AFTER_EXIT,
+               "add -XX:+HeapDumpOnOutOfMemoryError to see what fills it next time, or raise -Xmx");
     if (!is(adviser, "DisableAttachMechanism", FLAG_OFF))
         return;
     const char *command =
