@@ -6,7 +6,7 @@ BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev l
     libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev
     libcapstone-dev"
 HARNESS_PACKAGES="python3 binutils mount util-linux
-    liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java libhikaricp-java libh2-java"
+    liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java libdisruptor-java libhikaricp-java libh2-java"
 DEB_PACKAGES="scdoc dpkg-dev"
 BENCH_PACKAGES="bpftrace libbpf-tools time"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy

@@ -105,7 +105,8 @@ def test_reader_that_holds_the_lock_is_blamed(stage, jdk):
 
 @pytest.mark.parametrize("jdk, kind, lock", [
     (OLDEST, "permits", "Semaphore"), (NEWEST, "permits", "Semaphore"),
-    (jdks.CONDA[11], "full-queue", "ArrayBlockingQueue"), (jdks.CONDA[21], "queue-as-pool", "ArrayBlockingQueue"),
+    (jdks.CONDA[11], "full-queue", "ArrayBlockingQueue"),
+    (jdks.CONDA[21], "queue-as-pool", "ArrayBlockingQueue"),
     (jdks.SYSTEM, "hikari", "HikariPool"), (NEWEST, "hikari", "HikariPool")])
 def test_exhausted_pool_is_told_from_the_idle_threads_beside_it(stage, jdk, kind, lock):
     jvm = stage.contender(jdk)
@@ -123,7 +124,8 @@ def test_exhausted_pool_is_told_from_the_idle_threads_beside_it(stage, jdk, kind
 
 @pytest.mark.parametrize("jdk, library, writer", [
     (jdks.SYSTEM, "logback", "AsyncAppender-Worker"), (NEWEST, "logback", "AsyncAppender-Worker"),
-    (OLDEST, "log4j1", "AsyncAppender-Dispatcher"), (jdks.CONDA[21], "home-made", "printer")])
+    (OLDEST, "log4j1", "AsyncAppender-Dispatcher"), (jdks.SYSTEM, "log4j2", "Log4j2-"),
+    (jdks.CONDA[21], "home-made", "printer")])
 def test_full_queue_of_a_logger_blames_its_blocked_writer(stage, jdk, library, writer):
     jvm, log = stage.contender(jdk), stage.blocked_log()
     jvm.do(f"async {library} {log.path}")
@@ -153,6 +155,16 @@ def test_waits_of_virtual_threads_are_near_their_own_count(stage, jdk, collector
     assert "virtual threads" in finding["text"] and "workloads.locks.Virtuals.post" in top["waiter"]["stack"]
     assert "workloads.locks.Virtuals.writeLedger" in top["holder"]["stack"]
     assert top["is_estimate"] and top["total_ns"] == pytest.approx(waited_ns, rel=0.15)
+
+
+@pytest.mark.parametrize("jdk", [NEWEST])
+def test_virtual_threads_are_not_called_healthy_under_zgc(stage, jdk):
+    jvm = stage.contender(jdk, jdks.ZGC)
+    jvm.do("virtual-idle 10")
+    tracer = trace(stage, jvm)
+    tracer.wait_for("lost", what="virtual_threads")
+    tracer.interrupt()
+    assert [each["feature"] for each in tracer.only("summary")["unwatched"]] == ["virtual_threads"]
 
 
 @pytest.mark.parametrize("jdk", [jdks.CONDA[21], NEWEST])

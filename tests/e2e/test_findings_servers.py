@@ -8,6 +8,8 @@ from harness import jdks, scale, workloads
 FINDING = re.compile(r"^\S+ .*?  ([A-Z][A-Z ]+):")
 TITLES_AND_CULPRITS = {
     "leak": ("HEAP FULL", "leak"),
+    "huge": ("LARGE ALLOCATIONS", "Faults.bufferExport"),
+    "gc": ("EXPLICIT GC", "Faults.tidyUp"),
     "sync": ("LOCK CONTENTION", "Faults.loadPrice"),
     "pool": ("POOL EXHAUSTED", "Faults.query"),
     "transfer": ("DEADLOCK", "Faults.transfer"),

@@ -181,8 +181,12 @@ static bool waits_for(const struct thread *thread, const struct lock *lock)
 
 bool explains_wait_of_holder(const struct problem *cause, const struct problem *symptom)
 {
+    const struct lock *lock = &symptom->exhibit.lock;
+    // A logger has several locks, and one slow writer jams them all.
     if (symptom->rule->is_about_a_lock)
-        return cause != symptom && waits_for(symptom->exhibit.lock.holder, &cause->exhibit.lock);
+        return cause != symptom && (waits_for(lock->holder, &cause->exhibit.lock) ||
+                                    (lock->logging.value && cause->exhibit.lock.logging.value &&
+                                     problem_blames(cause, lock->holder)));
     const struct thread *writer = symptom->culprit_count ? symptom->culprits->thread : NULL,
                         *holder = cause->exhibit.lock.holder;
     return symptom->exhibit.sort == SORT_LOG_WRITE &&

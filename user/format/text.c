@@ -79,6 +79,10 @@ static void print_lost(struct text_format *text, FILE *out, const struct record 
                 record->lost.count.value);
         return;
     }
+    if (text_equals(record->lost.what, LOST_VIRTUAL_THREADS)) {
+        fputs("not all virtual threads can be read, so their waits may be missed\n", out);
+        return;
+    }
     text->lost_events = add_saturating(text->lost_events, record->lost.count.value);
     fprintf(out, "LOST %" PRId64 " ", record->lost.count.value);
     unicode_print(out, record->lost.what ? record->lost.what : "events");

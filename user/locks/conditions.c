@@ -104,12 +104,19 @@ struct wait_site condition_site(struct target *target, const struct stack *stack
     if (queue || pool) {
         site.form = queue ? FORM_QUEUE : FORM_POOL;
         site.name = class_of(queue ? queue : pool, arena);
-        site.logger =
-            queue ? logger_of(stack->frames.items + site.depth, stack->frames.count - site.depth) : NULL;
+        site.logger = condition_full_logger(frames, stack);
     } else {
         judge_unnamed_pool(target, stack, &site, arena);
     }
     return site;
+}
+
+const struct logger *condition_full_logger(const struct lock_frames *frames, const struct stack *stack)
+{
+    size_t asker = asker_of(frames, stack);
+    return asker && find(stack, 0, asker + 1, frames->enqueuing)
+               ? logger_of(stack->frames.items + asker, stack->frames.count - asker)
+               : NULL;
 }
 
 bool condition_is_runtimes(const struct lock_frames *frames, const struct stack *stack)

@@ -12,3 +12,6 @@ struct wait_site condition_site(struct target *target, const struct stack *stack
 bool condition_is_runtimes(const struct lock_frames *frames, const struct stack *stack);
 
 bool lone_wait_counts(enum lone_wait rule, int64_t waited_ns);
+
+// The logger in whose queue this thread waits for room, or NULL.
+const struct logger *condition_full_logger(const struct lock_frames *frames, const struct stack *stack);

@@ -4,6 +4,7 @@
 
 #include <linux/futex.h>
 
+#include "locks/conditions.h"
 #include "locks/log_writer.h"
 
 #define TRIES 3
@@ -94,6 +95,13 @@ struct holding holder_find(struct inspector *inspector, const struct wait_class 
     if (!found)
         return holding;
     holding.stack = inspector_unwind(inspector, capture, arena);
+    const struct logger *logger = condition_full_logger(inspector->target->lock_frames, &holding.stack);
+    if (logger && class->form != FORM_QUEUE) {
+        holding = (struct holding){.is_behind_queue = true, .logger = logger};
+        if (!log_writer_capture_consumer(inspector, logger, threads, capture))
+            return holding;
+        holding.stack = inspector_unwind(inspector, capture, arena);
+    }
     holding.thread = inspector_describe(inspector, capture, &holding.stack, arena);
     if (class->form == FORM_QUEUE && !class->logger)
         holding.logger = &log_writer_unknown_queue;

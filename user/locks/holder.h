@@ -8,6 +8,8 @@ struct holding {
     struct stack stack;
     const char *lock; // the class that is being initialized, or NULL
     bool is_by_readers;
+    bool is_behind_queue; // the lock only orders those who wait for a logger's queue, and `thread` empties
+                          // that
     const struct logger *logger; // that empties a queue, where its waiters do not show that
 };
 

@@ -296,6 +296,8 @@ static void take_samples(struct tracked_lock *lock, struct address_samples *samp
     lock->is_shared |= samples->is_shared;
     if (samples->holder.leader || samples->is_held_by_readers)
         lock->is_held_by_readers = samples->is_held_by_readers;
+    if (samples->holder.leader)
+        lock->is_behind_queue = samples->is_behind_queue;
     if (samples->is_held_by_readers && !samples->holder.leader)
         thread_vote_clear(&lock->holder);
     samples->is_held_by_readers = false;
@@ -405,7 +407,9 @@ static void describe(const struct lock_frames *frames, const struct tracked_lock
     const struct thread *waiter = seen->waiter.leader;
     bool is_managed = lock_form_is_managed(seen->class.form);
     record->lock = seen->class.name;
-    record->kind = seen->is_class_init ? LOCK_KIND_CLASS_INIT : lock_form_kind(seen->class.form);
+    record->kind = lock_form_kind(seen->is_class_init     ? FORM_CLASS_INIT
+                                  : seen->is_behind_queue ? FORM_QUEUE
+                                                          : seen->class.form);
     if (is_managed && waiter && waiter->stack.count)
         record->taken_in = waiter->stack.items[wait_site_depth(frames, &waiter->stack)];
     // Without a stack, there is no telling whose lock it is.

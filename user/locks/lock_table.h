@@ -28,7 +28,7 @@ struct address_samples {
     const struct logger *logger;
     bool is_class_init;
     bool is_shared;
-    bool is_held_by_readers; // as the holder was last found
+    bool is_held_by_readers, is_behind_queue; // as the holder was last found
     char *initialized_class;
     struct thread_vote waiter;
     struct thread_vote holder;
@@ -44,7 +44,7 @@ struct tracked_lock {
     const struct logger *logger;
     bool is_class_init;
     bool is_shared; // several threads have waited on one of the conditions at its site
-    bool is_held_by_readers;
+    bool is_held_by_readers, is_behind_queue;
     char *initialized_class;
     int early_records; // since it was last quiet
     int64_t busy_ns;   // when it last was not

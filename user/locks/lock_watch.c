@@ -158,6 +158,10 @@ static void find_holder(struct lock_watch *watch, struct address_samples *sample
         samples->initialized_class = must(strdup(holding.lock));
         thread_vote_clear(&samples->holder);
     }
+    if (holding.thread && holding.is_behind_queue != samples->is_behind_queue) {
+        samples->is_behind_queue = holding.is_behind_queue;
+        thread_vote_clear(&samples->holder);
+    }
     vote(&samples->holder, holding.thread, waited_long);
     samples->logger = holding.logger ? holding.logger : samples->logger;
     if (holding.thread || holding.is_by_readers)

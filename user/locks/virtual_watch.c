@@ -59,11 +59,20 @@ struct virtual_watch {
     struct allowance searching, counting;
 };
 
+static void admit_blindness(const struct target *target)
+{
+    struct record record = target_record(target, RECORD_LOST, clock_now_ns());
+    record.lost = (struct lost){known(1), LOST_VIRTUAL_THREADS};
+    record_send(&target->sink, &record);
+}
+
 struct virtual_watch *virtual_watch_new(struct inspector *inspector)
 {
     struct virtual_watch *watch = allocate_zeroed(sizeof(*watch));
     watch->inspector = inspector;
     watch->runtime = inspector->target->virtual_threads;
+    if (watch->runtime->may_be_hidden(inspector->target))
+        admit_blindness(inspector->target);
     return watch;
 }
 
@@ -162,14 +171,12 @@ static int most_seen_first(const void *left, const void *right)
 }
 
 // A collector that moves objects meanwhile can spoil one search, but not all.
-static void note_failure(struct virtual_watch *watch, bool failed, int64_t now_ns)
+static void note_failure(struct virtual_watch *watch, bool failed)
 {
-    const struct target *target = watch->inspector->target;
+    struct target *target = watch->inspector->target;
     watch->failures = failed ? MIN(watch->failures + 1, BLIND_AFTER_FAILURES + 1) : 0;
-    struct record record = target_record(target, RECORD_LOST, now_ns);
-    record.lost = (struct lost){known(1), LOST_VIRTUAL_THREADS};
-    if (watch->failures == BLIND_AFTER_FAILURES)
-        record_send(&target->sink, &record);
+    if (watch->failures == BLIND_AFTER_FAILURES && !watch->runtime->may_be_hidden(target))
+        admit_blindness(target);
 }
 
 static void search(struct virtual_watch *watch, int64_t now_ns)
@@ -191,7 +198,7 @@ static void search(struct virtual_watch *watch, int64_t now_ns)
         else if (is_wanted && watch->lock_count < MAX_LOCKS && unwound++ < MAX_UNWOUND_AT_ONCE)
             understood += add_lock(watch, wait, found.share, now_ns);
     }
-    note_failure(watch, found.failed || (unwound && !understood), now_ns);
+    note_failure(watch, found.failed || (unwound && !understood));
     for (size_t i = 0; i < watch->lock_count; i++)
         watch->fruitful_place = watch->locks[i].estimate ? watch->place : watch->fruitful_place;
     watch->place = found.next;

@@ -72,7 +72,8 @@ static void add_lock(struct totals *totals, const struct lock *lock)
 static void add_loss(struct totals *totals, const struct lost *lost)
 {
     unwatched_note_loss(&totals->losses, lost, &totals->arena);
-    if (!text_equals(lost->what, LOST_STACKS) && !text_equals(lost->what, LOST_STALLS))
+    if (!text_equals(lost->what, LOST_STACKS) && !text_equals(lost->what, LOST_STALLS) &&
+        !text_equals(lost->what, LOST_VIRTUAL_THREADS))
         totals->lost_events = add_saturating(totals->lost_events, lost->count.value);
 }
 

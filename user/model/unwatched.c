@@ -53,6 +53,9 @@ void unwatched_note_loss(missing_list *list, const struct lost *lost, struct are
 {
     if (text_equals(lost->what, LOST_UNRECORDED))
         unwatched_add(list, "pauses", "the input has some only in its totals", arena);
+    else if (text_equals(lost->what, LOST_VIRTUAL_THREADS))
+        unwatched_add(list, lost->what, "not all can be read from the heap, so their waits may be missed",
+                      arena);
     else if (!text_equals(lost->what, LOST_STACKS))
         unwatched_add(list, lost->what ? lost->what : "events", "some were lost", arena);
 }

@@ -32,6 +32,8 @@ struct carriers {
 struct runtime_virtual_threads {
     // It costs one read. Call the others only once it has been true.
     bool (*are_in_use)(struct target *target);
+    // Under a collector that leaves references to where an object used to be, any search may miss some.
+    bool (*may_be_hidden)(struct target *target);
     struct carriers (*carriers)(struct target *target);
     bool (*is_mounted_on)(struct target *target, const struct thread_snapshot *thread);
     // Looks at a bounded number of them. `from` is 0, or an earlier search's `next`.

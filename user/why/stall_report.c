@@ -21,9 +21,11 @@ static void describe_lock(struct inspector *inspector, const struct observed_thr
                              ? inspector_unwind(inspector, capture, arena)
                              : (struct stack){0};
     struct lock_use use = waiter_lock_use(inspector, waiter->lock, capture, &stack);
-    const struct logger *logger = use.logger ? use.logger : holding->logger;
+    const struct logger *logger = holding->logger ? holding->logger : use.logger;
     stall->lock = holding->lock ? holding->lock : waiter->lock->name;
-    stall->kind = use.is_class_init ? LOCK_KIND_CLASS_INIT : lock_form_kind(waiter->lock->form);
+    stall->kind = lock_form_kind(use.is_class_init          ? FORM_CLASS_INIT
+                                 : holding->is_behind_queue ? FORM_QUEUE
+                                                            : waiter->lock->form);
     stall->taken_in = use.taken_in;
     stall->logging = (optional){logger != NULL, logger || stack.frames.count};
     stall->log = logger ? logger->log : NULL;

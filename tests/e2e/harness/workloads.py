@@ -13,7 +13,8 @@ CONTENTION = "workloads.locks.Contention"
 WEB_SERVER = "workloads.servers.WebServer"
 
 _TARGETS = BUILD / "workloads"
-_LOGGING_JARS = ("slf4j-api", "logback-core", "logback-classic", "log4j-1.2", "log4j-api", "log4j-core")
+_LOGGING_JARS = ("slf4j-api", "logback-core", "logback-classic", "log4j-1.2", "log4j-api", "log4j-core",
+                 "disruptor")
 _DATABASE_JARS = ("HikariCP", "h2")
 _SERVER_JARS = ("jetty9-server", "jetty9-http", "jetty9-io", "jetty9-util", "servlet-api",
                 "tomcat10-embed-core", "tomcat10-annotations-api", "slf4j-api", "slf4j-nop")

@@ -55,7 +55,7 @@ const struct lock_frames hotspot_lock_frames = {
                               "java.util.concurrent.*.call", "com.lmax.disruptor.*"),
     .enqueuing = PATTERNS("*Queue.put*", "*Queue.offer*", "*Deque.put*", "*Deque.offer*",
                           "*.LinkedTransferQueue.transfer", "*.LinkedTransferQueue.tryTransfer",
-                          "org.apache.log4j.AsyncAppender.append"),
+                          "org.apache.log4j.AsyncAppender.append", "com.lmax.disruptor.*Sequencer.next"),
     .acquiring = PATTERNS("java.util.concurrent.Semaphore.*"),
     .borrowing = PATTERNS("*.borrow", "*.borrow[A-Z]*", "*.getConnection*", "*Pool*.checkout*",
                           "*Pool*.lease*", "*Pool*.acquire*", "*Pool*.getPoolEntry*", "*Pool*.getPermit"),

@@ -58,5 +58,6 @@ void loggers_mark(struct target *target, struct frame *frame)
 {
     frame->logger = logger_of_function(target->runtime_state, frame->name);
     frame->passes_text_on = text_starts_with(frame->name, "java.io.") ||
-                            text_starts_with(frame->name, "sun.nio.cs.StreamEncoder.");
+                            text_starts_with(frame->name, "sun.nio.cs.StreamEncoder.") ||
+                            text_starts_with(frame->name, "com.lmax.disruptor.");
 }

@@ -28,6 +28,12 @@ static bool are_in_use(struct target *target)
                                         jvm->layout.class_initialized;
 }
 
+static bool may_be_hidden(struct target *target)
+{
+    const struct jvm *jvm = target->runtime_state;
+    return jvm->collector == COLLECTOR_ZGC;
+}
+
 // The handle of a JavaThread's current thread follows that of its own, though only later releases say so.
 static bool has_mounted(const struct jvm *jvm, uint64_t thread)
 {
@@ -184,6 +190,7 @@ static const char *unwind(struct target *target, uint64_t thread, struct stack *
 
 static const struct runtime_virtual_threads functions = {
     .are_in_use = are_in_use,
+    .may_be_hidden = may_be_hidden,
     .carriers = read_carriers,
     .is_mounted_on = is_mounted_on,
     .search = search,

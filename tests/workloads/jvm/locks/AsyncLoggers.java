@@ -20,6 +20,8 @@ final class AsyncLoggers {
             return logback(file);
         case "log4j1":
             return log4j1(file);
+        case "log4j2":
+            return log4j2(file);
         case "home-made":
             return homeMade(file);
         default:
@@ -49,6 +51,17 @@ final class AsyncLoggers {
         org.apache.log4j.Logger logger = org.apache.log4j.Logger.getLogger("app");
         logger.addAppender(queue);
         return () -> logger.warn(MESSAGE);
+    }
+
+    /** Its default configuration prints errors to what System.out is as it starts. */
+    private static Crew.Task log4j2(PrintStream file) {
+        System.setProperty("log4j2.contextSelector", "org.apache.logging.log4j.core.async.AsyncLoggerContextSelector");
+        System.setProperty("log4j2.asyncLoggerRingBufferSize", "128");
+        PrintStream out = System.out;
+        System.setOut(file);
+        org.apache.logging.log4j.Logger logger = org.apache.logging.log4j.LogManager.getLogger("app");
+        System.setOut(out);
+        return () -> logger.error(MESSAGE);
     }
 
     private static Crew.Task homeMade(PrintStream file) {
