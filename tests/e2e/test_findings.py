@@ -24,7 +24,7 @@ def names(summary):
 @pytest.mark.parametrize("jdk, collector", [
     (jdks.CONDA[8], jdks.CMS), (jdks.CONDA[8], jdks.PARALLEL), (jdks.CONDA[11], jdks.SERIAL),
     (jdks.CONDA[17], jdks.G1), (jdks.CONDA[17], jdks.ZGC), (jdks.CONDA[21], jdks.SHENANDOAH),
-    (jdks.CONDA[25], jdks.ZGC)])
+    (jdks.CONDA[25], jdks.ZGC), (jdks.CONDA[25], jdks.GENERATIONAL_SHENANDOAH)])
 def test_leak_is_a_full_heap_before_it_is_anything_else(stage, jdk, collector):
     jvm = leaker(stage, jdk, collector)
     tracer = stage.trace(jvm, "-q")

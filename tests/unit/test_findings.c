@@ -151,11 +151,16 @@ static void cycles(struct scene *scene, int64_t from_ms, int count, const char *
 TEST(cycles_show_a_full_heap_only_if_old_objects_too_give_little)
 {
     SCENE(scene);
-    cycles(&scene, 0, 10, "old", 20);
+    cycles(&scene, 0, 10, "old", 30);
     cycles(&scene, 1000, 10, "young", 1);
     assert_string_equal(story_until(&scene, 2000), "");
     cycles(&scene, 2000, 1, "old", 1);
-    assert_string_equal(story_until(&scene, 2100), "+heap_full");
+    cycles(&scene, 2100, 1, "young", 40);
+    cycles(&scene, 2200, 5, "young", 1);
+    cycles(&scene, 2700, 1, "old", 1);
+    assert_string_equal(story_until(&scene, 2800), "");
+    cycles(&scene, 2800, 1, "old", 1);
+    assert_string_equal(story_until(&scene, 2900), "+heap_full");
 }
 
 TEST(a_symptom_that_was_said_first_gives_way_to_its_cause)

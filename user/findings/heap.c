@@ -8,7 +8,7 @@
 #define SOON_US (10 * US_PER_S)
 
 // Of the heap. Cycles that free this much are short of CPU, not of garbage.
-#define ROOMY 0.1
+#define ROOMY 0.2
 
 #define TREND_PERIOD_US (30 * US_PER_S) // each further scale has periods 8 times as long
 #define LEAST_TREND_US (600 * US_PER_S)
@@ -92,11 +92,25 @@ static void note_sweep(struct heap *heap, const struct event *event, const struc
     heap->sweeps_in_a_row++;
     heap->has_just_swept = true;
     heap->sweeps_concurrently |= sweep.is_concurrent;
-    if (!sweep.after_bytes.known)
-        return;
-    note_shrinking_gains(heap);
-    if (!free_less_than(heap, heap->sweep_count, ROOMY))
-        heap->roomy_us = sweep.from_us;
+    if (sweep.after_bytes.known)
+        note_shrinking_gains(heap);
+}
+
+// One young cycle can show what an old one has freed. Other cycles' gains are known only on average.
+static void note_room(struct heap *heap, const struct event *event, const struct collection *gc)
+{
+    bool is_young = text_equals(gc->generation, KIND_YOUNG) || text_equals(event->kind, KIND_YOUNG);
+    heap->has_young_cycles |= is_young && event->sort == SORT_CYCLE;
+    int64_t freed_bytes = gc->heap_before_bytes.value - gc->heap_after_bytes.value;
+    if (is_young && heap->has_just_swept)
+        freed_bytes = heap->sweeps->freed_bytes;
+    if (!heap->first_bytes.known || is_near_limit(heap, freed_bytes, ROOMY) ||
+        (heap->has_just_swept && !free_less_than(heap, heap->sweep_count, ROOMY))) {
+        heap->roomy_us = event->from_us;
+        heap->whole_sweeps = 0;
+    } else if (!is_young && !text_equals(event->kind, KIND_MIXED) && event->from_us > heap->roomy_us) {
+        heap->whole_sweeps = MIN(heap->whole_sweeps + 1, HEAP_LATEST);
+    }
 }
 
 static void note_floor(struct floors scales[TREND_SCALES], struct floor point)
@@ -128,8 +142,6 @@ void heap_note(struct heap *heap, const struct event *event)
     bool reaches_old = is_cycle ? !text_equals(gc->generation, KIND_YOUNG)
                                 : is_full || text_equals(event->kind, KIND_MIXED) || heap->follows_cycle;
     heap->follows_cycle = is_cycle && !cycle_frees;
-    if (is_full || (is_cycle && reaches_old))
-        heap->whole = (typeof(heap->whole)){event->from_us, event->to_us};
     if (heap->follows_cycle)
         return;
     enum origin origin = event->meaning.origin;
@@ -143,12 +155,14 @@ void heap_note(struct heap *heap, const struct event *event)
         heap->sweeps_in_a_row = 0;
     if (!gc->heap_after_bytes.known)
         return;
+    note_room(heap, event, gc);
     struct floor point = {event->to_us, gc->heap_after_bytes.value};
     heap->first_bytes = heap->first_bytes.known ? heap->first_bytes : gc->heap_after_bytes;
     heap->latest_bytes = gc->heap_after_bytes;
     note_rise(heap, point.bytes, point.time_us);
     // Then it was only garbage that was piling up.
-    if (reaches_old && !is_at_least((double)point.bytes, 0.5, (double)heap->most_bytes))
+    if (reaches_old && !heap->sweeps_concurrently &&
+        !is_at_least((double)point.bytes, 0.5, (double)heap->most_bytes))
         heap->filling_until_us = MIN(heap->filling_until_us, point.time_us);
     note_floor(heap->used, point);
     if (reaches_old)
@@ -200,10 +214,10 @@ static bool leave_threads_waiting(const struct heap *heap, size_t count)
            heap->waited_for_us > heap->sweeps[count - 1].from_us;
 }
 
-// Young cycles are futile too while old garbage waits its turn, so that must have come and gone.
+// Young cycles are futile too while old garbage waits its turn, and one old cycle misses what died during it.
 static size_t futile_cycles(const struct heap *heap)
 {
-    if (heap->whole.from_us <= heap->roomy_us || heap->whole.to_us > heap->sweeps->to_us)
+    if (heap->whole_sweeps < (heap->has_young_cycles ? 2 : 1))
         return 0;
     if (leave_threads_waiting(heap, 3))
         return 3;

@@ -36,10 +36,9 @@ struct heap {
     size_t sweeps_in_a_row; // with no lesser collection between
     bool has_just_swept;
     bool sweeps_concurrently;
-    int64_t roomy_us; // when sweeps last freed much
-    struct {
-        int64_t from_us, to_us;
-    } whole;               // the latest that reached old objects
+    bool has_young_cycles;
+    int64_t roomy_us;      // when a collection last freed much
+    int whole_sweeps;      // that began since then, and reached old objects
     int64_t waited_for_us; // when a thread last had to wait for memory
     // While it fills, this tells how fast.
     int64_t most_bytes, rise_from_bytes, rise_from_us, rise_to_us;

@@ -216,6 +216,14 @@ void describe_memory_waits(UNUSED const struct context *context, const struct pr
     finding->cure = worst->cause && worst->why ? worst->why->cure : NULL;
 }
 
+// A concurrent collector that is outrun may finish its work in a pause.
+bool explains_if_outrun(const struct problem *cause, const struct problem *symptom)
+{
+    const struct exhibit *pause = &symptom->exhibit;
+    return !cause->exhibit.cause &&
+           vocabulary_meaning(pause->kind, pause->cause, pause->op).origin == ORIGIN_ALLOCATION;
+}
+
 // Its points are seconds of CPU, from the cycles that took a large part of the process's.
 bool weigh_collector_cpu(UNUSED const struct rule *rule, UNUSED const struct context *context,
                          const struct event *event, struct charge *charge)

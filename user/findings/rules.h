@@ -20,6 +20,7 @@ weigher weigh_full_heap, weigh_growth, weigh_frequency, weigh_class_space, weigh
     weigh_memory_wait, weigh_collector_cpu;
 describer describe_full_heap, describe_growth, describe_frequency, describe_large_objects,
     describe_memory_waits, describe_collector_cpu;
+explainer explains_if_outrun;
 
 // waits.c
 weigher weigh_wait, weigh_carriers;

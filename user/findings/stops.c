@@ -211,7 +211,10 @@ bool weigh_long_pause(UNUSED const struct rule *rule, const struct context *cont
         origin == ORIGIN_ASKED_TO_OPERATE)
         return false;
     // A stall does not say who asked, so its pause's own record decides, unless that is long in coming.
-    charge->delay_us = event->is_going ? US_PER_S : 0;
+    // The threads that waited for a cycle's end are reported just after it.
+    charge->delay_us = event->is_going                                    ? US_PER_S
+                       : vocabulary_finishes_cycle(&event->record->pause) ? US_PER_S / 4
+                                                                          : 0;
     return !verdict_is_outside(event->verdict);
 }
 

@@ -26,8 +26,9 @@ static const struct primitive native_primitives[] = {
 
 #define VIRTUAL_THREADS "jdk.internal.vm.Continuation.*", "java.lang.VirtualThread.*"
 
-// ZGC's two drivers take turns by means of a lock.
-const char *const hotspot_helper_threads[] = {"C[12] CompilerThre*", "Sweeper thread", "ZDriverM*", NULL};
+// The threads that run ZGC take turns by means of locks.
+const char *const hotspot_helper_threads[] = {"C[12] CompilerThre*", "Sweeper thread", "ZDriverM*",
+                                              "ZDirector", NULL};
 
 const struct lock_frames hotspot_lock_frames = {
     .native = native_primitives,
