@@ -8,7 +8,7 @@
 static __always_inline void check_waiting_calls(struct process_state *process, struct thread_state *thread,
                                                 struct task_struct *task)
 {
-    if (jvm_thread(thread)->locker.is_waiting)
+    if (jvm_thread(thread)->is_in_locker)
         gc_locker_check(process, thread, task);
     else
         alloc_stall_check(process, thread, task);

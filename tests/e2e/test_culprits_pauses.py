@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import disturb, dotnets, jdks, workloads
+from harness.jvm import NO_PERIODIC_SAFEPOINTS
 from harness.paths import WORKLOADS
 from harness.process import run, wait_until
 
@@ -205,6 +206,21 @@ def test_handshakes_take_the_time_that_the_closers_measure(stage, jdk):
     assert "confined" in finding["cure"]
     traced_ns = sum(each["total_ns"] for each in tracer.records("handshake", op="CloseScopedMemory"))
     assert 0.7 * closing_ns < traced_ns < closing_ns
+
+
+@pytest.mark.parametrize("jdk", [jdks.CONDA[21], jdks.CONDA[25]])
+def test_slow_handshake_is_blamed_on_the_thread_that_runs_on(stage, jdk):
+    jvm = stage.jvm(jdk, flags=["-Xbatch", *NO_PERIODIC_SAFEPOINTS])
+    jvm.do("warm 0")
+    tracer = stage.trace(jvm)
+    jvm.do("peek 600")
+    handshake = tracer.wait_for("handshake", op="GetStackTrace")
+    finding = first_finding(tracer)
+
+    assert handshake["requester"]["name"] == "main" and finding["finding"] == "slow_to_safepoint"
+    late, = finding["threads"]
+    assert late == handshake["why"]["thread"] and late["name"] == "quarterly-report-builder"
+    assert "workloads.Straggler.checksum" in late["stack"] and "UseCountedLoopSafepoints" in finding["cure"]
 
 
 @pytest.mark.parametrize("runtime, mode", [(dotnets.OLDEST, dotnets.SERVER),

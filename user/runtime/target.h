@@ -38,9 +38,10 @@ struct target {
     void (*explain)(void *context, const struct event_header *event, struct record *record);
     void *explain_context;
     // While it is traced: the thread in a capture, or a thread as it is now, with its stack. The second gives
-    // NULL if it cannot be read.
+    // NULL if it cannot be read, and sets `lateness`, unless that is NULL, to why it might be slow to stop.
     struct thread *(*describe)(void *context, const struct capture *capture, struct arena *arena);
-    struct thread *(*describe_thread)(void *context, uint32_t tid, struct arena *arena);
+    struct thread *(*describe_thread)(void *context, uint32_t tid, struct lateness *lateness,
+                                      struct arena *arena);
     const struct thread_snapshot *(*list_threads)(void *context, size_t *count, struct arena *arena);
     void *describe_context;
     struct process_state *state; // once it is attached, with the kernel side's copy of the config

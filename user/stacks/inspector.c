@@ -27,10 +27,16 @@ static struct thread *describe(void *inspector, const struct capture *capture, s
     return inspector_describe(inspector, capture, &stack, arena);
 }
 
-static struct thread *describe_thread(void *inspector, uint32_t tid, struct arena *arena)
+static struct thread *describe_thread(void *inspector, uint32_t tid, struct lateness *lateness,
+                                      struct arena *arena)
 {
     AUTO_FREE struct capture *capture = must(malloc(sizeof(*capture)));
-    return inspector_capture(inspector, tid, NULL, capture) ? describe(inspector, capture, arena) : NULL;
+    if (!inspector_capture(inspector, tid, NULL, capture))
+        return NULL;
+    struct stack stack = inspector_unwind(inspector, capture, arena);
+    if (lateness)
+        *lateness = inspector_explain_lateness(inspector, &stack, arena);
+    return inspector_describe(inspector, capture, &stack, arena);
 }
 
 static const struct thread_snapshot *list_threads(void *inspector, size_t *count, struct arena *arena)

@@ -44,10 +44,10 @@ static void report(struct inspector *inspector, const snapshot_list *carriers, i
                 target->locks->find_owner(target, carrier, carriers->items, carriers->count, &arena).owner;
             if (queues != pass)
                 continue;
-            struct thread *thread =
-                stall->threads.count < MAX_CARRIERS_SHOWN
-                    ? target->describe_thread(target->describe_context, carrier->identity.tid, &record.arena)
-                    : NULL;
+            struct thread *thread = stall->threads.count < MAX_CARRIERS_SHOWN
+                                        ? target->describe_thread(target->describe_context,
+                                                                  carrier->identity.tid, NULL, &record.arena)
+                                        : NULL;
             if (thread)
                 *list_append(&record.arena, &stall->threads) = *thread;
             else

@@ -20,7 +20,7 @@ static __always_inline void finish_locker_wait(struct process_state *process, st
         jvm_state(process)->locker_left_ns = end_ns;
     else if (jvm_state(process)->locker_left_ns < end_ns)
         end_ns = jvm_state(process)->locker_left_ns;
-    own->locker.is_waiting = false;
+    own->is_in_locker = false;
     end_stall(process, thread, end_ns, end_ns >= began_ns + SHORTEST_LOCKER_WAIT_NS ? end_ns - began_ns : 0,
               true);
 }
@@ -29,11 +29,11 @@ static __always_inline void on_locker_wait(struct process_state *process, struct
                                            const struct pt_regs *regs, __u64 now_ns)
 {
     struct jvm_thread *own = jvm_thread(thread);
-    if (own->locker.is_waiting)
+    if (own->is_in_locker)
         finish_locker_wait(process, thread);
     alloc_stall_begin(process, thread, now_ns);
     __builtin_memset(&own->locker, 0, sizeof(own->locker));
-    own->locker.is_waiting = true;
+    own->is_in_locker = true;
     own->stalled_call = call_at_entry(regs);
     follow_every_switch(process, 1);
     if (!jvm_state(process)->locker_wanted_ns)

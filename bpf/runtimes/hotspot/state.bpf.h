@@ -16,8 +16,10 @@ struct jvm_state {
     } safepoint;
     __u64 cycle_timer;
     __u64 humongous_bytes;
-    __u64 locker_wanted_ns; // since when a thread has waited for the critical regions to end, or 0
-    __u64 locker_left_ns;   // when one last did
+    __u64 locker_wanted_ns;    // since when a thread has waited for the critical regions to end, or 0
+    __u64 locker_left_ns;      // when one last did
+    __u64 handshakes_since_ns; // since when some have been waited for and none has ended, or 0
+    __u64 handshakes_look_ns;  // when user space should next look for what holds them up
     __u32 park_blocker_offset;
 };
 
@@ -27,10 +29,12 @@ struct jvm_thread {
     __u64 object; // where that led, or 0
     __u64 statistics;
     __u32 object_pause_count;
+    // Only what is up to `stalled_call` is read at an ordinary switch, where each line of the cache counts.
+    __u8 is_in_handshake;
+    __u8 is_in_locker;
     struct call stalled_call; // for Shenandoah, and for the GCLocker
     __u64 humongous_words;    // of its latest such object
     struct {
-        __u8 is_waiting;
         __u8 is_slow; // user space has been told
         __u32 sleeps;
     } locker;

@@ -28,6 +28,7 @@ import java.util.Random;
  * spin MS          use the CPU for that long, and allocate nothing
  * warm 0           compile the counted loop
  * loop MS          collect while another thread spends that long in the loop
+ * peek MS          ask for that thread's stack trace instead
  * clear MB         a safepoint while another thread allocates an array of that size
  * copy MB          the same while it copies one, from compiled code
  * map PAGES PATH   map a file
@@ -101,6 +102,8 @@ public final class Puppet {
             return Straggler.warmUp();
         case "loop":
             return Straggler.loop(number);
+        case "peek":
+            return Straggler.peek(number);
         case "map":
             return Straggler.map(number, words[2]);
         case "read":

@@ -5,6 +5,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Paths;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.Consumer;
 
 /** Asks for a collection while one thread cannot stop for it, and another, which is as busy, can. */
 final class Straggler {
@@ -37,6 +38,13 @@ final class Straggler {
         return millis;
     }
 
+    /** From JDK 19 one thread's stack trace takes a handshake with it, and no safepoint. */
+    static long peek(int millis) throws InterruptedException {
+        int rounds = (int) Math.min(Integer.MAX_VALUE / 2, millis * roundsPerMilli);
+        during("quarterly-report-builder", () -> summarize(rounds), Thread::getStackTrace);
+        return millis;
+    }
+
     static long map(int pages, String path) throws IOException {
         try (FileChannel file = FileChannel.open(Paths.get(path))) {
             mapped = file.map(FileChannel.MapMode.READ_ONLY, 0, (long) pages * PAGE_BYTES);
@@ -52,6 +60,10 @@ final class Straggler {
     }
 
     private static void collectDuring(String name, Runnable work) throws InterruptedException {
+        during(name, work, culprit -> System.gc());
+    }
+
+    private static void during(String name, Runnable work, Consumer<Thread> request) throws InterruptedException {
         CountDownLatch started = new CountDownLatch(1);
         Thread culprit = new Thread(() -> {
             started.countDown();
@@ -66,7 +78,7 @@ final class Straggler {
         innocent.start();
         started.await();
         Thread.sleep(20);
-        System.gc();
+        request.accept(culprit);
         innocent.join();
     }
 

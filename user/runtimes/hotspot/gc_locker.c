@@ -90,7 +90,7 @@ const struct thread *gc_locker_look(struct jvm *jvm)
             threads_role(jvm, thread) != ROLE_APPLICATION)
             continue;
         const struct thread *holder =
-            target->describe_thread(target->describe_context, threads[i].identity.tid, &arena);
+            target->describe_thread(target->describe_context, threads[i].identity.tid, NULL, &arena);
         // Its stack is of the region only if that has lasted.
         if (!holder || (int32_t)memory_u32(jvm->memory, thread + locker->depth_offset) <= 0)
             continue;

@@ -9,5 +9,8 @@ void handshakes_release(struct jvm *jvm);
 void handshakes_note_request(struct jvm *jvm, const struct caller_event *caller);
 void handshakes_add(struct jvm *jvm, const struct handshake_event *event);
 
+// Looks for a thread that keeps running without answering those that have been waited for since then.
+void handshakes_look(struct jvm *jvm, int64_t since_ns);
+
 // Sends or drops the sums that had run their time by then.
 void handshakes_flush(struct jvm *jvm, int64_t now_ns);

@@ -242,6 +242,9 @@ static void decode_own(struct jvm *jvm, const struct event_header *event)
     case EVENT_HANDSHAKE:
         handshakes_add(jvm, (const struct handshake_event *)event);
         break;
+    case EVENT_HANDSHAKE_IS_SLOW:
+        handshakes_look(jvm, (int64_t)event->time_ns);
+        break;
     case EVENT_LOCKER_LEFT:
         gc_locker_note_leaver(jvm, caller);
         break;

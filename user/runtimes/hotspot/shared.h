@@ -49,7 +49,9 @@ enum hotspot_event {
     EVENT_HANDSHAKE_REQUEST, // the address of the handshake's name
     EVENT_LOCKER_LEFT,
     EVENT_HANDSHAKE,
-    EVENT_LOCKER_IS_SLOW, // only a header
+    // These are only headers.
+    EVENT_LOCKER_IS_SLOW,
+    EVENT_HANDSHAKE_IS_SLOW, // its time is when the waiting began
 };
 
 #define MAX_THREAD_CLASSES 20

@@ -42,6 +42,8 @@
     X(HANDSHAKE_OPERATION,    "_ZTV18HandshakeOperation") \
     X(HANDSHAKE_ONE,          "_ZN9Handshake7executeEP16HandshakeClosureP17ThreadsListHandleP10JavaThread") \
     X(HANDSHAKE_ONE_17,       "_ZN9Handshake7executeEP16HandshakeClosureP10JavaThread") \
+    X(POLL_ARMED,             "_ZN18SafepointMechanism22_poll_page_armed_valueE") \
+    X(POLL_DISARMED,          "_ZN18SafepointMechanism25_poll_page_disarmed_valueE") \
     X(LOCKER_WAIT,            "_ZN8GCLocker17stall_until_clearEv") \
     X(LOCKER_WAIT_8,          "_ZN9GC_locker17stall_until_clearEv") \
     X(LOCKER_LEAVE,           "_ZN8GCLocker10jni_unlockEP10JavaThread") \
