@@ -193,6 +193,16 @@ def test_critical_region_holds_up_allocation(stage, jdk, collector):
     assert "lock_contention" not in [each["finding"] for each in tracer.records("finding")]
 
 
+@pytest.mark.parametrize("jdk, collector", [(jdks.CONDA[11], jdks.G1), (jdks.CONDA[25], jdks.ZGC)])
+def test_critical_region_is_named_without_a_stall_record(stage, jdk, collector):
+    jvm = start(stage, jdk, collector)
+    tracer = stage.trace(jvm, "--stall", "1m")
+    jvm.do(f"critical {workloads.critical_library()} 900")
+    finding = first_finding(tracer)
+    assert finding["finding"] == "allocation_stalls" and "-Xmx" not in finding["cure"]
+    assert [thread["name"] for thread in finding["threads"]] == ["compressor"]
+
+
 @pytest.mark.parametrize("jdk", [jdks.CONDA[21], jdks.CONDA[25], jdks.NEXT])
 def test_handshakes_take_the_time_that_the_closers_measure(stage, jdk):
     jvm = start(stage, jdk, jdks.G1, "--enable-preview")

@@ -6,6 +6,7 @@
 
 #include "bpf/shared/process_state.h"
 #include "runtimes/hotspot/jvm.h"
+#include "util/clock.h"
 #include "why/evidence.h"
 
 #define FUNCTION_TABLE 0x700000
@@ -129,6 +130,49 @@ static void decode_event(struct target *target)
     hotspot_runtime.decode(target, event);
 }
 
+static struct thread *describe(void *target, const struct capture *capture, struct arena *arena)
+{
+    return target_thread(target, &capture->thread, arena);
+}
+
+static struct thread *describe_thread(void *target, uint32_t tid, struct lateness *lateness,
+                                      struct arena *arena)
+{
+    if (lateness)
+        *lateness = (struct lateness){0};
+    return take_byte() ? target_thread(target, &(struct thread_identity){.tid = tid}, arena) : NULL;
+}
+
+static const struct thread_snapshot *list_threads(void *target, size_t *count, struct arena *arena)
+{
+    (void)target;
+    struct thread_snapshot *thread = arena_allocate(arena, sizeof(*thread));
+    take_words(thread, sizeof(*thread));
+    *count = 1;
+    return thread;
+}
+
+// These come only from probes that have been added.
+static void decode_request(struct target *target)
+{
+    const struct jvm *jvm = target->runtime_state;
+    static union {
+        struct event_header header;
+        struct caller_event caller;
+        struct handshake_event handshake;
+    } event;
+    enum hotspot_event kind =
+        EVENT_OPERATION_REQUEST + take_byte() % (EVENT_HANDSHAKE_IS_SLOW + 1 - EVENT_OPERATION_REQUEST);
+    if (!jvm->requests || (!jvm->gc_locker && kind == EVENT_LOCKER_LEFT))
+        return;
+    take_words(&event, offsetof(struct caller_event, capture.registers));
+    event.header = (struct event_header){.type = EVENT_RUNTIME, .kind = kind, .time_ns = input.next};
+    if (kind == EVENT_HANDSHAKE)
+        make_plausible(&event.handshake.total_ns, sizeof(uint64_t));
+    hotspot_runtime.decode(target, &event.header);
+    hotspot_runtime.poll(target, clock_now_ns() + NS_PER_S);
+}
+
 static void ask_about_threads(struct target *target, const struct runtime_threads *ask)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -143,8 +187,8 @@ static void ask_about_threads(struct target *target, const struct runtime_thread
     ask->role(target, threads);
     ask->holds_pause_up(target, threads);
     ask->sleeper_state(target, threads, key);
-    target->locks->lock_class(target, key, &(bool){false}, &arena);
-    target->locks->find_owner(target, threads, threads, COUNT_OF(threads), &(struct ownership){0});
+    target->locks->lock_class(target, key, &(enum lock_sort){0}, &arena);
+    target->locks->find_owner(target, threads, threads, COUNT_OF(threads), &arena);
     ask->complete_capture(target, &capture);
     ask->name(target, &capture.thread, &arena);
     struct stack stack = {0};
@@ -164,9 +208,15 @@ static void trace(struct target *target)
     struct inspector inspector = {.target = target, .state = target->state = &state};
     target->explain_context = evidence_new(&inspector, &classes);
     target->explain = evidence_explain;
+    target->describe = describe;
+    target->describe_thread = describe_thread;
+    target->list_threads = list_threads;
+    target->describe_context = target;
     target_announce(target, RECORD_ATTACH, 0);
     for (int step = 0; step < MAX_STEPS && (step < 2 || input.next < input.size); step++) {
         state.pause.begin_ns = take_byte();
+        if (take_byte() % 4 == 1)
+            decode_request(target);
         if (take_byte() % 4 || !target->threads)
             decode_event(target);
         else

@@ -57,6 +57,8 @@ struct runtime {
     struct progress (*progress)(struct target *target, struct arena *arena);
     // Adds what only it knows to a stall. False if that is none after all. May be NULL.
     bool (*review_stall)(struct target *target, struct stall *stall, struct arena *arena);
+    // Does what no event prompts. Returns when to call it again, or INT64_MAX. May be NULL.
+    int64_t (*poll)(struct target *target, int64_t now_ns);
     // Sends the records that it was holding for a later event. May be NULL.
     void (*flush)(struct target *target);
     // Frees target->runtime_state, which may be NULL.

@@ -131,6 +131,11 @@ static int64_t poll_all(struct analysis *analysis)
             carrier_watch_poll(&analysis->carriers, analysis->inspector, settings->stall_ns, clock_now_ns());
         locks_ns = MIN(locks_ns, carriers_ns);
     }
+    struct target *target = &analysis->worker->target;
+    if (target->runtime && target->runtime->poll) {
+        int64_t runtime_ns = target->runtime->poll(target, clock_now_ns());
+        looks_ns = MIN(looks_ns, runtime_ns);
+    }
     if (clock_now_ns() >= analysis->next_error_report_ns)
         report_errors(analysis, clock_now_ns());
     return inspector_tidy(analysis->inspector, clock_now_ns(),

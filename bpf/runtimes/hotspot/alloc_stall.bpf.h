@@ -3,6 +3,7 @@
 
 #include "bpf/runtimes/hotspot/thread_names.bpf.h"
 
+#define NS_BETWEEN_Z_LOOKS (10 * NS_PER_MS)
 #define Z_PHASE_NAME_OFFSET 16
 #define Z_STALL_NAME_START 0x697461636f6c6c41ULL // "Allocati"
 
@@ -32,6 +33,19 @@ static __noinline void end_stall(struct process_state *process, struct thread_st
 static __always_inline bool is_z_stall(__u64 phase)
 {
     return user_u64(user_u64(phase + Z_PHASE_NAME_OFFSET)) == Z_STALL_NAME_START;
+}
+
+// User space then looks whether a JNI critical region holds the cycle up.
+static __always_inline void on_z_stall_start(struct process_state *process, struct thread_state *thread,
+                                             __u64 now_ns)
+{
+    struct event_header event = {.kind = EVENT_LOCKER_IS_SLOW, .time_ns = now_ns};
+    begin_stall(process, thread, now_ns);
+    if (now_ns < jvm_state(process)->locker_wanted_ns + NS_BETWEEN_Z_LOOKS)
+        return;
+    jvm_state(process)->locker_wanted_ns = now_ns;
+    emit(process, EVENT_RUNTIME, &event, sizeof(event));
+    wake_tracer(process);
 }
 
 // ZGC times its own stalls. The arguments point to its two clock readings.
@@ -70,7 +84,7 @@ static __always_inline void on_stall_probe(struct process_state *process, enum h
     if (!thread)
         __sync_fetch_and_add(&process->lost[EVENT_ALLOC_STALL], probe != PROBE_Z_STALL_START);
     else if (probe == PROBE_Z_STALL_START)
-        begin_stall(process, thread, now_ns);
+        on_z_stall_start(process, thread, now_ns);
     else if (probe == PROBE_Z_STALL_END)
         on_z_stall_end(process, thread, CALL_ARG1(regs), CALL_ARG2(regs), now_ns);
     else if (probe == PROBE_Z_GENERATIONAL_STALL_END)

@@ -11,6 +11,7 @@
 
 #define MAX_FUNCTION_BYTES 1024
 #define MIN_NS_BETWEEN_LOOKS (100 * NS_PER_MS)
+#define ZGC_POLL_NS (20 * NS_PER_MS)
 
 struct gc_locker {
     uint32_t depth_offset; // of a thread's count of the regions that it is in; 0 if unknown
@@ -18,6 +19,9 @@ struct gc_locker {
     // From the latest look that found one.
     struct thread *holder;
     int64_t seen_ns, looked_ns;
+    // ZGC's stalls can have other causes, so it is watched for as long as it is held up.
+    int64_t next_poll_ns; // 0 if it is not being watched
+    int64_t held_from_ns, held_to_ns;
     struct arena arena;
 };
 
@@ -73,7 +77,8 @@ void gc_locker_note_leaver(struct jvm *jvm, const struct caller_event *caller)
     caller_keep(&jvm->gc_locker->leaver, caller);
 }
 
-const struct thread *gc_locker_look(struct jvm *jvm)
+// Finds the thread that is in such a region now, and remembers it. NULL if there is none.
+static const struct thread *look(struct jvm *jvm)
 {
     struct gc_locker *locker = jvm->gc_locker;
     struct target *target = jvm->target;
@@ -101,6 +106,43 @@ const struct thread *gc_locker_look(struct jvm *jvm)
     return NULL;
 }
 
+// Generational ZGC's count is negative while a cycle waits, and -1 once the regions have ended.
+static bool zgc_is_held_up(const struct jvm *jvm)
+{
+    return jvm->generational_zgc
+               ? (int64_t)memory_u64(jvm->memory, jvm_address(jvm, SYM_Z_CRITICAL_COUNT)) < -1
+               : memory_u8(jvm->memory, jvm_address(jvm, SYM_LOCKER_IS_WANTED));
+}
+
+void gc_locker_note_waiter(struct jvm *jvm)
+{
+    if (!jvm->gc_locker)
+        return;
+    if (jvm->collector != COLLECTOR_ZGC)
+        look(jvm);
+    else if (!jvm->gc_locker->next_poll_ns)
+        jvm->gc_locker->next_poll_ns = clock_now_ns() + ZGC_POLL_NS;
+}
+
+int64_t gc_locker_poll(struct jvm *jvm, int64_t now_ns)
+{
+    struct gc_locker *locker = jvm->gc_locker;
+    if (!locker || !locker->next_poll_ns)
+        return INT64_MAX;
+    if (now_ns < locker->next_poll_ns)
+        return locker->next_poll_ns;
+    if (!zgc_is_held_up(jvm)) {
+        locker->next_poll_ns = 0;
+        return INT64_MAX;
+    }
+    if (locker->next_poll_ns != locker->held_to_ns + ZGC_POLL_NS)
+        locker->held_from_ns = now_ns;
+    locker->held_to_ns = now_ns;
+    if (locker->seen_ns < locker->held_from_ns)
+        look(jvm);
+    return locker->next_poll_ns = now_ns + ZGC_POLL_NS;
+}
+
 static struct why *why_of(struct thread *holder, optional total_ns, struct arena *arena)
 {
     struct why *why = arena_allocate(arena, sizeof(*why));
@@ -121,10 +163,15 @@ bool gc_locker_explain(struct jvm *jvm, const struct alloc_stall_event *event, s
     const struct gc_locker *locker = jvm->gc_locker;
     if (!locker)
         return false;
-    int64_t from_ns = (int64_t)event->header.time_ns, to_ns = add_saturating(from_ns, event->total_ns);
+    int64_t from_ns = MAX((int64_t)event->header.time_ns, 0),
+            to_ns = add_saturating(from_ns, event->total_ns);
     bool was_seen = locker->seen_ns > from_ns && locker->seen_ns <= to_ns;
-    if (!event->is_held_up && !was_seen)
-        return false;
+    if (!event->is_held_up) {
+        int64_t held_ns = MIN(to_ns, locker->held_to_ns) - MAX(from_ns, locker->held_from_ns);
+        if (held_ns <= 0 || held_ns < event->total_ns / 2)
+            return false;
+        was_seen = locker->seen_ns >= locker->held_from_ns;
+    }
     bool has_left = locker->leaver && (int64_t)locker->leaver->header.time_ns > from_ns &&
                     (int64_t)locker->leaver->header.time_ns <= to_ns;
     stall->cause = CAUSE_LOCKER;
@@ -135,21 +182,13 @@ bool gc_locker_explain(struct jvm *jvm, const struct alloc_stall_event *event, s
     return true;
 }
 
-// Generational ZGC's count is negative while a cycle waits, and -1 once the regions have ended.
-static bool zgc_is_held_up(const struct jvm *jvm)
-{
-    return jvm->generational_zgc
-               ? (int64_t)memory_u64(jvm->memory, jvm_address(jvm, SYM_Z_CRITICAL_COUNT)) < -1
-               : memory_u8(jvm->memory, jvm_address(jvm, SYM_LOCKER_IS_WANTED));
-}
-
 bool gc_locker_review_stall(struct target *target, struct stall *stall, struct arena *arena)
 {
     struct jvm *jvm = target->runtime_state;
     bool is_zgc = jvm->collector == COLLECTOR_ZGC;
     if (!jvm->gc_locker || !text_equals(stall->what, WHAT_ALLOC) || (is_zgc && !zgc_is_held_up(jvm)))
         return true;
-    struct thread *holder = thread_copy(gc_locker_look(jvm), arena);
+    struct thread *holder = thread_copy(look(jvm), arena);
     // The regions have ended, and it waits for the pause that follows.
     if (!holder && jvm->gc_locker->depth_offset)
         return is_zgc;

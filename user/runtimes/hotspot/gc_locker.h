@@ -8,8 +8,11 @@ void gc_locker_release(struct jvm *jvm);
 
 void gc_locker_note_leaver(struct jvm *jvm, const struct caller_event *caller);
 
-// Finds the thread that is in such a region now, and remembers it. NULL if there is none.
-const struct thread *gc_locker_look(struct jvm *jvm);
+// A thread has begun to wait, or has for some time, and no probe will say who holds it up.
+void gc_locker_note_waiter(struct jvm *jvm);
+
+// Returns when to call it again, or INT64_MAX.
+int64_t gc_locker_poll(struct jvm *jvm, int64_t now_ns);
 
 // Gives a stall that has ended its cause and its why. False if the GCLocker had nothing to do with it.
 bool gc_locker_explain(struct jvm *jvm, const struct alloc_stall_event *event, struct alloc_stall *stall,

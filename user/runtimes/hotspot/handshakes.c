@@ -185,11 +185,17 @@ static struct sum *sum_for(struct jvm *jvm, uint64_t name)
     return stalest;
 }
 
-void handshakes_flush(struct jvm *jvm, int64_t now_ns)
+int64_t handshakes_flush(struct jvm *jvm, int64_t now_ns)
 {
-    for (int i = 0; jvm->handshakes && i < MAX_NAMES; i++)
-        if (jvm->handshakes->sums[i].count && now_ns - SUM_FOR_NS >= jvm->handshakes->sums[i].from_ns)
-            close_sum(jvm, &jvm->handshakes->sums[i]);
+    int64_t next_ns = INT64_MAX;
+    for (int i = 0; jvm->handshakes && i < MAX_NAMES; i++) {
+        struct sum *sum = &jvm->handshakes->sums[i];
+        if (sum->count && now_ns - SUM_FOR_NS >= sum->from_ns)
+            close_sum(jvm, sum);
+        else if (sum->count)
+            next_ns = MIN(next_ns, sum->from_ns + SUM_FOR_NS);
+    }
+    return next_ns;
 }
 
 void handshakes_note_request(struct jvm *jvm, const struct caller_event *caller)

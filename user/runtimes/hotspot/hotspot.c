@@ -249,7 +249,7 @@ static void decode_own(struct jvm *jvm, const struct event_header *event)
         gc_locker_note_leaver(jvm, caller);
         break;
     case EVENT_LOCKER_IS_SLOW:
-        gc_locker_look(jvm);
+        gc_locker_note_waiter(jvm);
         break;
     default:
         gc_decode(jvm, event);
@@ -266,6 +266,13 @@ static void decode(struct target *target, const struct event_header *event)
         decode_own(jvm, event);
     else
         gc_decode(jvm, event);
+}
+
+static int64_t poll_jvm(struct target *target, int64_t now_ns)
+{
+    int64_t handshakes_ns = handshakes_flush(target->runtime_state, now_ns);
+    int64_t locker_ns = gc_locker_poll(target->runtime_state, now_ns);
+    return MIN(handshakes_ns, locker_ns);
 }
 
 static void flush(struct target *target)
@@ -298,6 +305,7 @@ const struct runtime hotspot_runtime = {
     .note_start = hotspot_note_start,
     .progress = hotspot_progress,
     .review_stall = gc_locker_review_stall,
+    .poll = poll_jvm,
     .flush = flush,
     .release = release,
     .cure_for_file = advice_on_mapped_file,

@@ -50,7 +50,7 @@ enum hotspot_event {
     EVENT_LOCKER_LEFT,
     EVENT_HANDSHAKE,
     // These are only headers.
-    EVENT_LOCKER_IS_SLOW,
+    EVENT_LOCKER_IS_SLOW,    // under ZGC, only that it may be
     EVENT_HANDSHAKE_IS_SLOW, // its time is when the waiting began
 };
 
