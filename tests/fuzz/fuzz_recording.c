@@ -6,7 +6,9 @@
 #include "model/fleet.h"
 #include "model/replay.h"
 
-static const char *const format_names[] = {"text", "json", "html", "trace", "folded"};
+// The first stands for text.
+static const format_constructor formats[] = {NULL, json_format_new, html_format_new, trace_format_new,
+                                             folded_format_new};
 
 struct stages {
     struct fleet *fleet;
@@ -37,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_CLOSE int fd = fuzz_file(data, size);
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
     AUTO_ARENA struct arena arena = {0};
-    format_constructor create = format_named(format_names[size % COUNT_OF(format_names)]);
+    format_constructor create = formats[size % COUNT_OF(formats)];
     struct stages stages = {fleet_new(), create ? create() : text_format_new((struct text_style){0}), out};
     struct replay *replay = replay_new((struct window){.since_us = (int64_t)size % 2, .until_us = INT64_MAX},
                                        (struct record_sink){add_up_and_print, &stages});
