@@ -61,7 +61,7 @@ test test-all: ## Install what is needed, then lint and test (root); test-all pa
 	$(MAKE) $(JOBS) --output-sync fuzz e2e-sanitized test-vm-quick
 
 stress: ## Install what is needed, then run the stress tests at full size, and measure scale (root)
-	tools/install-deps.sh test
+	tools/install-deps.sh stress
 	$(MAKE) $(JOBS) all
 	GCPAUSESNOOP_STRESS=1 $(PYTHON) -m pytest $(STRESS_TESTS)
 	$(PYTHON) tools/bench/run.py scale

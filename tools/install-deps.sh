@@ -150,8 +150,9 @@ demo) packages=$BUILD_PACKAGES ;;
 bench) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $BENCH_PACKAGES" ;;
 deb) packages="$BUILD_PACKAGES $DEB_PACKAGES" ;;
 test | vm) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $DEB_PACKAGES $TEST_PACKAGES" ;;
+stress) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $DEB_PACKAGES $TEST_PACKAGES libzookeeper-java" ;;
 *)
-    echo "usage: $0 demo|deb|test|vm|bench" >&2
+    echo "usage: $0 demo|deb|test|vm|stress|bench" >&2
     exit 2
     ;;
 esac

@@ -10,6 +10,7 @@ from .process import run
 
 PUPPET = "workloads.Puppet"
 CONTENTION = "workloads.locks.Contention"
+CLIENTS = "workloads.clients.Clients"
 WEB_SERVER = "workloads.servers.WebServer"
 
 _TARGETS = BUILD / "workloads"
@@ -36,6 +37,12 @@ def locks_class_path() -> str:
 def servers_class_path() -> str:
     """Debian's Jetty and Tomcat, and what starts them."""
     return _build_with_libraries("servers", WEB_SERVER, _SERVER_JARS + _DATABASE_JARS)
+
+
+@functools.cache
+def clients_class_path() -> str:
+    """Debian's H2 and ZooKeeper, and what loads them."""
+    return _build_with_libraries("clients", CLIENTS, ("h2", "zookeeper", "slf4j-nop"))
 
 
 @functools.cache
