@@ -282,6 +282,19 @@ TEST(a_verdict_takes_the_place_of_a_long_pause_and_a_stall_is_counted_once)
     assert_contains(scene.json, "It was blocked.\",\"cure\":\"log less\"");
 }
 
+TEST(a_stall_gives_way_to_what_its_pause_turns_out_to_be)
+{
+    SCENE(scene);
+    for (int i = 0; i < 2; i++) {
+        send(&scene, i * 6000, "stall", "'what':'pause','elapsed_ns':1000000000");
+        story_until(&scene, i * 6000 + 3000);
+        pause_with(&scene, i * 6000, 4000, "'kind':'full','cause':'System.gc()'");
+    }
+    assert_string_equal(story_until(&scene, 10000),
+                        "+long_pause+explicit_gc-long_pause+long_pause-long_pause");
+    assert_contains(scene.json, "\"ended_by\":\"explicit_gc\"");
+}
+
 TEST(a_crowd_behind_a_holder_that_lost_its_cpu_is_no_finding)
 {
     SCENE(scene);

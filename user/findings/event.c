@@ -13,12 +13,25 @@ static enum verdict verdict_named(const char *name)
     return VERDICT_UNKNOWN;
 }
 
+static bool is_short_of_cpu(const struct event *event)
+{
+    return event->is_going &&
+           (event->verdict == VERDICT_CPU_CONTENDED || event->verdict == VERDICT_CPU_THROTTLED);
+}
+
+// Threads that are short of a CPU still run for part of the time.
+static int64_t starved_ns(const struct event *event)
+{
+    double running = MIN(MAX(event->record->stall.gc_cpu_cores.value, 0), 0.5);
+    return event->ns - (int64_t)((double)event->ns * running);
+}
+
 static void take_why(struct event *event)
 {
     const struct why *why = event->why;
     event->verdict = why ? verdict_named(why->verdict) : VERDICT_UNKNOWN;
     if (!why || !why->parts_ns.count) {
-        event->parts.ns[event->verdict] = event->ns;
+        event->parts.ns[event->verdict] = is_short_of_cpu(event) ? starved_ns(event) : event->ns;
         return;
     }
     list_for_each (part, &why->parts_ns)

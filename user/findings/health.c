@@ -98,6 +98,16 @@ static struct problem *cause_of(const struct health *health, const struct proble
     return NULL;
 }
 
+static void absorb(struct health *health, const struct problem *cause, struct problem *symptom)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *name = finding_name(cause->rule->kind);
+    if (symptom->standing == OPEN)
+        say(health, symptom, FINDING_ENDED,
+            (struct ending){name, arena_printf(&arena, "It is now part of: %s.", finding_title(name))});
+    symptom->standing = EXPLAINED;
+}
+
 static void open_unless_explained(struct health *health, struct problem *problem)
 {
     struct problem *other = cause_of(health, problem);
@@ -111,17 +121,9 @@ static void open_unless_explained(struct health *health, struct problem *problem
         note_symptom(problem, other);
     problem->rounds++;
     say(health, problem, FINDING_OPEN, (struct ending){0});
-    AUTO_ARENA struct arena arena = {0};
-    const char *name = finding_name(problem->rule->kind);
-    LL_FOREACH(health->problems, other)
-    {
-        if (other->standing == QUIET || !explains(problem, other))
-            continue;
-        if (other->standing == OPEN)
-            say(health, other, FINDING_ENDED,
-                (struct ending){name, arena_printf(&arena, "It is now part of: %s.", finding_title(name))});
-        other->standing = EXPLAINED;
-    }
+    for (other = health->problems; other; other = other->next)
+        if (other->standing != QUIET && explains(problem, other))
+            absorb(health, problem, other);
 }
 
 // A cause that is itself held back goes first.
@@ -325,6 +327,30 @@ static void note_endings(struct health *health, const struct event *event)
         if (problem->standing == HELD && problem->total.count < 0.5)
             problem->standing = QUIET;
         problem->going.ns = 0;
+        if (event->sort == SORT_PAUSE) // its own record replaces the stall's estimate
+            problem->cost_ns = whole_number(problem->total.ns);
+        problem->awaits_record = event->sort == SORT_PAUSE;
+    }
+}
+
+// A stall is judged on a glimpse. If its pause turns out to be another finding's, it gives way to that.
+static void hand_over_stalls(struct health *health, const struct event *event)
+{
+    for (struct problem *problem = health->problems; problem; problem = problem->next) {
+        if (!problem->awaits_record)
+            continue;
+        problem->awaits_record = false;
+        problem->cost_ns = MAX(problem->cost_ns, whole_number(problem->total.ns + problem->trailing.ns));
+        if (problem->standing != OPEN || problem->total.count >= 0.5)
+            continue;
+        for (const struct problem *other = health->problems; other; other = other->next)
+            if (other != problem && other->standing == OPEN && other->rule->stops_all &&
+                other->last_us >= event->to_us && other->total.count >= 0.5)
+                absorb(health, other, problem);
+        if (problem->standing == OPEN)
+            problem->cost_ns = MAX(problem->cost_ns, problem->said_cost_ns);
+        else
+            problem->standing = QUIET;
     }
 }
 
@@ -355,6 +381,7 @@ bool health_add(struct health *health, const struct record *record)
     bool repeats = false;
     for (size_t i = 0; i < rule_count; i++)
         repeats |= apply(health, &rules[i], &event);
+    hand_over_stalls(health, &event);
     if (event.sort == SORT_MEMORY_WAIT && !event.is_going)
         health->context.stalled_until_us = MAX(health->context.stalled_until_us, event.to_us);
     health_advance(health, event.to_us);

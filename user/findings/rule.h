@@ -119,7 +119,8 @@ struct problem {
     } going;
     int64_t cost_ns, said_cost_ns;
     bool is_critical, is_ongoing;
-    unsigned symptoms; // a bit for each kind that it has explained
+    bool awaits_record; // the event in hand is the pause that its stall was about
+    unsigned symptoms;  // a bit for each kind that it has explained
     int64_t shown_count, shown_max_ns;
     struct problem *next;
 };

@@ -54,6 +54,26 @@ void text_print_lock_line(FILE *out, const struct record *record)
                        column, TEXT_DETAIL_INDENT);
 }
 
+static bool is_own_method(const char *frame)
+{
+    return frame_names_method(frame) && !text_starts_with(frame, "java.") &&
+           !text_starts_with(frame, "jdk.") && !text_starts_with(frame, "sun.");
+}
+
+// With little room, native frames say least, and the standard library's must not crowd out their caller.
+static size_t first_telling_frame(const text_list *stack, size_t room)
+{
+    size_t first = 0;
+    while (first < stack->count && !frame_names_method(stack->items[first]))
+        first++;
+    size_t own = first;
+    while (own < stack->count && !is_own_method(stack->items[own]))
+        own++;
+    if (own < stack->count && own > first && own + 1 >= first + room)
+        return own - 1;
+    return first < stack->count ? first : 0;
+}
+
 void text_print_thread(FILE *out, const char *role, const struct thread *thread, int indent,
                        size_t max_frames)
 {
@@ -63,12 +83,9 @@ void text_print_thread(FILE *out, const char *role, const struct thread *thread,
                         arena_printf(&arena, "%s%s%s%s", role, thread_label(thread, &arena),
                                      blocked ? ", blocked in " : "", blocked ? blocked : ""),
                         indent);
-    // With little room, the native frames above the first method say least.
-    size_t first = 0;
-    while (max_frames < TEXT_MAX_FRAMES && first < thread->stack.count &&
-           !frame_names_method(thread->stack.items[first]))
-        first++;
-    first = first < thread->stack.count ? first : 0;
+    size_t first = max_frames < TEXT_MAX_FRAMES ? first_telling_frame(&thread->stack, max_frames) : 0;
+    if (first && frame_names_method(thread->stack.items[first - 1]))
+        fprintf(out, "%*s...\n", indent + 2, "");
     size_t shown = MIN(thread->stack.count, first + max_frames);
     for (size_t i = first; i < shown; i++) {
         fprintf(out, "%*s", indent + 2, "");

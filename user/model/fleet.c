@@ -125,6 +125,13 @@ static void merge_tally(struct tally *sum, const struct tally *part)
     sum->max_ns = optional_larger(sum->max_ns, part->max_ns);
 }
 
+// A service is shown with its fullest heap.
+static double heap_share(const struct summary *summary)
+{
+    int64_t limit_bytes = summary->heap_limit_bytes.value;
+    return limit_bytes > 0 ? (double)summary->heap_after_gc_bytes.value / (double)limit_bytes : 0;
+}
+
 static void add_summary(struct fleet *fleet, struct group *group, const struct record *record)
 {
     const struct summary *part = &record->summary;
@@ -140,6 +147,10 @@ static void add_summary(struct fleet *fleet, struct group *group, const struct r
     optional_add(&sum->unfinished_pauses, part->unfinished_pauses);
     sum->locks_are_estimated = optional_larger(sum->locks_are_estimated, part->locks_are_estimated);
     sum->max_ns = optional_larger(sum->max_ns, part->max_ns);
+    if (group != &fleet->all && heap_share(part) > heap_share(sum)) {
+        sum->heap_after_gc_bytes = part->heap_after_gc_bytes;
+        sum->heap_limit_bytes = part->heap_limit_bytes;
+    }
     merge_tally(&group->cycles, part->cycles);
     merge_tally(&group->alloc_stalls, part->alloc_stalls);
     histogram_count_buckets(group->counts, &part->histogram);
