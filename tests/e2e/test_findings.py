@@ -146,6 +146,25 @@ def test_stripped_jvm_has_findings_and_says_what_it_cannot_see(stage):
     assert "kind" in [each["feature"] for each in tracer.only("summary")["unwatched"]]
 
 
+@pytest.mark.cgroup("cpu")
+@pytest.mark.parametrize("runtime", [jdks.CONDA[17], dotnets.CONDA[8]])
+def test_pauses_alone_give_a_long_pause_a_quota_and_a_death(stage, runtime):
+    group = stage.cgroup("cpu")
+    if isinstance(runtime, jdks.Jdk):
+        program = stage.jvm(runtime.stripped(stage.new_path("jdk")), log=None, wrapper=group.wrapper)
+        program.do("ring 20")
+    else:
+        program = stage.dotnet(runtime, wrapper=group.wrapper)
+    tracer = stage.trace(program, "-q", "--slow", "5ms")
+    program.begin("churn 1000000" if isinstance(runtime, jdks.Jdk) else "leak")
+    tracer.wait_for("finding", finding="long_pause")
+    with disturb.quota(group, 10, 100):
+        tracer.wait_for("finding", finding="cpu_throttled")
+    program.kill()
+    tracer.finish()
+    assert names(tracer.only("summary"))[0] == "killed"
+
+
 def test_dotnet_program_that_asks_for_collections(stage):
     if reason := dotnets.OLDEST.why_missing:
         pytest.skip(reason)
