@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 
 _gcpausesnoop_options() {
-    echo -p --pid -n --name --json -v --verbose -V --version -h --help
-    [[ $1 == report ]] || echo -c --cgroup --runtime
+    echo -p --pid -c --cgroup -n --name -w --workload --json -v --verbose -V --version -h --help
+    [[ $1 == report ]] || echo --runtime
     [[ $1 == list ]] || echo --slow --check --details --min --phases -q --quiet -o --output
     case $1 in
     report) echo --format --since --until ;;
@@ -32,7 +32,7 @@ _gcpausesnoop_offer_times() {
 }
 
 _gcpausesnoop_takes_value() {
-    [[ $1 =~ ^-[pcndio]$ || $1 =~ ^--(pid|cgroup|name|runtime|duration|interval|min|slow|stall|stall-cycle)$ ||
+    [[ $1 =~ ^-[pcnwdio]$ || $1 =~ ^--(pid|cgroup|name|workload|runtime|duration|interval|min|slow|stall|stall-cycle)$ ||
         $1 =~ ^--(lock-probe|output|listen|format|since|until)$ ]]
 }
 

@@ -52,6 +52,10 @@ A process is traced only if it passes every filter that is given. The filters al
 *-n*, *--name* _REGEX_
 	Only those whose main class, jar, module or assembly matches this POSIX extended regular expression.
 
+*-w*, *--workload* _REGEX_
+	Only those whose workload matches. That is _namespace_/_pod_ without the pod's generated suffix,
+	else the container's name, else the systemd service.
+
 *--runtime* _LIST_
 	Only those with these runtimes: *jvm*, *dotnet*, or both with a comma between.
 
@@ -135,7 +139,7 @@ repeated each time that the elapsed time has doubled.
 
 ## Reports
 
-*report* also takes *-p*, *-n*, *--slow*, *--check*, *--min*, *--phases*, *--details*, *-q* and *-o*.
+*report* also takes *-p*, *-c*, *-n*, *-w*, *--slow*, *--check*, *--min*, *--phases*, *--details*, *-q* and *-o*.
 
 *--format* _FORMAT_
 	One of *text*, *json*, *html*, *trace* (for Perfetto) and *folded* (for flame graphs).

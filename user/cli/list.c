@@ -64,8 +64,8 @@ static void describe(const struct scope *scope, struct target *target)
         !scope_admits_process(scope, &target->process))
         return;
     enum readiness readiness = target_examine(target);
-    if (scope_admits_name(scope, target->name) && scope_admits_runtime(scope, target->facts.runtime) &&
-        !process_has_exited(&target->process))
+    if (scope_admits_names(scope, target->name, target->workload) &&
+        scope_admits_runtime(scope, target->facts.runtime) && !process_has_exited(&target->process))
         target_announce(target, readiness == READY ? RECORD_ATTACH : RECORD_SKIP, clock_now_ns());
 }
 

@@ -42,8 +42,9 @@ static const struct option_row {
     enum action actions;
 } option_rows[] = {
     {"pid", 'p', true, ANY_ACTION},
-    {"cgroup", 'c', true, ACTION_TRACE | ACTION_LIST},
+    {"cgroup", 'c', true, ANY_ACTION},
     {"name", 'n', true, ANY_ACTION},
+    {"workload", 'w', true, ANY_ACTION},
     {"runtime", OPTION_RUNTIME, true, ACTION_TRACE | ACTION_LIST},
     {"duration", 'd', true, ACTION_TRACE},
     {"interval", 'i', true, ACTION_TRACE},
@@ -117,16 +118,17 @@ static bool take_pids(struct options *options, const char *text)
     return true;
 }
 
-static bool take_name(struct options *options, const char *pattern)
+static bool take_regex(struct options *options, const char *option, const char *pattern,
+                       const regex_t **filter)
 {
     regex_t *regex = arena_allocate(&options->arena, sizeof(*regex));
-    options->settings.scope.name = regex;
+    *filter = regex;
     int error = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
     if (!error)
         return true;
     char cause[128];
     regerror(error, regex, cause, sizeof(cause));
-    return log_error("--name: bad regex \"%s\": %s; use POSIX extended syntax", pattern, cause);
+    return log_error("--%s: bad regex \"%s\": %s; use POSIX extended syntax", option, pattern, cause);
 }
 
 static const char *runtime_names(struct arena *arena)
@@ -213,7 +215,9 @@ static bool take_option(struct options *options, const struct option_row *row, c
         options->cgroup = value;
         return *value || log_error("--cgroup: the path is empty; give a cgroup's path");
     case 'n':
-        return take_name(options, value);
+        return take_regex(options, row->name, value, &settings->scope.name);
+    case 'w':
+        return take_regex(options, row->name, value, &settings->scope.workload);
     case OPTION_RUNTIME:
         return take_runtimes(options, value);
     case 'd':
@@ -317,7 +321,7 @@ static bool take_action(struct parser *parser, struct options *options, char *co
     if (text_equals(word, "list")) {
         options->action = ACTION_LIST;
         return (parser->words.count == 1 && !rest) ||
-               log_error("list takes no arguments; choose with -p, -c or -n");
+               log_error("list takes no arguments; choose with -p, -c, -n or -w");
     }
     if (word)
         return log_error(

@@ -1,9 +1,9 @@
 // `gcpausesnoop report`: sends recordings through the same findings, totals and formats as a live trace.
 #include <errno.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/selection.h"
 #include "cli/shared.h"
 #include "findings/engine.h"
 #include "format/output_file.h"
@@ -15,6 +15,7 @@
 
 struct report {
     const struct trace_settings *settings;
+    struct selection selection;
     struct engine *engine;
     struct replay *replay;
     struct fleet *fleet;
@@ -29,11 +30,13 @@ struct report {
 static void on_record_read(void *context, const struct record *record)
 {
     struct report *report = context;
-    const struct scope *scope = &report->settings->scope;
     report->has_records = true;
-    if (!record->pid.known || (scope_admits_pid(scope, (pid_t)MIN(record->pid.value, INT_MAX)) &&
-                               scope_admits_name(scope, record->name)))
-        engine_add(report->engine, record);
+    selection_add(&report->selection, record);
+}
+
+static void look_for_findings(void *engine, const struct record *record)
+{
+    engine_add(engine, record);
 }
 
 // This comes after findings, so that a window has those that began before it.
@@ -93,9 +96,13 @@ int command_report(struct options *options)
     report.replay = replay_new(options->window, (struct record_sink){add_up_and_print, &report});
     report.engine =
         engine_new(options->settings.slow_ns, false, (struct record_sink){cut_to_window, report.replay});
+    report.selection = (struct selection){.scope = &options->settings.scope,
+                                          .cgroup = options->cgroup,
+                                          .next = {look_for_findings, report.engine}};
     bool all_read = true;
     for (char *const *file = options->files; *file; file++)
         all_read &= recording_read(*file, &(struct record_sink){on_record_read, &report});
+    selection_clear(&report.selection);
     engine_finish(report.engine);
     replay_finish(report.replay);
     fleet_finish(report.fleet, &(struct record_sink){print, &report});

@@ -147,6 +147,7 @@ static struct watched *watch(struct engine *engine, const struct record *first)
     process->about = record_of_type(RECORD_FINDING);
     process->about.host = arena_text(&process->about.arena, first->host);
     process->about.name = arena_text(&process->about.arena, first->name);
+    process->about.workload = arena_text(&process->about.arena, first->workload);
     process->about.pid = first->pid;
     process->about.time_us = first->time_us;
     process->health = health_new(first, trace->settings, (struct record_sink){on_worked_out, process});

@@ -144,6 +144,7 @@ static const struct shape listed_finding = OBJECT(struct finding,
     {"host", offsetof(struct finding, process.host), &text, false},
     {"pid", offsetof(struct finding, process.pid), &integer, false},
     {"name", offsetof(struct finding, process.name), &text, false},
+    {"workload", offsetof(struct finding, process.workload), &text, false},
     MEMBER(finding, time, &text, false),
     FINDING_FIELDS(OF_FINDING));
 
@@ -153,12 +154,19 @@ const struct field process_fields[] = {
     {0},
 };
 
+#define WORKLOAD MEMBER(record, workload, &text, false)
+
 #define PROCESS_FACTS(part) \
     IN(part, runtime, &text), \
     IN(part, runtime_version, &text), \
     IN(part, collector, &text), \
     IN(part, cgroup, &text), \
-    IN(part, container_id, &text)
+    IN(part, container_id, &text), \
+    IN(part, unit, &text), \
+    IN(part, container_name, &text), \
+    IN(part, pod, &text), \
+    IN(part, pod_namespace, &text), \
+    WORKLOAD
 
 #define COLLECTION(part) \
     IN(part, gc_id, &integer), \
@@ -181,6 +189,7 @@ const struct field process_fields[] = {
     IN(part, lost_events, &integer)
 
 static const struct field summary_fields[] = {
+    WORKLOAD,
     PAUSE_FIGURES(summary),
     IN(summary, heap_after_gc_bytes, &integer),
     IN(summary, heap_limit_bytes, &integer),
@@ -210,7 +219,8 @@ static const struct field summary_fields[] = {
 #define WHEREABOUTS(type) \
     {"host", offsetof(struct type, process.host), &text, true}, \
     {"pid", offsetof(struct type, process.pid), &integer, true}, \
-    {"name", offsetof(struct type, process.name), &text, false}
+    {"name", offsetof(struct type, process.name), &text, false}, \
+    {"workload", offsetof(struct type, process.workload), &text, false}
 #define OF_WORST_LOCK(member, shape, required) {#member, offsetof(struct worst_lock, lock.member), shape, required}
 
 static const struct shape worst_lock = OBJECT(struct worst_lock, WHEREABOUTS(worst_lock), LOCK_FIELDS(OF_WORST_LOCK));
@@ -224,6 +234,7 @@ static const struct shape worst_pause = OBJECT(struct worst_pause,
     MEMBER(worst_pause, text, &text, false));
 
 static const struct field rollup_fields[] = {
+    WORKLOAD,
     IN(rollup, hosts, &integer),
     IN(rollup, services, &integer),
     IN(rollup, processes, &integer),

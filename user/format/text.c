@@ -217,7 +217,7 @@ static void print_record(struct text_format *text, FILE *out, const struct recor
 static void note_finding(struct text_format *text, const struct record *record, int64_t began_us,
                          struct finding finding)
 {
-    finding.process = (struct process_label){record->host, record->pid, record->name};
+    finding.process = (struct process_label){record->host, record->pid, record->name, record->workload};
     finding_log_add(&text->findings, began_us, &finding);
 }
 

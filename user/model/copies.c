@@ -16,7 +16,7 @@ struct record opening_copy(const struct record *record)
     struct record copy = *record;
     struct attach *attach = &copy.attach;
     copy.arena = (struct arena){0};
-    OWN_TEXTS(&copy.arena, &copy.host, &copy.name);
+    OWN_TEXTS(&copy.arena, &copy.host, &copy.name, &copy.workload);
     if (record->type == RECORD_START) {
         OWN_TEXTS(&copy.arena, &copy.start.kernel, &copy.start.version);
         return copy;
@@ -26,7 +26,8 @@ struct record opening_copy(const struct record *record)
         return copy;
     }
     OWN_TEXTS(&copy.arena, &attach->runtime, &attach->runtime_version, &attach->collector, &attach->cgroup,
-              &attach->container_id);
+              &attach->container_id, &attach->unit, &attach->container_name, &attach->pod,
+              &attach->pod_namespace);
     attach->missing = missing_copy(&record->attach.missing, &copy.arena);
     attach->advice = (advice_list){0};
     list_for_each (advice, &record->attach.advice)
@@ -65,7 +66,8 @@ struct finding finding_copy(const struct finding *finding, struct arena *arena)
 {
     struct finding copy = *finding;
     OWN_TEXTS(arena, &copy.finding, &copy.finding_id, &copy.state, &copy.severity, &copy.text, &copy.cure,
-              &copy.lock, &copy.ended_by, &copy.time, &copy.process.host, &copy.process.name);
+              &copy.lock, &copy.ended_by, &copy.time, &copy.process.host, &copy.process.name,
+              &copy.process.workload);
     copy.threads = threads_copy(&finding->threads, arena);
     copy.waiter = thread_copy(finding->waiter, arena);
     return copy;

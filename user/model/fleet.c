@@ -19,6 +19,8 @@ struct host_name {
 // A service, or the fleet.
 struct group {
     const char *name;
+    const char *workload;
+    const char *key; // both of those
     int64_t began_us;
     struct rollup sums;
     int64_t counts[HISTOGRAM_POWERS];
@@ -73,7 +75,7 @@ static struct place *take_place(struct ranking *ranking, int64_t weight, size_t 
 static struct process_label process_label_of(const struct record *record, struct arena *arena)
 {
     return (struct process_label){arena_text(arena, record->host), record->pid,
-                                  arena_text(arena, record->name)};
+                                  arena_text(arena, record->name), arena_text(arena, record->workload)};
 }
 
 static void consider_pause(struct fleet *fleet, const struct record *record)
@@ -160,37 +162,42 @@ static void add_summary(struct fleet *fleet, struct group *group, const struct r
         unwatched_add(&sum->unwatched, each->feature, each->reason, &fleet->arena);
     list_for_each (finding, &part->findings) {
         struct finding located = *finding;
-        located.process = (struct process_label){record->host, record->pid, record->name};
+        located.process = (struct process_label){record->host, record->pid, record->name, record->workload};
         finding_log_add(&group->findings, finding_began_us(finding, record), &located);
     }
 }
 
-static struct group *service_named(struct fleet *fleet, const char *name)
+static struct group *service_of(struct fleet *fleet, const struct record *record)
 {
+    AUTO_ARENA struct arena arena = {0};
+    const char *name = record->name ? record->name : "", *workload = record->workload ? record->workload : "";
+    // With the length, no two pairs have the same key.
+    const char *key = arena_printf(&arena, "%s\t%s\t%zu", name, workload, strlen(name));
     struct group *service;
-    HASH_FIND_STR(fleet->services, name, service);
+    HASH_FIND_STR(fleet->services, key, service);
     if (service)
         return service;
     service = arena_allocate(&fleet->arena, sizeof(*service));
     service->name = arena_text(&fleet->arena, name);
+    service->workload = arena_text(&fleet->arena, record->workload);
+    service->key = arena_text(&fleet->arena, key);
     service->began_us = INT64_MAX;
-    HASH_ADD_STR(fleet->services, name, service);
+    HASH_ADD_STR(fleet->services, key, service);
     return service;
 }
 
 void fleet_add(struct fleet *fleet, const struct record *record)
 {
-    const char *name = record->name ? record->name : "";
     if (record->type == RECORD_START) {
         fleet->recordings += !record->start.repeated.value;
         note_host(fleet, &fleet->all, record);
     } else if (record->type == RECORD_PAUSE) {
         histogram_add(&fleet->all.pauses, record->pause.total_ns.value);
-        histogram_add(&service_named(fleet, name)->pauses, record->pause.total_ns.value);
+        histogram_add(&service_of(fleet, record)->pauses, record->pause.total_ns.value);
         consider_pause(fleet, record);
     } else if (record->type == RECORD_SUMMARY) {
         add_summary(fleet, &fleet->all, record);
-        add_summary(fleet, service_named(fleet, name), record);
+        add_summary(fleet, service_of(fleet, record), record);
         consider_locks(fleet, record);
     }
 }
@@ -201,6 +208,7 @@ static struct record roll_up(struct group *group, enum record_type type)
     record.host = FLEET_HOST;
     record.time_us = group->began_us;
     record.name = group->name && *group->name ? group->name : NULL;
+    record.workload = group->workload;
     record.rollup = group->sums;
     record.rollup.hosts = known(HASH_COUNT(group->hosts));
     struct summary *summary = &record.rollup.summary;
@@ -226,7 +234,7 @@ static int worst_first(const struct group *a, const struct group *b)
     if (order)
         return order;
     int64_t a_ns = a->sums.summary.total_ns.value, b_ns = b->sums.summary.total_ns.value;
-    return a_ns == b_ns ? strcmp(a->name, b->name) : a_ns < b_ns ? 1 : -1;
+    return a_ns == b_ns ? strcmp(a->key, b->key) : a_ns < b_ns ? 1 : -1;
 }
 
 static void send_rollups(struct fleet *fleet, const struct record_sink *sink)

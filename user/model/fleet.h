@@ -1,4 +1,5 @@
-// Adds up the processes of many recordings by service, which is by name, and over the whole fleet.
+// Adds up the processes of many recordings by service, which is a workload and a name, and over the whole
+// fleet.
 #pragma once
 
 #include "model/record.h"

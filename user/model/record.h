@@ -82,6 +82,10 @@ struct attach {
     const char *collector;
     const char *cgroup;
     const char *container_id;
+    const char *unit;
+    const char *container_name;
+    const char *pod;
+    const char *pod_namespace;
     optional heap_limit_bytes;
     missing_list missing;
     advice_list advice;
@@ -346,6 +350,7 @@ struct process_label {
     const char *host;
     optional pid;
     const char *name;
+    const char *workload;
 };
 
 #define FINDING_OPEN "open"
@@ -462,6 +467,8 @@ struct record {
     const char *host;
     optional pid;
     const char *name;
+    // What its operators call the process, or NULL. Any record may have it; schema.c writes it for a few.
+    const char *workload;
     bool repeats_evidence; // of a finding that is open; not written out
     union {
         struct start start;

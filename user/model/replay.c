@@ -105,6 +105,7 @@ static struct record record_about(const struct history *history, enum record_typ
     record.host = history->attach.host;
     record.pid = history->attach.pid;
     record.name = history->attach.name;
+    record.workload = history->attach.workload;
     record.time_us = time_us;
     return record;
 }
@@ -238,6 +239,7 @@ static struct history *open_history(struct host *host, const struct record *firs
     attach.host = first->host;
     attach.pid = first->pid;
     attach.name = first->name;
+    attach.workload = first->workload;
     attach.time_us = first->time_us;
     struct history *history = allocate_zeroed(sizeof(*history));
     history->pid = first->pid.value;

@@ -9,6 +9,7 @@
 struct account {
     char *host;
     char *name;
+    const char *workload;
     int64_t pid;
     bool summarized;
     bool has_pauses; // a process with no known runtime has none to count
@@ -53,6 +54,7 @@ static struct account *account_for(struct summarizer *summarizer, const struct r
     account = allocate_zeroed(sizeof(*account));
     account->host = must(strdup(first->host));
     account->name = first->name ? must(strdup(first->name)) : NULL;
+    account->workload = arena_text(&account->arena, first->workload);
     account->pid = first->pid.value;
     account->has_pauses = first->type != RECORD_ATTACH || !text_equals(first->attach.runtime, "native");
     account->attached_us = account->interval_began_us = first->time_us;
@@ -75,6 +77,7 @@ static void send_totals(const struct summarizer *summarizer, const struct accoun
         .host = account->host,
         .pid = known(account->pid),
         .name = account->name,
+        .workload = account->workload,
         .summary.traced_ns = known(whole ? traced_ns : traced_ns - account->traced_before_interval_ns),
     };
     record.summary.heap_limit_bytes = account->heap_limit_bytes;

@@ -12,6 +12,7 @@
 
 #define CONTAINER_ID_LENGTH 64
 #define MAX_DEPTH 64
+#define MOUNT_POINT "/sys/fs/cgroup"
 
 // Docker, containerd, CRI-O and Podman all put 64 hex digits in the path. The last is the innermost.
 static const char *find_container_id(const char *path, struct arena *arena)
@@ -72,6 +73,40 @@ cgroup_directories cgroup_resolve(const char *path, struct arena *arena)
     if (mounts)
         endmntent(mounts);
     return directories;
+}
+
+static bool is_at_or_below(const char *path, const char *ancestor)
+{
+    path += strspn(path, "/");
+    ancestor += strspn(ancestor, "/");
+    size_t length = strlen(ancestor);
+    while (length && ancestor[length - 1] == '/')
+        length--;
+    return !length || (strncmp(path, ancestor, length) == 0 && (!path[length] || path[length] == '/'));
+}
+
+// With v1, each has a directory of its own under MOUNT_POINT, as in "cpu,cpuacct".
+static bool starts_with_hierarchy(const char *path)
+{
+    static const char *const names[] = {"blkio",   "cpu",    "cpuacct", "cpuset",  "devices", "freezer",
+                                        "hugetlb", "memory", "pids",    "systemd", "unified"};
+    size_t length = strcspn(path, ",/");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strlen(names[i]) == length && text_starts_with(path, names[i]))
+            return true;
+    return false;
+}
+
+bool cgroup_path_is_within(const char *path, const char *wanted)
+{
+    if (!path)
+        return false;
+    if (!text_starts_with(wanted, MOUNT_POINT) || !is_at_or_below(wanted, MOUNT_POINT))
+        return is_at_or_below(path, wanted);
+    wanted += strlen(MOUNT_POINT);
+    wanted += strspn(wanted, "/");
+    return is_at_or_below(path, wanted) ||
+           (starts_with_hierarchy(wanted) && is_at_or_below(path, wanted + strcspn(wanted, "/")));
 }
 
 static bool lists_pid(int directory_fd, pid_t pid)

@@ -15,5 +15,8 @@ struct cgroup_identity cgroup_parse(const char *text, struct arena *arena);
 typedef LIST_OF(const char *) cgroup_directories;
 cgroup_directories cgroup_resolve(const char *path, struct arena *arena);
 
+// Whether a recorded path is what the user's path means, or below that. It may be from another host.
+bool cgroup_path_is_within(const char *path, const char *wanted);
+
 // Whether the process is in that cgroup or below it.
 bool cgroup_holds(const char *directory, pid_t pid);

@@ -37,9 +37,14 @@ bool scope_admits_process(const struct scope *scope, const struct process *proce
     return !scope->cgroups.count;
 }
 
-bool scope_admits_name(const struct scope *scope, const char *name)
+static bool passes(const regex_t *filter, const char *text)
 {
-    return !scope->name || (name && regexec(scope->name, name, 0, NULL, 0) == 0);
+    return !filter || (text && regexec(filter, text, 0, NULL, 0) == 0);
+}
+
+bool scope_admits_names(const struct scope *scope, const char *name, const char *workload)
+{
+    return passes(scope->name, name) && passes(scope->workload, workload);
 }
 
 bool scope_admits_runtime(const struct scope *scope, const char *runtime)
@@ -52,6 +57,6 @@ bool scope_admits_runtime(const struct scope *scope, const char *runtime)
 
 bool scope_may_reject(const struct scope *scope)
 {
-    return !scope->pids.count &&
-           (scope->name || scope->cgroups.count || scope->runtimes.count || scope->only_descendants);
+    return !scope->pids.count && (scope->name || scope->workload || scope->cgroups.count ||
+                                  scope->runtimes.count || scope->only_descendants);
 }

@@ -9,6 +9,7 @@ struct scope {
     pid_list pids;
     cgroup_directories cgroups;
     const regex_t *name;
+    const regex_t *workload;
     LIST_OF(const char *) runtimes;
     bool only_descendants; // of this program
 };
@@ -17,7 +18,7 @@ bool scope_admits_pid(const struct scope *scope, pid_t pid);
 
 // By cgroup and ancestry.
 bool scope_admits_process(const struct scope *scope, const struct process *process);
-bool scope_admits_name(const struct scope *scope, const char *name);
+bool scope_admits_names(const struct scope *scope, const char *name, const char *workload);
 bool scope_admits_runtime(const struct scope *scope, const char *runtime);
 
 // Whether a process that was not asked for can be found, and then turned away.

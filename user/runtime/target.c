@@ -166,6 +166,7 @@ struct record target_record(const struct target *target, enum record_type type, 
     record.host = target->host;
     record.pid = known(target->process.pid);
     record.name = target->name;
+    record.workload = target->workload;
     return record;
 }
 

@@ -21,6 +21,7 @@ struct target {
     struct elf_image library;
     uint64_t bias; // added to the library's addresses, it gives the process's
 
+    const char *workload;
     const char *name;
     struct attach facts;
     const char *skip_reason;

@@ -175,7 +175,7 @@ static void analyse(struct process_worker *worker)
 static bool is_wanted(const struct process_worker *worker)
 {
     const struct scope *scope = &worker->context->settings->scope;
-    return scope_admits_name(scope, worker->target.name) &&
+    return scope_admits_names(scope, worker->target.name, worker->target.workload) &&
            scope_admits_runtime(scope, worker->target.facts.runtime);
 }
 
