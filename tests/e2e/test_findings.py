@@ -159,7 +159,7 @@ def test_pauses_alone_give_a_long_pause_a_quota_and_a_death(stage, runtime):
     program.begin("churn 1000000" if isinstance(runtime, jdks.Jdk) else "leak")
     tracer.wait_for("finding", finding="long_pause")
     with disturb.quota(group, 10, 100):
-        tracer.wait_for("finding", finding="cpu_throttled")
+        assert tracer.wait_for("finding", finding="cpu_throttled")["cost_ns"] > 0
     program.kill()
     tracer.finish()
     assert names(tracer.only("summary"))[0] == "killed"

@@ -282,7 +282,7 @@ static size_t smooth(const struct floors *floors, struct floor points[TREND_POIN
 static double time_to_fill_us(const struct heap *heap, const struct floor *from, const struct floor *to)
 {
     int64_t third_us = from->time_us + (to->time_us - from->time_us) / 3;
-    while (from[1].time_us <= third_us)
+    while (from + 1 < to && from[1].time_us <= third_us)
         from++;
     return (double)MAX(heap->limit_bytes.value - to->bytes, 0) / (double)MAX(to->bytes - from->bytes, 1) *
            (double)(to->time_us - from->time_us);
@@ -290,7 +290,7 @@ static double time_to_fill_us(const struct heap *heap, const struct floor *from,
 
 static bool find_trend(const struct heap *heap, const struct floors *floors, struct trend *trend)
 {
-    struct floor points[TREND_POINTS];
+    struct floor points[TREND_POINTS] = {0};
     size_t count = smooth(floors, points);
     if (!count)
         return false;

@@ -223,6 +223,8 @@ static void settle(struct problem *problem, const struct event *event, const str
         gap_us > 3 * LONGEST_GAP_US ? 0 : MIN(MAX(problem->longest_gap_us, gap_us), LONGEST_GAP_US);
     problem->last_us = MAX(problem->last_us, event->to_us);
     problem->cost_ns = MAX(problem->cost_ns, whole_number(problem->total.ns + (double)problem->going.ns));
+    // A throttled pause leaves its time to the `throttle` record, which is yet to come.
+    problem->cost_ns = MAX(problem->cost_ns, charge->max_ns);
     note_severity(problem);
 }
 
