@@ -295,6 +295,16 @@ TEST(a_stall_gives_way_to_what_its_pause_turns_out_to_be)
     assert_contains(scene.json, "\"ended_by\":\"explicit_gc\"");
 }
 
+TEST(a_starved_request_does_not_make_its_starvation_flicker)
+{
+    SCENE(scene);
+    send(&scene, 0, "stall", "'what':'pause','elapsed_ns':1000000000,'why':{'verdict':'cpu_contended'}");
+    pause_with(&scene, 0, 1400,
+               "'kind':'full','cause':'System.gc()','why':{'verdict':'cpu_contended',"
+               "'parts_ns':{'cpu_contended':1100000000,'gc_work':300000000}}");
+    assert_string_equal(story_until(&scene, 2000), "+cpu_contended+explicit_gc");
+}
+
 TEST(a_crowd_behind_a_holder_that_lost_its_cpu_is_no_finding)
 {
     SCENE(scene);

@@ -132,7 +132,7 @@ static void forget(struct engine *engine, struct watched *process, const struct 
         extend_recorded(process);
     close_process(process, detach);
     process_table_take(&engine->table, process->about.host, process->about.pid.value);
-    DL_DELETE(engine->processes, process);
+    DL_DELETE(engine->processes, process); // NOLINT(clang-analyzer-core.NullDereference): misreads utlist
     health_free(process->health);
     finding_log_clear(&process->log);
     record_free(&process->about);

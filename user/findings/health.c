@@ -204,15 +204,15 @@ static struct problem *problem_for(struct health *health, const struct rule *rul
     return problem;
 }
 
-static void judge(struct health *health, struct problem *problem, const struct charge *charge)
+static void judge(struct health *health, struct problem *problem)
 {
     int64_t now_us = health->context.now_us;
     if (problem->standing == QUIET) {
         problem->standing = HELD;
         problem->held_since_us = now_us;
-        problem->held_until_us = now_us + charge->delay_us;
+        problem->held_until_us = now_us + problem->in_hand.delay_us;
     }
-    if (problem->standing == HELD && !charge->delay_us)
+    if (problem->standing == HELD && !problem->in_hand.delay_us)
         problem->held_until_us = 0;
     if (problem->standing == EXPLAINED ||
         (problem->standing == HELD && (release_us(health, problem) <= now_us || cause_of(health, problem)))) {
@@ -237,8 +237,7 @@ static bool has_shown_enough(struct problem *problem, const struct event *event)
     return !is_news;
 }
 
-// Returns whether the event only repeats what a finding has said.
-static bool apply(struct health *health, const struct rule *rule, const struct event *event)
+static void apply(struct health *health, const struct rule *rule, const struct event *event)
 {
     AUTO_ARENA struct arena arena = {0};
     struct charge charge = {.ns = event->ns,
@@ -250,11 +249,18 @@ static bool apply(struct health *health, const struct rule *rule, const struct e
                                   ? problem_for(health, rule, event, &charge)
                                   : NULL;
     if (!problem)
-        return false;
-    if (problem_charge(problem, &health->context, event, &charge))
-        judge(health, problem, &charge);
+        return;
+    problem->in_hand.is_evidence = true;
+    problem->in_hand.is_much = problem_charge(problem, &health->context, event, &charge);
+    problem->in_hand.delay_us = charge.delay_us;
+}
+
+// Whether the event only repeats what a finding has said.
+static bool is_repeated_by(struct problem *problem, const struct event *event)
+{
+    const struct rule *rule = problem->rule;
     // A pause that was hardly touched by a verdict is not its evidence.
-    if (rule->verdict && event->verdict != rule->verdict)
+    if (!problem->in_hand.is_evidence || (rule->verdict && event->verdict != rule->verdict))
         return false;
     if (problem->standing == EXPLAINED)
         return rule->is_about_a_lock;
@@ -329,29 +335,24 @@ static void note_endings(struct health *health, const struct event *event)
         problem->going.ns = 0;
         if (event->sort == SORT_PAUSE) // its own record replaces the stall's estimate
             problem->cost_ns = whole_number(problem->total.ns);
-        problem->awaits_record = event->sort == SORT_PAUSE;
+        problem->in_hand.ends_stall = event->sort == SORT_PAUSE;
     }
 }
 
 // A stall is judged on a glimpse. If its pause turns out to be another finding's, it gives way to that.
-static void hand_over_stalls(struct health *health, const struct event *event)
+static void hand_over_stall(struct health *health, struct problem *problem, const struct event *event)
 {
-    for (struct problem *problem = health->problems; problem; problem = problem->next) {
-        if (!problem->awaits_record)
-            continue;
-        problem->awaits_record = false;
-        problem->cost_ns = MAX(problem->cost_ns, whole_number(problem->total.ns + problem->trailing.ns));
-        if (problem->standing != OPEN || problem->total.count >= 0.5)
-            continue;
-        for (const struct problem *other = health->problems; other; other = other->next)
-            if (other != problem && other->standing == OPEN && other->rule->stops_all &&
-                other->last_us >= event->to_us && other->total.count >= 0.5)
-                absorb(health, other, problem);
-        if (problem->standing == OPEN)
-            problem->cost_ns = MAX(problem->cost_ns, problem->said_cost_ns);
-        else
-            problem->standing = QUIET;
-    }
+    problem->cost_ns = MAX(problem->cost_ns, whole_number(problem->total.ns + problem->trailing.ns));
+    if (problem->standing != OPEN || problem->total.count >= 0.5)
+        return;
+    for (const struct problem *other = health->problems; other; other = other->next)
+        if (other != problem && other->standing == OPEN && other->rule->stops_all &&
+            other->last_us >= event->to_us && other->total.count >= 0.5)
+            absorb(health, other, problem);
+    if (problem->standing == OPEN)
+        problem->cost_ns = MAX(problem->cost_ns, problem->said_cost_ns);
+    else
+        problem->standing = QUIET;
 }
 
 static void start_afresh(struct health *health)
@@ -378,10 +379,20 @@ bool health_add(struct health *health, const struct record *record)
                                ? event.from_us
                                : MAX(event.from_us, event.to_us - US_PER_S));
     note_context(&health->context, &event);
-    bool repeats = false;
+    // All are charged before any is judged, because a cause is told from a symptom by their costs.
     for (size_t i = 0; i < rule_count; i++)
-        repeats |= apply(health, &rules[i], &event);
-    hand_over_stalls(health, &event);
+        apply(health, &rules[i], &event);
+    bool repeats = false;
+    for (struct problem *problem = health->problems; problem; problem = problem->next) {
+        if (problem->in_hand.is_much)
+            judge(health, problem);
+        repeats |= is_repeated_by(problem, &event);
+    }
+    for (struct problem *problem = health->problems; problem; problem = problem->next) {
+        if (problem->in_hand.ends_stall)
+            hand_over_stall(health, problem, &event);
+        problem->in_hand = (struct in_hand){0};
+    }
     if (event.sort == SORT_MEMORY_WAIT && !event.is_going)
         health->context.stalled_until_us = MAX(health->context.stalled_until_us, event.to_us);
     health_advance(health, event.to_us);

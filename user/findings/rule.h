@@ -119,8 +119,13 @@ struct problem {
     } going;
     int64_t cost_ns, said_cost_ns;
     bool is_critical, is_ongoing;
-    bool awaits_record; // the event in hand is the pause that its stall was about
-    unsigned symptoms;  // a bit for each kind that it has explained
+    // What the event in hand is to it.
+    struct in_hand {
+        bool is_evidence, is_much;
+        bool ends_stall;
+        int64_t delay_us;
+    } in_hand;
+    unsigned symptoms; // a bit for each kind that it has explained
     int64_t shown_count, shown_max_ns;
     struct problem *next;
 };

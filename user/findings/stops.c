@@ -134,7 +134,9 @@ bool weigh_request(const struct rule *rule, const struct context *context, const
         return false;
     charge->ns = event->sort == SORT_PAUSE ? event_own_ns(event) + event->parts.ns[VERDICT_CPU_CONTENDED] : 0;
     charge->max_ns = charge->ns = MIN(charge->ns, event->ns);
-    charge->is_decisive = charge->ns >= context->slow_ns;
+    // If it was slow only because it was held up, that has its own finding.
+    charge->is_decisive = (verdict_is_outside(event->verdict) ? MIN(event_own_ns(event), charge->ns)
+                                                              : charge->ns) >= context->slow_ns;
     // What is usual in small numbers befalls any thread now and then.
     bool is_usual = event->meaning.too_many > event->meaning.too_many_alike;
     charge->culprit = is_usual && !context->repeats_last_request ? NULL : event->requester;
