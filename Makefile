@@ -13,7 +13,7 @@ PAGE_SOURCE := user/format/html/page
 PAGE_SCRIPTS := $(patsubst %,$(PAGE_SOURCE)/%.js,units dom model charts details findings plot timeline process overview main)
 PAGE := $(BUILD)/page.html
 
-PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_extra libevent_pthreads
+PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_extra libevent_pthreads ncursesw
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 C_OPTIONS := -std=gnu11 -fno-strict-aliasing -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
 	-DPAGE_FILE='"$(PAGE)"' -Iuser -I. $(addprefix -I,$(wildcard user/arch/$(ARCH) user/runtimes/*/$(ARCH))) \

@@ -63,14 +63,16 @@ def check_source(layers: Layers, path: Path) -> Iterator[str]:
 
 
 def symbols(objects: Path, source: Path, option: str) -> list[str]:
-    command = ["nm", "--extern-only", "--format=just-symbols", option, str(objects / source.with_suffix(".o"))]
+    path = objects / source.with_suffix(".o")
+    command = ["nm", "--extern-only", "--format=just-symbols", option, str(path)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()
 
 
 def check_calls(layers: Layers, objects: Path, sources: list[Path]) -> Iterator[str]:
     """The objects also show what came through another header."""
     homes = {name: source for source in sources for name in symbols(objects, source, "--defined-only")}
-    calls = {source: {name: homes[name] for name in symbols(objects, source, "--undefined-only") if name in homes}
+    calls = {source: {name: homes[name] for name in symbols(objects, source, "--undefined-only")
+                      if name in homes}
              for source in sources}
     for source, called in calls.items():
         for name, home in called.items():

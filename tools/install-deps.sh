@@ -4,7 +4,7 @@ set -eu
 
 BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev libdw-dev zlib1g-dev
     libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev
-    libcapstone-dev"
+    libcapstone-dev libncurses-dev"
 HARNESS_PACKAGES="python3 binutils mount util-linux
     liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java libdisruptor-java libhikaricp-java libh2-java"
 DEB_PACKAGES="scdoc dpkg-dev"
@@ -12,7 +12,7 @@ BENCH_PACKAGES="bpftrace libbpf-tools time"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy
     prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp
     systemd iproute2 procps libclang-rt-dev eslint node-typescript
-    musl-tools patchelf e2fsprogs
+    tmux musl-tools patchelf e2fsprogs
     libjetty9-java libtomcat10-java libtomcat10-embed-java wrk lintian man-db bash-completion git qemu-system-x86 busybox-static"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/shared.h"
+#include "top/screen.h"
 #include "util/log.h"
 
 static int command_trace(struct options *options)
@@ -11,9 +12,11 @@ static int command_trace(struct options *options)
     // Left to itself, glibc gives each target's thread a heap, and keeps the megabytes of a symbol table.
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
-    if (!cli_prepare_scope(options))
+    struct format *format =
+        options->action == ACTION_TOP ? screen_format_new() : cli_output_format(options, true);
+    if (!format || !cli_prepare_scope(options))
         return EXIT_FAILURE;
-    return tracer_run(&options->settings, cli_output_format(options, true));
+    return tracer_run(&options->settings, format);
 }
 
 int main(int argc, char *argv[])
@@ -26,11 +29,14 @@ int main(int argc, char *argv[])
     signal(SIGPIPE, SIG_IGN);
     switch (options.action) {
     case ACTION_TRACE:
+    case ACTION_TOP:
         return command_trace(&options);
     case ACTION_LIST:
         return command_list(&options);
     case ACTION_REPORT:
         return command_report(&options);
+    case ACTION_DIFF:
+        return command_diff(&options);
     case ACTION_VERSION:
         return command_version();
     default:

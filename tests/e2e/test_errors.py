@@ -40,7 +40,11 @@ def assert_fails(tracer, status, mentioning):
     ("-o -", "--json"),
     ("--append", "-o"),
     ("report --format pdf x", "pdf"),
-    ("report --since 14:03 x", "RFC 3339"),
+    ("report --since soon x", "is not a time"),
+    ("report --at 01/02/2026 x", "ambiguous"),
+    ("report --at 2026-01-02 --since 2026-01-01 x", "--at"),
+    ("diff x", "BEFORE and AFTER"),
+    ("top --json", "does not apply"),
     ("report --since 2026-01-02T00:00:00Z --until 2026-01-01T00:00:00Z x", "later"),
 ])
 def test_wrong_usage(stage, host, arguments, mentioning):

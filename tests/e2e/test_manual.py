@@ -72,10 +72,10 @@ def test_man_page_describes_the_options_of_help(stage, options):
 
 
 def test_completion_offers_the_options_of_help(options):
-    assert offers("-") | offers("list", "-") | offers("report", "-") == options
+    assert offers("-") | offers("list", "-") | offers("report", "-") | offers("diff", "-") == options
 
 
-@pytest.mark.parametrize("command", ["", "list", "report"])
+@pytest.mark.parametrize("command", ["", "top", "list", "report", "diff"])
 def test_completion_offers_an_option_where_the_program_takes_it(stage, options, command):
     values = {"--runtime": "jvm", "--lock-probe": "sched", "--format": "text", "--pid": "1", "--listen": "0",
               "--output": "/dev/null", "--since": "2026-01-01T00:00:00Z", "--until": "2026-01-02T00:00:00Z"}
@@ -84,7 +84,8 @@ def test_completion_offers_an_option_where_the_program_takes_it(stage, options, 
         takes_value = re.search(rf"^ +(-\w, )?{option} [A-Z[]", help_text, re.MULTILINE)
         words = [*command.split(), option, *[values.get(option, "1s")] * bool(takes_value)]
         # Without root, and with no recording to read, it gets no further than its arguments.
-        tracer = stage.tracer(*words, *["absent"] * (command == "report"), **stage.as_nobody())
+        files = ["absent"] * {"report": 1, "diff": 2}.get(command, 0)
+        tracer = stage.tracer(*words, *files, **stage.as_nobody())
         tracer.wait()
         assert ("does not apply" not in tracer.stderr.text) == (option in offered), tracer
         assert ("--help" in offers(*command.split(), option, "--hel")) == (not takes_value), option

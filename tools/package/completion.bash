@@ -2,12 +2,17 @@
 # shellcheck shell=bash
 
 _gcpausesnoop_options() {
-    echo -p --pid -c --cgroup -n --name -w --workload --json -v --verbose -V --version -h --help
-    [[ $1 == report ]] || echo --runtime
-    [[ $1 == list ]] || echo --slow --check --details --min --phases -q --quiet -o --output
+    echo -p --pid -c --cgroup -n --name -w --workload -v --verbose -V --version -h --help
+    [[ $1 == top ]] || echo --json
+    [[ $1 == list ]] || echo --slow --check
+    [[ $1 =~ trace|top|list ]] && echo --runtime
+    [[ $1 =~ trace|top ]] && echo -d --duration --stall --stall-cycle --no-locks --lock-probe --append --listen
+    [[ $1 =~ report|diff ]] && echo --since --until --at
     case $1 in
-    report) echo --format --since --until ;;
-    trace) echo -d --duration -i --interval --stall --stall-cycle --no-locks --lock-probe --append --listen ;;
+    trace) echo --details --min --phases -q --quiet -o --output -i --interval ;;
+    report) echo --details --min --phases -q --quiet -o --output --format ;;
+    top) echo -o --output ;;
+    diff) echo --details ;;
     esac
 }
 
@@ -33,7 +38,7 @@ _gcpausesnoop_offer_times() {
 
 _gcpausesnoop_takes_value() {
     [[ $1 =~ ^-[pcnwdio]$ || $1 =~ ^--(pid|cgroup|name|workload|runtime|duration|interval|min|slow|stall|stall-cycle)$ ||
-        $1 =~ ^--(lock-probe|output|listen|format|since|until)$ ]]
+        $1 =~ ^--(lock-probe|output|listen|format|since|until|at)$ ]]
 }
 
 _gcpausesnoop_offer_value() {
@@ -75,20 +80,20 @@ _gcpausesnoop() {
         fi
         option=${COMP_WORDS[i]}
         case $action,$option in
-        trace,list | trace,report) action=$option ;;
+        trace,top | trace,list | trace,report | trace,diff) action=$option ;;
         trace,--) _gcpausesnoop_offer_command $((i + 1)) "$current"; return ;;
-        report,--) _gcpausesnoop_offer_paths -f -- "$current"; return ;;
+        report,-- | diff,--) _gcpausesnoop_offer_paths -f -- "$current"; return ;;
         esac
     done
 
     if _gcpausesnoop_takes_value "$option"; then
         _gcpausesnoop_offer_value "$option" "$current"
-    elif [[ $current == -* || $action == list ]]; then
+    elif [[ $current == -* || $action =~ list|top ]]; then
         _gcpausesnoop_offer -W "$(_gcpausesnoop_options "$action")" -- "$current"
-    elif [[ $action == report ]]; then
+    elif [[ $action =~ report|diff ]]; then
         _gcpausesnoop_offer_paths -f -- "$current"
     else
-        _gcpausesnoop_offer -W "list report" -- "$current"
+        _gcpausesnoop_offer -W "top list report diff" -- "$current"
     fi
 }
 

@@ -8,8 +8,11 @@ gcpausesnoop - trace the pauses and contended locks of JVM and .NET processes
 
 *gcpausesnoop* [_OPTIONS_]++
 *gcpausesnoop* [_OPTIONS_] *--* _COMMAND_...++
+*gcpausesnoop top* [_OPTIONS_]++
 *gcpausesnoop list* [*--json*]++
-*gcpausesnoop report* [_OPTIONS_] _FILE_...
+*gcpausesnoop report* [_OPTIONS_] _FILE_...++
+*gcpausesnoop diff* [_OPTIONS_] _BEFORE_ _AFTER_++
+*gcpausesnoop diff* [_OPTIONS_] *--at* _T_ _FILE_...
 
 # DESCRIPTION
 
@@ -28,11 +31,19 @@ Data goes to standard output, and messages to standard error.
 *--* _COMMAND_...
 	Run _COMMAND_ as the user who called *sudo*(8), and trace it and its descendants.
 
+*top*
+	Show a live table of processes, worst first. The arrow keys choose a row, Enter opens its findings and
+	stacks, *s* sorts by the next column, *r* reverses, */* filters, and *q* quits.
+
 *list*
 	Show which processes can be traced, and why the rest cannot. It traces none of them.
 
 *report* _FILE_...
 	Read recordings made with *-o*, plain or gzipped; *-* is standard input. It needs no privileges.
+
+*diff* _BEFORE_ _AFTER_
+	Say what changed for each service: new findings, those that have gone, and rates. Each side is a recording,
+	a directory of them, or a pattern in quotes. With *--check*, only new findings count.
 
 # OPTIONS
 
@@ -140,15 +151,22 @@ repeated each time that the elapsed time has doubled.
 ## Reports
 
 *report* also takes *-p*, *-c*, *-n*, *-w*, *--slow*, *--check*, *--min*, *--phases*, *--details*, *-q* and *-o*.
+*diff* takes the filters, *--slow*, *--check*, *--details*, *--json* and the three times below.
+
+_T_ is like 2026-03-01, 2026-03-01 14:03, 14:03:05.120, @1772373780 or 10m ago. It is local time unless it ends
+in Z or an offset.
 
 *--format* _FORMAT_
 	One of *text*, *json*, *html*, *trace* (for Perfetto) and *folded* (for flame graphs).
 
 *--since* _T_
-	Only from this time on. _T_ is in RFC 3339 format, such as 2026-03-01T14:03:00Z.
+	Only from this time on.
 
 *--until* _T_
 	Only before this time.
+
+*--at* _T_
+	With *report*, what was going on at that moment. With *diff*, compare the time before it with the time after.
 
 # SIGNALS
 

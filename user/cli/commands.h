@@ -5,5 +5,6 @@
 
 int command_list(struct options *options);
 int command_report(struct options *options);
+int command_diff(struct options *options);
 int command_help(void);
 int command_version(void);

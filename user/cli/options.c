@@ -9,12 +9,13 @@
 #include "output/http.h"
 #include "runtime/runtime.h"
 #include "util/log.h"
-#include "util/timestamp.h"
 
 #define DIGITS "0123456789"
 #define MAX_TIME_NS (NS_PER_S * 3600 * 24 * 365 * 100)
 #define MIN_INTERVAL_NS (10 * NS_PER_MS)
-#define ANY_ACTION (ACTION_TRACE | ACTION_LIST | ACTION_REPORT)
+#define LIVE (ACTION_TRACE | ACTION_TOP)
+#define RECORDED (ACTION_REPORT | ACTION_DIFF)
+#define ANY_ACTION (LIVE | RECORDED | ACTION_LIST)
 
 enum {
     OPTION_MIN = UCHAR_MAX + 1,
@@ -33,6 +34,7 @@ enum {
     OPTION_LISTEN,
     OPTION_SINCE,
     OPTION_UNTIL,
+    OPTION_AT,
 };
 
 static const struct option_row {
@@ -45,25 +47,26 @@ static const struct option_row {
     {"cgroup", 'c', true, ANY_ACTION},
     {"name", 'n', true, ANY_ACTION},
     {"workload", 'w', true, ANY_ACTION},
-    {"runtime", OPTION_RUNTIME, true, ACTION_TRACE | ACTION_LIST},
-    {"duration", 'd', true, ACTION_TRACE},
+    {"runtime", OPTION_RUNTIME, true, LIVE | ACTION_LIST},
+    {"duration", 'd', true, LIVE},
     {"interval", 'i', true, ACTION_TRACE},
     {"min", OPTION_MIN, true, ACTION_TRACE | ACTION_REPORT},
     {"phases", OPTION_PHASES, false, ACTION_TRACE | ACTION_REPORT},
-    {"details", OPTION_DETAILS, false, ACTION_TRACE | ACTION_REPORT},
-    {"slow", OPTION_SLOW, true, ACTION_TRACE | ACTION_REPORT},
-    {"check", OPTION_CHECK, false, ACTION_TRACE | ACTION_REPORT},
-    {"stall", OPTION_STALL, true, ACTION_TRACE},
-    {"stall-cycle", OPTION_STALL_CYCLE, true, ACTION_TRACE},
-    {"no-locks", OPTION_NO_LOCKS, false, ACTION_TRACE},
-    {"lock-probe", OPTION_LOCK_PROBE, true, ACTION_TRACE},
-    {"json", OPTION_JSON, false, ANY_ACTION},
+    {"details", OPTION_DETAILS, false, ACTION_TRACE | RECORDED},
+    {"slow", OPTION_SLOW, true, LIVE | RECORDED},
+    {"check", OPTION_CHECK, false, LIVE | RECORDED},
+    {"stall", OPTION_STALL, true, LIVE},
+    {"stall-cycle", OPTION_STALL_CYCLE, true, LIVE},
+    {"no-locks", OPTION_NO_LOCKS, false, LIVE},
+    {"lock-probe", OPTION_LOCK_PROBE, true, LIVE},
+    {"json", OPTION_JSON, false, ANY_ACTION & ~ACTION_TOP},
     {"format", OPTION_FORMAT, true, ACTION_REPORT},
-    {"output", 'o', true, ACTION_TRACE | ACTION_REPORT},
-    {"append", OPTION_APPEND, false, ACTION_TRACE},
-    {"listen", OPTION_LISTEN, true, ACTION_TRACE},
-    {"since", OPTION_SINCE, true, ACTION_REPORT},
-    {"until", OPTION_UNTIL, true, ACTION_REPORT},
+    {"output", 'o', true, LIVE | ACTION_REPORT},
+    {"append", OPTION_APPEND, false, LIVE},
+    {"listen", OPTION_LISTEN, true, LIVE},
+    {"since", OPTION_SINCE, true, RECORDED},
+    {"until", OPTION_UNTIL, true, RECORDED},
+    {"at", OPTION_AT, true, RECORDED},
     {"quiet", 'q', false, ACTION_TRACE | ACTION_REPORT},
     {"verbose", 'v', false, ANY_ACTION},
     {"version", 'V', false, ANY_ACTION},
@@ -252,10 +255,11 @@ static bool take_option(struct options *options, const struct option_row *row, c
                log_error("--listen: \"%s\" is not [ADDR:]PORT; give 9747, 0.0.0.0:9747 or [::1]:9747", value);
     case OPTION_SINCE:
     case OPTION_UNTIL:
-        return timestamp_parse(value, row->key == OPTION_SINCE ? &options->window.since_us
-                                                               : &options->window.until_us) ||
-               log_error("--%s: \"%s\" is not an RFC 3339 time; give one like 2026-03-01T14:03:00Z",
-                         row->name, value);
+    case OPTION_AT:
+        *(row->key == OPTION_AT      ? &options->at
+          : row->key == OPTION_SINCE ? &options->since
+                                     : &options->until) = value;
+        return true;
     default:
         take_switch(options, row->key);
         return true;
@@ -306,26 +310,39 @@ static bool take_options(struct parser *parser, struct options *options, int arg
     return true;
 }
 
+static bool take_files(struct parser *parser, struct options *options, char *const *rest)
+{
+    text_list *files = &options->files;
+    for (size_t i = 1; i < parser->words.count; i++)
+        *list_append(&options->arena, files) = parser->words.items[i];
+    for (; rest && *rest; rest++)
+        *list_append(&options->arena, files) = *rest;
+    if (options->action == ACTION_REPORT && options->at && (options->since || options->until))
+        return log_error("--at cannot be used with --since or --until; give a moment or a window");
+    if (options->action == ACTION_DIFF && !options->at)
+        return files->count == 2 || log_error("diff needs BEFORE and AFTER, each a file, a directory or a "
+                                              "pattern in quotes; or give --at TIME and any files");
+    return files->count ||
+           log_error("%s needs a file to read; \"-\" is standard input", parser->words.items[0]);
+}
+
 // `rest` is what follows "--", if that was given.
 static bool take_action(struct parser *parser, struct options *options, char *const *rest)
 {
     const char *word = parser->words.count ? parser->words.items[0] : NULL;
-    if (text_equals(word, "report")) {
-        options->action = ACTION_REPORT;
-        for (; rest && *rest; rest++)
-            *list_append(&options->arena, &parser->words) = *rest;
-        *list_append(&options->arena, &parser->words) = NULL;
-        options->files = parser->words.items + 1;
-        return options->files[0] || log_error("report needs a file to read; \"-\" is standard input");
+    if (text_equals(word, "report") || text_equals(word, "diff")) {
+        options->action = text_equals(word, "diff") ? ACTION_DIFF : ACTION_REPORT;
+        return take_files(parser, options, rest);
     }
-    if (text_equals(word, "list")) {
-        options->action = ACTION_LIST;
+    if (text_equals(word, "list") || text_equals(word, "top")) {
+        options->action = text_equals(word, "top") ? ACTION_TOP : ACTION_LIST;
         return (parser->words.count == 1 && !rest) ||
-               log_error("list takes no arguments; choose with -p, -c, -n or -w");
+               log_error("%s takes no arguments; choose with -p, -c, -n or -w", word);
     }
     if (word)
-        return log_error(
-            "unknown command \"%s\"; use list or report, -p for a pid, or -- before a program to run", word);
+        return log_error("unknown command \"%s\"; use top, list, report or diff, -p for a pid, or -- before "
+                         "a program to run",
+                         word);
     options->action = ACTION_TRACE;
     options->settings.command = rest;
     options->settings.scope.only_descendants = rest;
@@ -340,7 +357,6 @@ bool options_parse(struct options *options, int argc, char *argv[])
     prepare(&parser);
     options->settings.stall_ns = NS_PER_S;
     options->settings.stall_cycle_ns = 10 * NS_PER_S;
-    options->window = WINDOW_ALL;
     if (!take_options(&parser, options, argc, argv))
         return false;
     if (options->action)
@@ -351,8 +367,6 @@ bool options_parse(struct options *options, int argc, char *argv[])
         if (parser.given[i] && !(option_rows[i].actions & options->action))
             return log_error("--%s does not apply to %s; see gcpausesnoop --help", option_rows[i].name,
                              parser.words.count ? parser.words.items[0] : "tracing");
-    if (options->settings.appends && !options->settings.output)
-        return log_error("--append needs a file; give one with -o");
-    return options->window.since_us < options->window.until_us ||
-           log_error("--until must be later than --since");
+    return !options->settings.appends || options->settings.output ||
+           log_error("--append needs a file; give one with -o");
 }

@@ -10,17 +10,21 @@ enum action {
     ACTION_TRACE = 1 << 0,
     ACTION_LIST = 1 << 1,
     ACTION_REPORT = 1 << 2,
-    ACTION_HELP = 1 << 3,
-    ACTION_VERSION = 1 << 4,
+    ACTION_TOP = 1 << 3,
+    ACTION_DIFF = 1 << 4,
+    ACTION_HELP = 1 << 5,
+    ACTION_VERSION = 1 << 6,
 };
 
 struct options {
     enum action action;
     struct trace_settings settings;
-    const char *cgroup;        // as given
-    char *const *files;        // for `report`; ends with NULL
-    format_constructor format; // NULL for text
+    const char *cgroup;             // as given
+    text_list files;                // for `report` and `diff`
+    format_constructor format;      // NULL for text
+    const char *since, *until, *at; // as typed, since the files may have to give them a date
     struct window window;
+    struct typed_time moment;
     bool phases;
     bool details;
     bool verbose;

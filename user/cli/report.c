@@ -3,9 +3,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/selection.h"
+#include "cli/inputs.h"
 #include "cli/shared.h"
-#include "findings/engine.h"
 #include "format/output_file.h"
 #include "format/recording.h"
 #include "model/fleet.h"
@@ -15,29 +14,15 @@
 
 struct report {
     const struct trace_settings *settings;
-    struct selection selection;
-    struct engine *engine;
     struct replay *replay;
     struct fleet *fleet;
     struct format *format;
     FILE *out;
     int output_fd;
     bool has_output;
-    bool has_records;
+    struct time_span recorded;
     bool has_found;
 };
-
-static void on_record_read(void *context, const struct record *record)
-{
-    struct report *report = context;
-    report->has_records = true;
-    selection_add(&report->selection, record);
-}
-
-static void look_for_findings(void *engine, const struct record *record)
-{
-    engine_add(engine, record);
-}
 
 // This comes after findings, so that a window has those that began before it.
 static void cut_to_window(void *replay, const struct record *record)
@@ -88,25 +73,24 @@ static bool open_output(struct report *report)
 int command_report(struct options *options)
 {
     static struct report report; // the stream's cookie, which exit() may use
-    report = (struct report){.settings = &options->settings, .out = stdout};
+    report = (struct report){.settings = &options->settings, .out = stdout, .recorded = TIME_SPAN_EMPTY};
+    if (!inputs_place_times(options))
+        return EXIT_USAGE;
+    const struct typed_time *moment = &options->moment;
+    if (options->at)
+        options->window = (struct window){moment->from_us, moment->from_us + moment->length_us};
     if (options->settings.output && !open_output(&report))
         return EXIT_FAILURE;
-    report.format = cli_output_format(options, false);
+    report.format = options->at && !options->format
+                        ? moment_format_new(cli_text_style(options, false), *moment, &report.recorded)
+                        : cli_output_format(options, false);
     report.fleet = fleet_new();
     report.replay = replay_new(options->window, (struct record_sink){add_up_and_print, &report});
-    report.engine =
-        engine_new(options->settings.slow_ns, false, (struct record_sink){cut_to_window, report.replay});
-    report.selection = (struct selection){.scope = &options->settings.scope,
-                                          .cgroup = options->cgroup,
-                                          .next = {look_for_findings, report.engine}};
-    bool all_read = true;
-    for (char *const *file = options->files; *file; file++)
-        all_read &= recording_read(*file, &(struct record_sink){on_record_read, &report});
-    selection_clear(&report.selection);
-    engine_finish(report.engine);
+    bool all_read = inputs_read(options, &options->files, (struct record_sink){cut_to_window, report.replay},
+                                &report.recorded);
     replay_finish(report.replay);
     fleet_finish(report.fleet, &(struct record_sink){print, &report});
-    if (report.has_records)
+    if (report.recorded.from_us <= report.recorded.to_us)
         report.format->finish(report.format, report.out);
     if (!cli_flush(report.out) || !all_read)
         return EXIT_FAILURE;

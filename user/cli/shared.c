@@ -57,21 +57,24 @@ bool cli_prepare_scope(struct options *options)
                options->cgroup);
 }
 
-struct format *cli_output_format(const struct options *options, bool live)
+struct text_style cli_text_style(const struct options *options, bool live)
 {
-    if (options->format)
-        return options->format();
     const char *no_colour = getenv("NO_COLOR");
     bool colour = (live || !options->settings.output) && isatty(STDOUT_FILENO) &&
                   !(no_colour && *no_colour) && !text_equals(getenv("TERM"), "dumb");
-    return text_format_new((struct text_style){.colour = colour,
-                                               .phases = options->phases,
-                                               .details = options->details,
-                                               .quiet = options->settings.thinning.quiet,
-                                               .min_ns = options->settings.thinning.min_ns,
-                                               .live = live,
-                                               .may_run_on = live && !options->settings.scope.pids.count &&
-                                                             !options->settings.command});
+    return (struct text_style){.colour = colour,
+                               .phases = options->phases,
+                               .details = options->details,
+                               .quiet = options->settings.thinning.quiet,
+                               .min_ns = options->settings.thinning.min_ns,
+                               .live = live,
+                               .may_run_on =
+                                   live && !options->settings.scope.pids.count && !options->settings.command};
+}
+
+struct format *cli_output_format(const struct options *options, bool live)
+{
+    return options->format ? options->format() : text_format_new(cli_text_style(options, live));
 }
 
 bool cli_flush(FILE *out)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/record.h"
+#include "util/typed_time.h"
 
 struct format {
     void (*write)(struct format *format, FILE *out, const struct record *record);
@@ -23,6 +24,13 @@ typedef struct format *(*format_constructor)(void);
 
 struct format *json_format_new(void);
 struct format *text_format_new(struct text_style style);
+
+// For `report --at`, which sends the records of that moment. It reads `recorded` at the finish.
+struct format *moment_format_new(struct text_style style, struct typed_time moment,
+                                 const struct time_span *recorded);
+
+// For `change` records alone.
+struct format *changes_format_new(struct text_style style);
 
 // The pictures that docs/pictures.md describes.
 struct format *html_format_new(void);

@@ -158,3 +158,19 @@ bool recording_is_at(const char *path)
     const char *problem, *line = next_line(&(struct reader){.lines = lines}, &length);
     return line && json_read_record(line, length, &record, &problem) <= JSON_READ_UNKNOWN_TYPE;
 }
+
+void recording_skim(const char *path, const struct record_sink *sink)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_LINES struct lines *lines = lines_new(fd);
+    struct reader reader = {.lines = lines};
+    size_t length;
+    for (const char *problem, *line;
+         reader.damaged_lines < MAX_DAMAGED_LINES && (line = next_line(&reader, &length));) {
+        AUTO_RECORD struct record record = record_of_type(RECORD_START);
+        enum json_read_result result = json_read_record(line, length, &record, &problem);
+        if (result == JSON_READ_OK)
+            record_send(sink, &record);
+        reader.damaged_lines += result > JSON_READ_UNKNOWN_TYPE;
+    }
+}

@@ -9,3 +9,6 @@ bool recording_read(const char *path, const struct record_sink *sink);
 
 // Whether a regular file starts with a record. It reports nothing.
 bool recording_is_at(const char *path);
+
+// Sends the records that can be read, and reports nothing.
+void recording_skim(const char *path, const struct record_sink *sink);

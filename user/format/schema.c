@@ -233,24 +233,25 @@ static const struct shape worst_pause = OBJECT(struct worst_pause,
     MEMBER(worst_pause, verdict, &text, false),
     MEMBER(worst_pause, text, &text, false));
 
-static const struct field rollup_fields[] = {
-    WORKLOAD,
-    IN(rollup, hosts, &integer),
-    IN(rollup, services, &integer),
-    IN(rollup, processes, &integer),
-    REQUIRED_IN(rollup.summary, findings, LIST(&listed_finding)),
-    IN(rollup.summary, unwatched, LIST(&missing_feature)),
-    PAUSE_FIGURES(rollup.summary),
-    IN(rollup.summary, verdicts_ns, &numbers),
-    IN(rollup.summary, cycles, POINTER(&tally)),
-    IN(rollup.summary, alloc_stalls, POINTER(&tally)),
-    IN(rollup.summary, unfinished_pauses, &integer),
-    IN(rollup.summary, lock_wait_ns, &integer),
-    IN(rollup.summary, locks_are_estimated, &boolean),
-    IN(rollup, worst_pauses, LIST(&worst_pause)),
-    IN(rollup, worst_locks, LIST(&worst_lock)),
-    {0},
-};
+#define ROLLUP_FIELDS \
+    WORKLOAD, \
+    IN(rollup, hosts, &integer), \
+    IN(rollup, services, &integer), \
+    IN(rollup, processes, &integer), \
+    REQUIRED_IN(rollup.summary, findings, LIST(&listed_finding)), \
+    IN(rollup.summary, unwatched, LIST(&missing_feature)), \
+    PAUSE_FIGURES(rollup.summary), \
+    IN(rollup.summary, verdicts_ns, &numbers), \
+    IN(rollup.summary, cycles, POINTER(&tally)), \
+    IN(rollup.summary, alloc_stalls, POINTER(&tally)), \
+    IN(rollup.summary, unfinished_pauses, &integer), \
+    IN(rollup.summary, lock_wait_ns, &integer), \
+    IN(rollup.summary, locks_are_estimated, &boolean), \
+    IN(rollup, worst_pauses, LIST(&worst_pause)), \
+    IN(rollup, worst_locks, LIST(&worst_lock))
+
+static const struct field rollup_fields[] = {ROLLUP_FIELDS, {0}};
+static const struct shape service = OBJECT(struct record, MEMBER(record, name, &text, false), ROLLUP_FIELDS);
 
 const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
     [RECORD_START] = {"start", false, FIELDS(
@@ -361,5 +362,12 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(detach, oom_killed, &boolean))},
     [RECORD_SERVICE] = {"service", false, rollup_fields},
     [RECORD_FLEET] = {"fleet", false, rollup_fields},
+    [RECORD_CHANGE] = {"change", false, FIELDS(
+        WORKLOAD,
+        REQUIRED_IN(change, new_findings, LIST(&listed_finding)),
+        REQUIRED_IN(change, gone_findings, LIST(&listed_finding)),
+        REQUIRED_IN(change, changed_rates, LIST(&text)),
+        IN(change, before, POINTER(&service)),
+        IN(change, after, POINTER(&service)))},
 };
 // clang-format on

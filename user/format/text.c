@@ -209,6 +209,7 @@ static void print_record(struct text_format *text, FILE *out, const struct recor
         text->has_fleet = true;
         text_print_fleet(out, record, &text->style);
         break;
+    case RECORD_CHANGE:
     case RECORD_TYPE_COUNT:
         break;
     }

@@ -110,20 +110,25 @@ static size_t count_causes(const finding_list *findings)
     return count;
 }
 
+void text_print_listed_finding(FILE *out, const char *lead, const struct finding *finding, bool in_full,
+                               const struct text_style *style)
+{
+    AUTO_ARENA struct arena arena = {0};
+    int column = fprintf(out, "%s", lead);
+    column += print_title(out, finding, style);
+    text_print_wrapped(out, arena_printf(&arena, "%s: %s", circumstances(finding, &arena), finding->text),
+                       column, INDENT);
+    if (in_full)
+        print_cure_and_threads(out, finding, style);
+}
+
 void text_print_findings(FILE *out, const finding_list *findings, const struct text_style *style)
 {
     size_t causes = count_causes(findings);
     size_t listed = style->details ? findings->count : MIN(causes, FINDINGS_LISTED);
-    for (size_t i = 0; i < listed; i++) {
-        AUTO_ARENA struct arena arena = {0};
-        const struct finding *finding = &findings->items[i];
-        int column = fprintf(out, "  ");
-        column += print_title(out, finding, style);
-        text_print_wrapped(out, arena_printf(&arena, "%s: %s", circumstances(finding, &arena), finding->text),
-                           column, INDENT);
-        if (style->details || i < FINDINGS_IN_FULL)
-            print_cure_and_threads(out, finding, style);
-    }
+    for (size_t i = 0; i < listed; i++)
+        text_print_listed_finding(out, "  ", &findings->items[i], style->details || i < FINDINGS_IN_FULL,
+                                  style);
     if (listed < causes)
         fprintf(out, "  and %zu more, which --details shows\n", causes - listed);
 }

@@ -6,6 +6,10 @@
 // In full when it opens, and briefly after that.
 void text_print_finding(FILE *out, const struct record *record, const struct text_style *style);
 
+// With when it began, and in which process. In full, it has its cure and threads too.
+void text_print_listed_finding(FILE *out, const char *lead, const struct finding *finding, bool in_full,
+                               const struct text_style *style);
+
 // Those of a summary or of many processes, worst first.
 void text_print_findings(FILE *out, const finding_list *findings, const struct text_style *style);
 

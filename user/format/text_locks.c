@@ -91,7 +91,7 @@ void text_print_thread(FILE *out, const char *role, const struct thread *thread,
         fprintf(out, "%*s", indent + 2, "");
         // The end of a name says most.
         const char *name = thread_frame_label(thread, i, &arena);
-        int excess = unicode_width(name) - (TEXT_WIDTH - indent - 2);
+        int excess = unicode_width(name) - (text_width() - indent - 2);
         unicode_print(out, excess > 0 && (size_t)excess + 2 < strlen(name)
                                ? arena_printf(&arena, "..%s", name + excess + 2)
                                : name);

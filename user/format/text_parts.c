@@ -7,6 +7,20 @@
 #include "model/histogram.h"
 
 #define STARS 40
+#define LEAST_WIDTH 40
+#define USUAL_WIDTH 100
+
+static _Thread_local int chosen_width = USUAL_WIDTH;
+
+int text_width(void)
+{
+    return chosen_width;
+}
+
+void text_set_width(int columns)
+{
+    chosen_width = MIN(MAX(columns, LEAST_WIDTH), USUAL_WIDTH);
+}
 
 // A class that does not fit loses its package first.
 static const char *shorten_name(const char *name, int width)
@@ -67,7 +81,7 @@ void text_print_wrapped(FILE *out, const char *text, int column, int indent)
     char *rest = words;
     for (char *word; (word = strsep(&rest, " "));) {
         int width = unicode_width(word);
-        if (word != words && column + 1 + width > TEXT_WIDTH)
+        if (word != words && column + 1 + width > text_width())
             column = fprintf(out, "\n%*s", indent, "") - 1;
         else if (word != words)
             column += fprintf(out, " ");

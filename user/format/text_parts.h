@@ -5,9 +5,12 @@
 #include "util/unicode.h"
 #include "util/units.h"
 
-#define TEXT_WIDTH 100
 #define TEXT_NAME_WIDTH 14
 #define TEXT_DETAIL_INDENT 13
+
+// The columns that this thread's text is fitted to. They are 100, unless it has set fewer.
+int text_width(void);
+void text_set_width(int columns);
 
 // A process's name, which may be NULL, as a column.
 void text_print_name(FILE *out, const char *name, int width);

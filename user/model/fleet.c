@@ -167,18 +167,23 @@ static void add_summary(struct fleet *fleet, struct group *group, const struct r
     }
 }
 
+// With the length, no two pairs have the same key.
+const char *fleet_service_key(const struct record *about, struct arena *arena)
+{
+    const char *name = about->name ? about->name : "";
+    return arena_printf(arena, "%s\t%s\t%zu", name, about->workload ? about->workload : "", strlen(name));
+}
+
 static struct group *service_of(struct fleet *fleet, const struct record *record)
 {
     AUTO_ARENA struct arena arena = {0};
-    const char *name = record->name ? record->name : "", *workload = record->workload ? record->workload : "";
-    // With the length, no two pairs have the same key.
-    const char *key = arena_printf(&arena, "%s\t%s\t%zu", name, workload, strlen(name));
+    const char *key = fleet_service_key(record, &arena);
     struct group *service;
     HASH_FIND_STR(fleet->services, key, service);
     if (service)
         return service;
     service = arena_allocate(&fleet->arena, sizeof(*service));
-    service->name = arena_text(&fleet->arena, name);
+    service->name = arena_text(&fleet->arena, record->name);
     service->workload = arena_text(&fleet->arena, record->workload);
     service->key = arena_text(&fleet->arena, key);
     service->began_us = INT64_MAX;
@@ -221,6 +226,11 @@ static struct record roll_up(struct group *group, enum record_type type)
     summary->cycles = group->cycles.count.value ? &group->cycles : NULL;
     summary->alloc_stalls = group->alloc_stalls.count.value ? &group->alloc_stalls : NULL;
     return record;
+}
+
+struct record fleet_service(struct fleet *fleet, const struct record *about)
+{
+    return roll_up(service_of(fleet, about), RECORD_SERVICE);
 }
 
 static const struct finding *worst_finding(const struct group *group)
@@ -275,6 +285,11 @@ void fleet_finish(struct fleet *fleet, const struct record_sink *sink)
 {
     if (fleet->recordings > 1 || HASH_COUNT(fleet->all.hosts) > 1)
         send_rollups(fleet, sink);
+    fleet_free(fleet);
+}
+
+void fleet_free(struct fleet *fleet)
+{
     for (struct group *service = fleet->services; service; service = service->hh.next)
         clear_group(service);
     HASH_CLEAR(hh, fleet->services);

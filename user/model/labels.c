@@ -13,6 +13,12 @@ const char *pause_title(const struct pause *pause)
     return pause->gc.cause && !op_names_step ? pause->gc.cause : pause->op;
 }
 
+const char *service_label(const char *name, const char *workload, struct arena *arena)
+{
+    name = name ? name : "-";
+    return workload ? arena_printf(arena, "%s (%s)", workload, name) : name;
+}
+
 const char *thread_label(const struct thread *thread, struct arena *arena)
 {
     if (thread && thread->name)
@@ -57,9 +63,9 @@ const char *why_neighbours_label(const struct why *why, struct arena *arena)
     const char *text = NULL;
     for (size_t i = 0; why && i < MIN(why->neighbours.count, 3); i++) {
         const struct neighbour *other = &why->neighbours.items[i];
-        text = arena_printf(arena, "%s%s%s (pid %s, %s)", text ? text : "", text ? ", " : "",
-                            other->name ? other->name : "a process", units_count(other->pid).text,
-                            units_duration(other->cpu_ns).text);
+        const char *pid = other->pid.known ? arena_printf(arena, "pid %" PRId64 ", ", other->pid.value) : "";
+        text = arena_printf(arena, "%s%s%s (%s%s)", text ? text : "", text ? ", " : "",
+                            other->name ? other->name : "a process", pid, units_duration(other->cpu_ns).text);
     }
     return text;
 }

@@ -7,6 +7,9 @@
 // them apart. May be NULL.
 const char *pause_title(const struct pause *pause);
 
+// "shop/checkout (app.jar)", or the name alone. Either may be NULL.
+const char *service_label(const char *name, const char *workload, struct arena *arena);
+
 // "\"main\"", or "thread 12", or "a thread". `thread` may be NULL.
 const char *thread_label(const struct thread *thread, struct arena *arena);
 

@@ -28,6 +28,7 @@ enum record_type {
     RECORD_DETACH,
     RECORD_SERVICE,
     RECORD_FLEET,
+    RECORD_CHANGE,
     RECORD_TYPE_COUNT,
 };
 
@@ -450,6 +451,13 @@ struct rollup {
     LIST_OF(struct worst_lock) worst_locks;
 };
 
+// Of one service, from `diff`.
+struct change {
+    struct record *before, *after; // each a `service`, or NULL if it was not traced then
+    finding_list new_findings, gone_findings;
+    text_list changed_rates;
+};
+
 #define DETACH_EXITED "exited"
 #define DETACH_TRACING_ENDED "tracing ended"
 
@@ -486,6 +494,7 @@ struct record {
         struct summary summary;
         struct detach detach;
         struct rollup rollup;
+        struct change change;
     };
     // Holds whatever the record points to that does not outlive it anyway. Consumers copy what they keep.
     struct arena arena;

@@ -319,7 +319,8 @@ static void add_to_history(struct replay *replay, struct host *host, const struc
 
 void replay_add(struct replay *replay, const struct record *record)
 {
-    if (record->type == RECORD_SERVICE || record->type == RECORD_FLEET) // an earlier report's
+    if (record->type == RECORD_SERVICE || record->type == RECORD_FLEET ||
+        record->type == RECORD_CHANGE) // an earlier report's
         return;
     struct host *host;
     HASH_FIND_STR(replay->hosts, record->host, host);

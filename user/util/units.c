@@ -62,14 +62,24 @@ struct label units_share(optional part, optional whole)
     return part.value && percent < 0.005 ? (struct label){"<0.01%"} : three_digits(percent, "%");
 }
 
-struct label units_time_of_day(int64_t time_us)
+static struct label local_time(const char *format, int64_t time_us)
 {
     struct label label;
     time_t seconds = time_us / 1000000;
     struct tm local;
-    size_t length = strftime(label.text, sizeof(label.text), "%T", localtime_r(&seconds, &local));
+    size_t length = strftime(label.text, sizeof(label.text), format, localtime_r(&seconds, &local));
     snprintf(label.text + length, sizeof(label.text) - length, ".%03d", (int)(time_us / 1000 % 1000));
     return label;
+}
+
+struct label units_time_of_day(int64_t time_us)
+{
+    return local_time("%T", time_us);
+}
+
+struct label units_date_and_time(int64_t time_us)
+{
+    return local_time("%F %T", time_us);
 }
 
 const char *units_plural(int64_t count)

@@ -1,4 +1,4 @@
-"""how fast `report` reads, and its memory, on copies of real records from 10 hosts"""
+"""how fast `report` and `diff` read, and their memory, on copies of real records from 10 hosts"""
 import gzip
 import itertools
 import json
@@ -19,7 +19,8 @@ EVENTS = ("pause", "cycle", "alloc_stall", "lock", "stall")
 SIZES = {100_000: 3, 1_000_000: 1}
 
 
-def write_recording(path: Path, count: int) -> None:
+def write_recording(path: Path, count: int) -> str:
+    """Returns the time of its middle."""
     real = [json.loads(line) for line in gzip.open(FIXTURES / "schema-1.jsonl.gz")]
     openings = [record for record in real if record["type"] in ("start", "attach")]
     events = [json.dumps({**record, "host": "@host", "time": "@time"}, separators=(",", ":"))
@@ -31,13 +32,15 @@ def write_recording(path: Path, count: int) -> None:
             for step, event in zip(range(count // HOSTS), itertools.cycle(events)):
                 moment = (began + timedelta(seconds=step)).isoformat()
                 out.write(event.replace("@host", host).replace("@time", moment) + "\n")
+    return (began + timedelta(seconds=count // HOSTS // 2)).isoformat()
 
 
-def report(recording: Path, format: str, out: Path) -> tuple[float, float]:
+def read(recording: Path, arguments: list[str], out: Path) -> tuple[float, float]:
     """MB read a second, and peak resident MB."""
     usage, began = out.with_suffix(".usage"), time.perf_counter()
-    subprocess.run(["time", "-f", "%M", "-o", usage, TRACER, "report", "--format", format, "-o", out,
-                    recording], check=True)
+    with out.open("w") as output:
+        subprocess.run(["time", "-f", "%M", "-o", usage, TRACER, *arguments, recording], stdout=output,
+                       check=True)
     return recording.stat().st_size / 1e6 / (time.perf_counter() - began), int(usage.read_text()) * 1024 / 1e6
 
 
@@ -45,10 +48,12 @@ def measure(rounds: int) -> Iterator[Figure]:
     with Stage() as stage:
         recording, out = stage.new_path("recording"), stage.new_path("report")
         for count, most_rounds in SIZES.items():
-            write_recording(recording, count)
-            for format in ("text", "html"):
-                samples = [report(recording, format, out) for _ in range(min(rounds, most_rounds))]
+            middle = write_recording(recording, count)
+            commands = {"report --at": ["report", "--at", middle], "diff --at": ["diff", "--at", middle],
+                        "text": ["report"], "html": ["report", "--format", "html"]}
+            for name, arguments in commands.items():
+                samples = [read(recording, arguments, out) for _ in range(min(rounds, most_rounds))]
                 speeds, memory = zip(*samples)
-                yield Figure(f"{format}, {count:,} records: speed", "MB/s", speeds, at_least=15)
-                yield Figure(f"{format}, {count:,} records: resident", "MB", memory)
+                yield Figure(f"{name}, {count:,} records: speed", "MB/s", speeds, at_least=15)
+                yield Figure(f"{name}, {count:,} records: resident", "MB", memory)
             yield Figure(f"the page, {count:,} records", "MB", [out.stat().st_size / 1e6], at_most=10)
