@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "process/root.h"
 #include "util/transient_error.h"
 
 #define MAX_LINES (1 << 22)

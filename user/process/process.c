@@ -5,13 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "process/root.h"
 #include "util/transient_error.h"
 
 static size_t read_memory(const struct memory *memory, uint64_t address, void *buffer, size_t size)
@@ -99,28 +98,11 @@ const char *process_program_name(const struct process *process, struct arena *ar
     return arena_text(arena, basename(path));
 }
 
-// Merely opening a device or a FIFO can block or have effects, hence the two steps.
-int reopen_regular_file(int path_fd)
-{
-    if (transient_error_check(path_fd) < 0)
-        return -1;
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
-    struct stat status;
-    errno = EINVAL;
-    bool regular = fstat(path_fd, &status) == 0 && S_ISREG(status.st_mode);
-    int fd = regular ? transient_error_check(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) : -1;
-    close(path_fd);
-    return fd;
-}
-
 int process_open_in_root(const struct process *process, const char *path)
 {
     AUTO_CLOSE int root_fd =
         transient_error_check(openat(process->directory_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    return root_fd < 0 ? -1
-                       : reopen_regular_file((int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
+    return root_fd < 0 ? -1 : root_open_file(root_fd, path);
 }
 
 pid_list process_list_all(struct arena *arena)

@@ -39,9 +39,6 @@ const char *process_program_name(const struct process *process, struct arena *ar
 // Opens a regular file by the path that the process would use. No link leads out of its root. -1 on failure.
 int process_open_in_root(const struct process *process, const char *path);
 
-// Takes over an O_PATH descriptor, and opens it for reading if it is a regular file. -1 on failure.
-int reopen_regular_file(int path_fd);
-
 // The pids in /proc.
 typedef LIST_OF(pid_t) pid_list;
 pid_list process_list_all(struct arena *arena);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "process/root.h"
 #include "util/transient_error.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
