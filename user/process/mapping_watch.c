@@ -5,6 +5,8 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "util/log.h"
@@ -39,6 +41,38 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
     return LIBBPF_PERF_EVENT_CONT;
 }
 
+static bool may_open(const struct perf_event_attr *attributes)
+{
+    AUTO_CLOSE int fd =
+        (int)syscall(SYS_perf_event_open, attributes, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
+    return fd >= 0;
+}
+
+// Once a user's perf quota is spent, buffers count as locked memory. Small ones do: an overflow means a scan.
+static struct perf_buffer *open_buffers(struct mapping_watch *watch, struct perf_event_attr *attributes)
+{
+    struct perf_buffer *buffers = NULL;
+    errno = EPERM;
+    for (size_t pages = PAGES_PER_CPU; pages && !buffers && errno == EPERM; pages /= 2)
+        buffers = perf_buffer__new_raw(watch->map_fd, pages, attributes, on_record, watch, NULL);
+    return buffers;
+}
+
+static void explain_failure(const struct perf_event_attr *attributes)
+{
+    int error = errno;
+    if (error == EPERM && may_open(attributes))
+        log_error(
+            "cannot watch for new processes: no more memory may be locked; raise ulimit -l to %ld or more, "
+            "or kernel.perf_event_mlock_kb, or add CAP_IPC_LOCK",
+            2 * sysconf(_SC_PAGESIZE) / 1024 * libbpf_num_possible_cpus());
+    else
+        log_error("cannot watch for new processes: perf_event_open: %s; this needs %s", strerror(error),
+                  error == EACCES || error == EPERM
+                      ? "CAP_PERFMON, or CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2"
+                      : "a kernel with CONFIG_PERF_EVENTS");
+}
+
 struct mapping_watch *mapping_watch_new(struct mapping_listener listener)
 {
     struct perf_event_attr attributes = {
@@ -54,14 +88,10 @@ struct mapping_watch *mapping_watch_new(struct mapping_listener listener)
     watch->map_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "mapping_watch", sizeof(int), sizeof(int),
                                    libbpf_num_possible_cpus(), NULL);
     if (watch->map_fd >= 0)
-        watch->buffers =
-            perf_buffer__new_raw(watch->map_fd, PAGES_PER_CPU, &attributes, on_record, watch, NULL);
+        watch->buffers = open_buffers(watch, &attributes);
     if (watch->buffers)
         return watch;
-    log_error("cannot watch for new processes: perf_event_open: %s; this needs %s", strerror(errno),
-              errno == EACCES || errno == EPERM
-                  ? "CAP_PERFMON, or CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2"
-                  : "a kernel with CONFIG_PERF_EVENTS");
+    explain_failure(&attributes);
     close_variable(&watch->map_fd);
     free(watch);
     return NULL;

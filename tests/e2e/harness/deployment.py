@@ -54,7 +54,8 @@ _UNIT_KEYS_READ = {
 _UNIT_KEYS_NOT_EMULATED = {
     "Type", "EnvironmentFile", "ExecReload", "Restart", "RestartSec", "RestartPreventExitStatus",
     "LogsDirectoryMode", "UMask", "ProtectClock", "RestrictNamespaces", "RestrictRealtime",
-    "RestrictSUIDSGID", "LockPersonality", "SystemCallArchitectures", "SystemCallErrorNumber"}
+    "RestrictSUIDSGID", "LockPersonality", "SystemCallArchitectures", "SystemCallErrorNumber",
+    "LimitMEMLOCK"}
 
 
 @dataclasses.dataclass
