@@ -153,13 +153,15 @@ def test_every_dashboard_query_and_rule_returns_data(fleet):
         query = f"({prometheus.interpolate(target['expr'])}) {floor}"
         shown = wait_until(lambda: server.query(query, since=None if target.get("instant") else began),
                            f"{panel['title']} shows something", every_s=0.1)
-        assert set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) <= shown[0]["metric"].keys()
+        legend = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
+        assert legend <= shown[0]["metric"].keys() | {"workload"}  # Which may be empty.
+        assert server.query(prometheus.interpolate(target["expr"], workload="another.service")) == []
         assert server.query(prometheus.interpolate(target["expr"], instance="elsewhere")) == []
 
     choices = {}
     for variable in dashboard["templating"]["list"][1:]:
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-        choices[variable["name"]] = {series["metric"][label]
+        choices[variable["name"]] = {series["metric"].get(label)
                                      for series in server.query(prometheus.interpolate(selector))}
     assert choices["instance"] == set(HOSTS) and "hung.jar" in choices["service"]
 

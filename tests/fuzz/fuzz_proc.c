@@ -1,8 +1,8 @@
 // The files of /proc/PID, and the strings in which a JVM says what it is.
 #include "fuzz.h"
 
-#include "process/cgroup.h"
 #include "process/maps.h"
+#include "process/workload.h"
 #include "runtime/runtime.h"
 #include "runtimes/hotspot/identity.h"
 #include "symbols/demangle.h"
@@ -31,6 +31,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     record.attach.runtime_version = hotspot_version(text, &arena);
     record.attach.cgroup = cgroup.path;
     record.attach.container_id = cgroup.container_id;
+    record.attach.unit = cgroup.unit;
+    record.workload = workload_of_pod(text, "node", &arena);
+    struct container_names names = {0};
+    container_parse_log_link(text, "0123456789abcdef", &names, &arena);
+    record.attach.pod = names.pod;
     fuzz_check_record(NULL, &record);
     return 0;
 }

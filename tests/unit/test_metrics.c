@@ -3,7 +3,7 @@
 
 #include "format/prometheus.h"
 
-#define ORDERS "{process_name=\"orders\",container_id=\"\",runtime=\"jvm\""
+#define ORDERS "{process_name=\"orders\",container_id=\"\",runtime=\"jvm\",workload=\"\""
 
 static void add(void *metrics, const struct record *record)
 {
@@ -102,7 +102,9 @@ TEST(services_past_the_cap_are_summed_and_counted)
     }
     assert_int_equal(metrics_take_snapshot(metrics, 0, 0, &arena).services.count, METRICS_MAX_SERVICES + 1);
     AUTO_FREE char *full = scrape(metrics, 0);
-    assert_contains(full, "_count{process_name=\"(others)\",container_id=\"\",runtime=\"\",kind=\"vm\"} 2\n");
+    assert_contains(
+        full,
+        "_count{process_name=\"(others)\",container_id=\"\",runtime=\"\",workload=\"\",kind=\"vm\"} 2\n");
     assert_contains(full, "\ngcpausesnoop_series_overflow_total 2\n");
 
     metrics_forget(metrics, 1, 0);

@@ -32,6 +32,28 @@ tests:
         eval_time: 5m
         exp_samples: [{labels: '{process_name="shop"}', value: 0.375}]
 
+  - name: two workloads that run the same program are two services
+    interval: 30s
+    input_series:
+      - {series: 'gcpausesnoop_target_info{instance="a", workload="orders.service", process_name="Bootstrap", state="traced"}', values: 1x10}
+      - {series: 'gcpausesnoop_pause_in_progress_seconds{instance="a", workload="orders.service", process_name="Bootstrap"}', values: 6x10}
+      - {series: 'gcpausesnoop_pause_seconds_sum{instance="a", workload="orders.service", process_name="Bootstrap"}', values: 0+15x10}
+      - {series: 'gcpausesnoop_target_info{instance="a", workload="mail.service", process_name="Bootstrap", state="traced"}', values: 1x10}
+      - {series: 'gcpausesnoop_pause_in_progress_seconds{instance="a", workload="mail.service", process_name="Bootstrap"}', values: 0x10}
+      - {series: 'gcpausesnoop_pause_seconds_sum{instance="a", workload="mail.service", process_name="Bootstrap"}', values: 0x10}
+    promql_expr_test:
+      - expr: service:gcpausesnoop_stopped:ratio_rate1m + 0
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{workload="orders.service", process_name="Bootstrap"}', value: 0.5}
+          - {labels: '{workload="mail.service", process_name="Bootstrap"}', value: 0}
+    alert_rule_test:
+      - alertname: PauseInProgress
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, workload: orders.service, process_name: Bootstrap}
+            exp_annotations: {summary: orders.service on a has been stopped for 6s. The tracer's log says why.}
+
   - name: a restart is not a second replica
     interval: 30s
     input_series:

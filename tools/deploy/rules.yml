@@ -1,4 +1,5 @@
-# A service is a process_name and a runtime. Container ids change with every restart, so no rule keeps them.
+# A service is a workload, which may be empty, a process_name and a runtime. Container ids change with every
+# restart, so no rule keeps them.
 # The windows need a scrape at least every 30 seconds.
 groups:
   # One group, because its rules run in order and each sees the results of those before it.
@@ -8,9 +9,9 @@ groups:
       # The gauge is there at every scrape, and so counts the scrapes.
       - record: instance_service:gcpausesnoop_processes:avg1m
         expr: |
-          sum by (job, instance, process_name, runtime) (
+          sum by (job, instance, workload, process_name, runtime) (
             count_over_time(gcpausesnoop_target_info{state="traced"}[1m]))
-          / max by (job, instance, process_name, runtime) (
+          / max by (job, instance, workload, process_name, runtime) (
             count_over_time(gcpausesnoop_pause_in_progress_seconds[1m]))
 
       # A pause enters the histogram whole, when it ends. The gauge's rise books it while it lasts,
@@ -18,8 +19,8 @@ groups:
       - record: instance_service:gcpausesnoop_stopped_seconds:rate1m
         expr: |
           clamp_min(
-            sum by (job, instance, process_name, runtime) (rate(gcpausesnoop_pause_seconds_sum[1m]))
-            + sum by (job, instance, process_name, runtime) (
+            sum by (job, instance, workload, process_name, runtime) (rate(gcpausesnoop_pause_seconds_sum[1m]))
+            + sum by (job, instance, workload, process_name, runtime) (
               delta(gcpausesnoop_pause_in_progress_seconds[1m])) / 60,
             0)
 
@@ -33,38 +34,38 @@ groups:
 
       - record: service:gcpausesnoop_stopped:ratio_rate1m
         expr: |
-          sum by (process_name, runtime) (
+          sum by (workload, process_name, runtime) (
             instance_service:gcpausesnoop_stopped:ratio_rate1m
             * instance_service:gcpausesnoop_processes:avg1m)
-          / sum by (process_name, runtime) (instance_service:gcpausesnoop_processes:avg1m)
+          / sum by (workload, process_name, runtime) (instance_service:gcpausesnoop_processes:avg1m)
 
       - record: service:gcpausesnoop_pause_seconds:p99_5m
         expr: |
           histogram_quantile(0.99,
-            sum by (process_name, runtime, le) (rate(gcpausesnoop_pause_seconds_bucket[5m])))
+            sum by (workload, process_name, runtime, le) (rate(gcpausesnoop_pause_seconds_bucket[5m])))
 
       # These three are seconds per second, for the average process.
       - record: instance_service:gcpausesnoop_throttled_seconds_per_process:rate1m
         expr: |
-          sum by (job, instance, process_name, runtime) (
+          sum by (job, instance, workload, process_name, runtime) (
             rate(gcpausesnoop_pause_verdict_seconds_total{verdict="cpu_throttled"}[1m]))
           / instance_service:gcpausesnoop_processes:avg1m
 
       - record: instance_service:gcpausesnoop_logging_wait_seconds_per_process:rate1m
         expr: |
-          sum by (job, instance, process_name, runtime) (
+          sum by (job, instance, workload, process_name, runtime) (
             rate(gcpausesnoop_lock_wait_seconds_sum{logging="true"}[1m]))
           / instance_service:gcpausesnoop_processes:avg1m
 
       - record: instance_service:gcpausesnoop_alloc_stall_seconds_per_process:rate1m
         expr: |
-          sum by (job, instance, process_name, runtime) (rate(gcpausesnoop_alloc_stall_seconds_sum[1m]))
+          sum by (job, instance, workload, process_name, runtime) (rate(gcpausesnoop_alloc_stall_seconds_sum[1m]))
           / instance_service:gcpausesnoop_processes:avg1m
 
       # The counter catches a finding that opened and ended between two scrapes, as `killed` always does.
       - record: instance_service:gcpausesnoop_finding:present2m
         expr: |
-          max by (job, instance, process_name, runtime, finding) (
+          max by (job, instance, workload, process_name, runtime, finding) (
             gcpausesnoop_finding_active > 0
             or (increase(gcpausesnoop_findings_total[2m]) > bool 0) > 0)
 
@@ -73,7 +74,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: >-
-            {{ $labels.process_name }} on {{ $labels.instance }}: {{ $labels.finding }}.
+            {{ or $labels.workload $labels.process_name }} on {{ $labels.instance }}: {{ $labels.finding }}.
             The tracer's log says who did it, and what to do.
 
       # It waits for longer than the window above, so that one bad moment cannot fire it.
@@ -83,23 +84,25 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.process_name }} on {{ $labels.instance }}: {{ $labels.finding }}, for five minutes.
+            {{ or $labels.workload $labels.process_name }} on {{ $labels.instance }}: {{ $labels.finding }}, for five minutes.
             The tracer's log says who did it, and what to do.
 
       - alert: PauseInProgress
-        expr: max by (job, instance, process_name, runtime) (gcpausesnoop_pause_in_progress_seconds) > 5
+        expr: |
+          max by (job, instance, workload, process_name, runtime) (gcpausesnoop_pause_in_progress_seconds) > 5
         labels: {severity: critical}
         annotations:
           summary: >-
-            {{ $labels.process_name }} on {{ $labels.instance }} has been stopped for
+            {{ or $labels.workload $labels.process_name }} on {{ $labels.instance }} has been stopped for
             {{ $value | humanizeDuration }}. The tracer's log says why.
 
       - alert: CycleInProgress
-        expr: max by (job, instance, process_name, runtime) (gcpausesnoop_cycle_in_progress_seconds) > 300
+        expr: |
+          max by (job, instance, workload, process_name, runtime) (gcpausesnoop_cycle_in_progress_seconds) > 300
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.process_name }} on {{ $labels.instance }} has been in one concurrent collection for
+            {{ or $labels.workload $labels.process_name }} on {{ $labels.instance }} has been in one concurrent collection for
             {{ $value | humanizeDuration }}. The tracer's log says where.
 
       # These four catch what is too mild for a finding but lasts, so they keep quiet beside one. They wait for
@@ -107,45 +110,49 @@ groups:
       - alert: OftenStopped
         expr: |
           avg_over_time(instance_service:gcpausesnoop_stopped:ratio_rate1m[5m]) > 0.1
-          unless on (job, instance, process_name, runtime) instance_service:gcpausesnoop_finding:present2m
+          unless on (job, instance, workload, process_name, runtime)
+            instance_service:gcpausesnoop_finding:present2m
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.process_name }} on {{ $labels.instance }} is stopped
+            {{ or $labels.workload $labels.process_name }} on {{ $labels.instance }} is stopped
             {{ $value | humanizePercentage }} of the time.
 
       - alert: PausesThrottled
         expr: |
           avg_over_time(instance_service:gcpausesnoop_throttled_seconds_per_process:rate1m[5m]) > 0.01
-          unless on (job, instance, process_name, runtime) instance_service:gcpausesnoop_finding:present2m
+          unless on (job, instance, workload, process_name, runtime)
+            instance_service:gcpausesnoop_finding:present2m
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.process_name }} on {{ $labels.instance }} spends {{ $value | humanizePercentage }}
+            {{ or $labels.workload $labels.process_name }} on {{ $labels.instance }} spends {{ $value | humanizePercentage }}
             of the time in pauses that wait for CPU quota. Raise its limit, or use fewer GC threads.
 
       - alert: LoggingContention
         expr: |
           avg_over_time(instance_service:gcpausesnoop_logging_wait_seconds_per_process:rate1m[5m]) > 0.1
-          unless on (job, instance, process_name, runtime) instance_service:gcpausesnoop_finding:present2m
+          unless on (job, instance, workload, process_name, runtime)
+            instance_service:gcpausesnoop_finding:present2m
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: >-
-            Threads of {{ $labels.process_name }} on {{ $labels.instance }} wait
+            Threads of {{ or $labels.workload $labels.process_name }} on {{ $labels.instance }} wait
             {{ $value | humanizeDuration }} a second for a logger's lock. Log less, or asynchronously.
 
       - alert: AllocationStalls
         expr: |
           avg_over_time(instance_service:gcpausesnoop_alloc_stall_seconds_per_process:rate1m[5m]) > 0.01
-          unless on (job, instance, process_name, runtime) instance_service:gcpausesnoop_finding:present2m
+          unless on (job, instance, workload, process_name, runtime)
+            instance_service:gcpausesnoop_finding:present2m
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: >-
-            Threads of {{ $labels.process_name }} on {{ $labels.instance }} wait
+            Threads of {{ or $labels.workload $labels.process_name }} on {{ $labels.instance }} wait
             {{ $value | humanizeDuration }} a second for memory. Give it more heap, or more GC threads.
 
       # Most of these series begin with their first loss, which increase() cannot see.

@@ -26,7 +26,7 @@ static void write_record(struct format *format, FILE *out, const struct record *
     if (!list->has_rows)
         fprintf(out, "%7s %-*s %-9s %s\n", "PID", NAME_WIDTH, "NAME", "STATE", "RUNTIME");
     list->has_rows = true;
-    text_print_process(out, record, NAME_WIDTH);
+    text_print_process(out, &(struct record){.pid = record->pid, .name = record->name}, NAME_WIDTH);
     fprintf(out, "%-9s ", skipped ? "skipped" : "traceable");
     text_print_runtime(out, process);
     fputc('\n', out);

@@ -125,6 +125,7 @@ static void begin_line(struct line *line, const char *name, const char *suffix,
     put_label(line, "process_name", labels->process_name);
     put_label(line, "container_id", labels->container_id);
     put_label(line, "runtime", labels->runtime);
+    put_label(line, "workload", labels->workload);
 }
 
 static void end_line(FILE *out, struct line *line, int64_t value, bool as_seconds)

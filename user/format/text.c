@@ -52,6 +52,10 @@ static void print_attach(FILE *out, const struct record *record)
 {
     text_begin_line(out, record);
     fputs("attached: ", out);
+    if (record->workload && record->name) { // which the workload has displaced
+        unicode_print(out, record->name);
+        fputs(", ", out);
+    }
     text_print_runtime(out, &record->attach);
     fputc('\n', out);
     text_print_missing(out, "missing", &record->attach.missing, TEXT_DETAIL_INDENT);

@@ -92,7 +92,8 @@ static const char *circumstances(const struct finding *finding, struct arena *ar
     const struct process_label *process = &finding->process;
     int64_t time_us;
     const char *text = process->host
-                           ? arena_printf(arena, " in %s (pid %s on %s)", process->name ? process->name : "-",
+                           ? arena_printf(arena, " in %s (pid %s on %s)",
+                                          text_service_title(process->name, process->workload, arena),
                                           units_count(process->pid).text, process->host)
                            : "";
     if (finding->time && timestamp_parse(finding->time, &time_us))

@@ -19,7 +19,12 @@ void text_print_service(FILE *out, const struct record *record, int64_t rank)
                 "PROCS", "TOTAL");
     if (rank >= OVERVIEW_MAX_ROWS)
         return;
-    text_print_name(out, record->name, SERVICE_WIDTH);
+    AUTO_ARENA struct arena arena = {0};
+    if (record->workload) { // on a line of its own, since it takes both names to tell services apart
+        unicode_print(out, text_service_title(record->name, record->workload, &arena));
+        fputc('\n', out);
+    }
+    text_print_name(out, record->workload ? "" : record->name, SERVICE_WIDTH);
     fprintf(out, " %5s %6s ", units_count(service->processes).text,
             units_duration(service->summary.total_ns).text);
     text_print_figures(out, &service->summary);
@@ -27,8 +32,9 @@ void text_print_service(FILE *out, const struct record *record, int64_t rank)
 
 static const char *locate(const struct process_label *process, struct arena *arena)
 {
-    return arena_printf(arena, "%s, pid %" PRId64 " on %s", process->name ? process->name : "-",
-                        process->pid.value, process->host);
+    return arena_printf(arena, "%s, pid %" PRId64 " on %s",
+                        text_service_title(process->name, process->workload, arena), process->pid.value,
+                        process->host);
 }
 
 static void print_worst_pauses(FILE *out, const struct rollup *fleet)

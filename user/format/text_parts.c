@@ -6,6 +6,8 @@
 
 #include "model/histogram.h"
 
+#define SERVICE_SUFFIX ".service"
+
 #define STARS 40
 #define LEAST_WIDTH 40
 #define USUAL_WIDTH 100
@@ -35,10 +37,30 @@ void text_print_name(FILE *out, const char *name, int width)
     unicode_print_column(out, name ? shorten_name(name, width) : "-", width);
 }
 
+// What does not fit loses the unit's suffix, or the pod's namespace.
+static void print_workload(FILE *out, const char *workload, int width)
+{
+    AUTO_FREE char *copy = must(strdup(workload));
+    const char *slash = strchr(copy, '/');
+    bool fits = unicode_width(copy) <= width;
+    if (!fits && text_ends_with(copy, SERVICE_SUFFIX))
+        copy[strlen(copy) - strlen(SERVICE_SUFFIX)] = '\0';
+    unicode_print_column(out, !fits && slash ? slash + 1 : copy, width);
+}
+
+const char *text_service_title(const char *name, const char *workload, struct arena *arena)
+{
+    name = name ? name : "-";
+    return workload ? arena_printf(arena, "%s [%s]", workload, name) : name;
+}
+
 void text_print_process(FILE *out, const struct record *record, int name_width)
 {
     fprintf(out, "%7s ", units_count(record->pid).text);
-    text_print_name(out, record->name, name_width);
+    if (record->workload)
+        print_workload(out, record->workload, name_width);
+    else
+        text_print_name(out, record->name, name_width);
     fputc(' ', out);
 }
 
@@ -57,8 +79,14 @@ void text_print_runtime(FILE *out, const struct attach *process)
         unicode_print(out, arena_printf(&arena, " %s", process->runtime_version));
     if (process->collector)
         unicode_print(out, arena_printf(&arena, ", %s", process->collector));
-    if (process->container_id)
+    if (process->pod && process->pod_namespace)
+        unicode_print(out, arena_printf(&arena, ", pod %s/%s", process->pod_namespace, process->pod));
+    else if (process->container_name)
+        unicode_print(out, arena_printf(&arena, ", container %s", process->container_name));
+    else if (process->container_id)
         unicode_print(out, arena_printf(&arena, ", container %.12s", process->container_id));
+    else if (process->unit && text_ends_with(process->unit, SERVICE_SUFFIX))
+        unicode_print(out, arena_printf(&arena, ", unit %s", process->unit));
 }
 
 void text_print_missing(FILE *out, const char *lead, const missing_list *list, int indent)

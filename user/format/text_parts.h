@@ -15,13 +15,16 @@ void text_set_width(int columns);
 // A process's name, which may be NULL, as a column.
 void text_print_name(FILE *out, const char *name, int width);
 
-// A process's pid and name as two columns, each followed by a space.
+// "orders.service [app.jar]", or the name alone. Either may be NULL.
+const char *text_service_title(const char *name, const char *workload, struct arena *arena);
+
+// A process's pid, and its workload or else its name, as two columns, each followed by a space.
 void text_print_process(FILE *out, const struct record *record, int name_width);
 
 // The time, pid and name that start an event's line. Returns the column reached.
 int text_begin_line(FILE *out, const struct record *record);
 
-// "jvm 17.0.9+9, G1, container 0123456789ab".
+// "jvm 17.0.9+9, G1, container web".
 void text_print_runtime(FILE *out, const struct attach *process);
 
 void text_print_missing(FILE *out, const char *lead, const missing_list *list, int indent);

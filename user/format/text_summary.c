@@ -139,7 +139,7 @@ void text_print_summary(FILE *out, const struct record *record, bool names_host,
     const struct summary *summary = &record->summary;
     fprintf(out, "\n%s of %" PRId64 " ", record->type == RECORD_SUMMARY ? "Summary" : "Interval",
             record->pid.value);
-    unicode_print(out, record->name ? record->name : "-");
+    unicode_print(out, text_service_title(record->name, record->workload, &arena));
     if (names_host) {
         fputs(" on ", out);
         unicode_print(out, record->host);

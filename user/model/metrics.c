@@ -99,6 +99,7 @@ static void admit(struct metrics *metrics, const struct record *record, const st
     }
     struct target_metrics *info = &member->info;
     metrics_copy_label(info->labels.process_name, sizeof(info->labels.process_name), record->name);
+    metrics_copy_label(info->labels.workload, sizeof(info->labels.workload), record->workload);
     metrics_copy_label(info->labels.container_id, sizeof(info->labels.container_id), process->container_id);
     metrics_copy_label(info->labels.runtime, sizeof(info->labels.runtime), process->runtime);
     metrics_copy_label(info->runtime_version, sizeof(info->runtime_version), process->runtime_version);

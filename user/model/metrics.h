@@ -11,6 +11,7 @@
 #define METRICS_OTHERS "(others)"
 
 #define METRICS_LABEL_BYTES 200
+#define METRICS_WORKLOAD_BYTES 320 // the longest namespace and pod
 #define METRICS_NAME_BYTES 64
 // Long enough for every scraper to have seen a service's last figures, and for a restart to continue them.
 #define METRICS_EXPIRY_NS (600 * NS_PER_S)
@@ -42,6 +43,7 @@ struct named_counters {
 // These are printable UTF-8, so that two that differ here differ in a scrape.
 struct service_labels {
     char process_name[METRICS_LABEL_BYTES];
+    char workload[METRICS_WORKLOAD_BYTES];
     char container_id[72];
     char runtime[16];
 };

@@ -12,6 +12,8 @@
 
 #define CONTAINER_ID_LENGTH 64
 #define MAX_DEPTH 64
+#define MAX_NESTING 4
+#define USER_MANAGER "user@"
 #define MOUNT_POINT "/sys/fs/cgroup"
 
 // Docker, containerd, CRI-O and Podman all put 64 hex digits in the path. The last is the innermost.
@@ -26,9 +28,34 @@ static const char *find_container_id(const char *path, struct arena *arena)
     return found ? arena_printf(arena, "%.*s", CONTAINER_ID_LENGTH, found) : NULL;
 }
 
+bool cgroup_unit_is_system_service(const char *unit)
+{
+    return unit && text_ends_with(unit, ".service") && !text_starts_with(unit, USER_MANAGER);
+}
+
+// What is below a unit or a container may have been named from inside it, so only the first unit counts.
+static struct cgroup_identity parse_path(const char *path, struct arena *arena)
+{
+    struct cgroup_identity identity = {.path = arena_text(arena, path),
+                                       .container_id = find_container_id(path, arena)};
+    AUTO_FREE char *copy = must(strdup(path));
+    for (char *rest = copy, *name; identity.containers.count < MAX_NESTING && (name = strsep(&rest, "/"));) {
+        const char *id = find_container_id(name, arena);
+        if (id)
+            *list_append(arena, &identity.containers) = id;
+        else if (!identity.unit && !identity.containers.count &&
+                 (text_ends_with(name, ".service") || text_ends_with(name, ".scope")))
+            identity.unit = arena_text(arena, name + (*name == '_')); // as systemd escapes "cpu.service"
+        if (text_starts_with(name, USER_MANAGER))
+            break;
+    }
+    return identity;
+}
+
 struct cgroup_identity cgroup_parse(const char *text, struct arena *arena)
 {
     struct cgroup_identity best = {0};
+    const char *unit = NULL;
     int best_rank = -1;
     AUTO_FREE char *copy = must(strdup(text));
     for (char *rest = copy, *path; (path = strsep(&rest, "\n"));) {
@@ -37,15 +64,20 @@ struct cgroup_identity cgroup_parse(const char *text, struct arena *arena)
         if (!path)
             continue;
         // With v1 a process has a path in each hierarchy. Take the one that says most about it.
-        const char *container_id = find_container_id(path, arena);
+        struct cgroup_identity each = parse_path(path, arena);
+        if (each.unit && (!*controllers || text_equals(controllers, "name=systemd")))
+            unit = each.unit;
         bool unified_or_cpu =
             !*controllers || text_equals(controllers, "cpu") || text_starts_with(controllers, "cpu,");
-        int rank = 4 * (container_id != NULL) + 2 * !text_equals(path, "/") + unified_or_cpu;
+        int rank = 4 * (each.container_id != NULL) + 2 * !text_equals(path, "/") + unified_or_cpu;
         if (rank > best_rank) {
-            best = (struct cgroup_identity){arena_text(arena, path), container_id};
+            best = each;
             best_rank = rank;
         }
     }
+    // With v1, a service is sure to have a cgroup of its own only in systemd's hierarchy.
+    if (!best.unit && !best.container_id)
+        best.unit = unit;
     return best;
 }
 

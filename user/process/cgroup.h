@@ -6,10 +6,16 @@
 struct cgroup_identity {
     const char *path;
     const char *container_id; // NULL outside a container
+    const char *unit;         // of the system's systemd, unless it is only a container's scope; or NULL
+    // The ids in the path, outermost first, except those that a user without root could have put there.
+    LIST_OF(const char *) containers;
 };
 
 // From the text of /proc/PID/cgroup.
 struct cgroup_identity cgroup_parse(const char *text, struct arena *arena);
+
+// Not a scope, nor the manager of one user's own units.
+bool cgroup_unit_is_system_service(const char *unit);
 
 // The directories that a user's path may mean: itself, or that path in each mounted hierarchy.
 typedef LIST_OF(const char *) cgroup_directories;

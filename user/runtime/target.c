@@ -6,7 +6,7 @@
 
 #include "arch.h"
 #include "libc/libc.h"
-#include "process/cgroup.h"
+#include "process/workload.h"
 #include "util/clock.h"
 
 bool target_open(struct target *target, pid_t pid, const char *host, struct record_sink sink)
@@ -59,6 +59,12 @@ static void identify(struct target *target)
     struct cgroup_identity cgroup = cgroup_parse(cgroups ? cgroups : "", &target->arena);
     target->facts.cgroup = cgroup.path;
     target->facts.container_id = cgroup.container_id;
+    target->facts.unit = cgroup.unit;
+    struct workload workload = workload_identify(&cgroup, &target->arena);
+    target->workload = workload.name;
+    target->facts.container_name = workload.names.container;
+    target->facts.pod = workload.names.pod;
+    target->facts.pod_namespace = workload.names.pod_namespace;
     target->runtime = runtime_of_process(&target->process, &target->mapping, &target->arena);
     target->config.runtime = runtime_number(target->runtime);
     target->facts.runtime = target->runtime ? target->runtime->name : "native";

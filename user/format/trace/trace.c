@@ -71,8 +71,10 @@ static struct traced_process *process_of(struct trace *trace, const struct recor
     process_table_add(&trace->processes, record->host, record->pid.value, process);
     process->pid = unused_pid(trace, record->pid.value);
     AUTO_ARENA struct arena arena = {0};
-    const char *name = arena_printf(&arena, "%s (%" PRId64 " on %s)", record->name ? record->name : "unknown",
-                                    record->pid.value, record->host);
+    const char *name = record->name ? record->name : "unknown";
+    if (record->workload)
+        name = arena_printf(&arena, "%s [%s]", record->workload, name);
+    name = arena_printf(&arena, "%s (%" PRId64 " on %s)", name, record->pid.value, record->host);
     track_write_metadata(&(struct track){&trace->stream, process->pid, process->pid}, "process_name",
                          json_pack("{so}", "name", json_of_text(name)));
     return process;
