@@ -10,7 +10,8 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-t
 JOBS := -j$(shell nproc)
 
 PAGE_SOURCE := user/format/html/page
-PAGE_SCRIPTS := $(patsubst %,$(PAGE_SOURCE)/%.js,units dom model charts details findings plot timeline process overview main)
+PAGE_SCRIPTS := $(patsubst %,$(PAGE_SOURCE)/%.js,units dom model view charts details findings plot timeline process \
+	ranking overview main)
 PAGE := $(BUILD)/page.html
 
 PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_extra libevent_pthreads ncursesw

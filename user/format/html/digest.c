@@ -71,8 +71,7 @@ static int worst_first(const void *left, const void *right)
     int order = finding_compare(worst_finding(a), worst_finding(b));
     if (order)
         return order;
-    return a->stopped_ns != b->stopped_ns ? (a->stopped_ns < b->stopped_ns) - (a->stopped_ns > b->stopped_ns)
-                                          : a->id - b->id;
+    return a->lost_ns != b->lost_ns ? (a->lost_ns < b->lost_ns) - (a->lost_ns > b->lost_ns) : a->id - b->id;
 }
 
 // Of those that have ended, forgets the ones that can no longer rank high enough for the page.
@@ -90,7 +89,7 @@ static void forget_least_bad(struct digest *digest)
     digest->last_ended = NULL;
 }
 
-static struct profile *profile_of(struct digest *digest, const struct record *record, int64_t length_ns)
+static struct profile *profile_of(struct digest *digest, const struct record *record)
 {
     struct profile *profile = process_table_find(&digest->live, record->host, record->pid.value);
     if (!profile) {
@@ -98,15 +97,21 @@ static struct profile *profile_of(struct digest *digest, const struct record *re
             forget_least_bad(digest);
         profile = allocate_zeroed(sizeof(*profile));
         process_table_add(&digest->live, record->host, record->pid.value, profile);
-        *profile = (struct profile){.id = (int)digest->process_count++, .begin_us = record->time_us};
+        *profile = (struct profile){.id = (int)digest->process_count++, .begin_us = INT64_MAX};
         // Not list_append(), which would leave a copy behind each time that the list regrew.
         digest->profiles.items =
             must(reallocarray(digest->profiles.items, digest->profiles.count + 1, sizeof(profile)));
         digest->profiles.items[digest->profiles.count++] = profile;
     }
-    profile->begin_us = MIN(profile->begin_us, record->time_us);
-    profile->end_us = MAX(profile->end_us, record->time_us + length_ns / NS_PER_US);
     return profile;
+}
+
+// A process is shown for the time that its summary covers. Its attach may be long before a report's window,
+// and so may the start of an event, so an event widens that time only until the two touch.
+static void cover(struct profile *profile, int64_t begin_by_us, int64_t end_from_us)
+{
+    profile->begin_us = MIN(profile->begin_us, begin_by_us);
+    profile->end_us = MAX(profile->end_us, end_from_us);
 }
 
 static struct mark mark_of(struct digest *digest, const struct record *record, optional ns,
@@ -122,7 +127,8 @@ static struct mark mark_of(struct digest *digest, const struct record *record, o
 static struct profile *add_event(struct digest *digest, const struct record *record, enum lane_name name,
                                  struct mark mark)
 {
-    struct profile *profile = profile_of(digest, record, name == LANE_LOST ? 0 : mark.ns);
+    struct profile *profile = profile_of(digest, record);
+    cover(profile, mark.time_us + (name == LANE_LOST ? 0 : mark.ns / NS_PER_US), mark.time_us);
     lane_add(&profile->lanes[name], &digest->allowance, mark, name == LANE_LOST ? NULL : record);
     while (allowance_shrink(&digest->allowance))
         list_for_each (each, &digest->profiles)
@@ -151,7 +157,7 @@ static void add_stall(struct digest *digest, const struct record *record)
                                stall->lock ? stall->lock : stall->op, stall->what);
     struct profile *profile = add_event(digest, record, LANE_STALL, mark);
     if (text_equals(stall->what, "pause"))
-        profile->stopped_ns = MAX(profile->stopped_ns, mark.ns);
+        profile->lost_ns = MAX(profile->lost_ns, mark.ns);
 }
 
 static void count_loss(json_t *counts, const struct lost *lost)
@@ -170,7 +176,7 @@ static void add_loss(struct digest *digest, const struct record *record)
     count_loss(digest->lost, lost);
     if (!record->pid.known)
         return;
-    struct profile *profile = profile_of(digest, record, 0);
+    struct profile *profile = profile_of(digest, record);
     if (!profile->lost)
         profile->lost = must(json_object());
     count_loss(profile->lost, lost);
@@ -182,7 +188,8 @@ static void add_loss(struct digest *digest, const struct record *record)
 static void add_summary(struct digest *digest, const struct record *record)
 {
     const struct summary *summary = &record->summary;
-    struct profile *profile = profile_of(digest, record, summary->traced_ns.value);
+    struct profile *profile = profile_of(digest, record);
+    cover(profile, record->time_us, record->time_us + summary->traced_ns.value / NS_PER_US);
     struct record part = *record;
     part.summary.by_cause = part.summary.by_phase = (tally_list){0};
     part.summary.locks = (lock_list){0};
@@ -202,7 +209,10 @@ static void add_summary(struct digest *digest, const struct record *record)
         if (profile->findings.count < FINDING_LOG_MAX)
             *list_append(&profile->arena, &profile->findings) = excerpt_new(&part);
     }
-    profile->stopped_ns = MAX(profile->stopped_ns, summary->total_ns.value);
+    // The first is a pause that never ended, if an older version left that out of the summary.
+    int64_t stopped_ns = MAX(profile->lost_ns, summary->total_ns.value);
+    int64_t stalled_ns = summary->alloc_stalls ? summary->alloc_stalls->total_ns.value : 0;
+    profile->lost_ns = add_saturating(add_saturating(stopped_ns, stalled_ns), summary->lock_wait_ns.value);
     profile->ended = true;
     digest->pause_count = add_saturating(digest->pause_count, summary->pauses.value);
     digest->stopped_ns = add_saturating(digest->stopped_ns, summary->total_ns.value);
@@ -231,7 +241,7 @@ static void add_fleet(struct digest *digest, const struct record *record)
 
 static void add_attach(struct digest *digest, const struct record *record)
 {
-    struct profile *profile = profile_of(digest, record, 0);
+    struct profile *profile = profile_of(digest, record);
     if (!profile->attach)
         profile->attach = excerpt_new(record);
 }

@@ -21,7 +21,7 @@ struct profile {
     int id;
     bool ended;
     int64_t begin_us, end_us;
-    int64_t stopped_ns; // for ranking, so a pause that never ended counts too
+    int64_t lost_ns; // to pauses, allocation stalls and lock waits, for ranking
     struct excerpt *attach;
     struct excerpt *figures, *tables; // parts of its summary
     excerpt_list findings, locks;     // the other parts

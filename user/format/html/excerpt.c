@@ -9,14 +9,23 @@
 #define MAX_JSON_BYTES 40000
 #define NUMBER_BYTES 8
 
+static bool is_within_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
 const char *excerpt_text(struct arena *arena, const char *text, size_t max_bytes)
 {
     if (!text || strnlen(text, max_bytes + 1) <= max_bytes)
         return arena_text(arena, text);
-    int length = (int)(max_bytes - strlen("…"));
-    while (length && (text[length] & 0xc0) == 0x80) // within a character
-        length--;
-    return arena_printf(arena, "%.*s…", length, text);
+    size_t room = max_bytes - strlen("…");
+    int head = (int)(room - room / 3);
+    const char *tail = text + strlen(text) - room / 3;
+    while (head && is_within_character(text[head]))
+        head--;
+    while (is_within_character(*tail))
+        tail++;
+    return arena_printf(arena, "%.*s…%s", head, text, tail);
 }
 
 // Each of these replaces what a value points to with the excerpt's own copy.

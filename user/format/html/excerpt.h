@@ -16,5 +16,6 @@ void excerpt_free(struct excerpt *excerpt);
 // The record, with `shortened` if it was. NULL for NULL.
 json_t *excerpt_to_json(const struct excerpt *excerpt);
 
-// A copy of at most `max_bytes`, which ends in an ellipsis if it was cut. NULL for NULL.
+// A copy of at most `max_bytes`. An ellipsis takes the place of the middle, because long names often differ
+// only at the end. NULL for NULL.
 const char *excerpt_text(struct arena *arena, const char *text, size_t max_bytes);

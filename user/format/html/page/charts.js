@@ -51,7 +51,8 @@ function histogram(buckets, noun) {
         block.style.height = count ? `max(2px, ${100 * count / tallest}px)` : "0";
         const short = count.toLocaleString("en-US", {notation: "compact"});
         const label = (columns - 1 - i) % labelEvery ? "" : `≤${duration(limit)}`;
-        return titled(el("div", "", el("span", "", count ? short : ""), block, el("small", "", label)),
+        const spare = (columns - 1 - i) % (2 * labelEvery) ? "spare" : "";
+        return titled(el("div", "", el("span", "", count ? short : ""), block, el("small", spare, label)),
             `${counted(count, noun)} above ${duration(limit / 2)} and up to ${duration(limit)}`);
     };
     return el("div", "histogram", ...Array.from({length: columns}, column));

@@ -1,6 +1,6 @@
 // Rows that open to an event's explanation and phases, or to a lock's stacks.
 
-const WORKER_MOMENTS = ["GC Worker Start", "GC Worker End"];
+const WORKER_MOMENTS = ["GC Worker Start", "GC Worker End"], WORKER_TOTAL = "GC Worker Total";
 
 /** @param {string} role @param {Thread | undefined} thread */
 function threadView(role, thread) {
@@ -34,16 +34,30 @@ function workersView(phase) {
     return el("div", "workers", el("div", "", ...workers.map(column)), figures);
 }
 
+/**
+ * G1 lists its workers' total beside its parts. Here the parts go under it, as those of any phase do.
+ * @param {Phase[]} phases
+ */
+function nestedUnderTotal(phases) {
+    const total = phases.find(phase => phase.name === WORKER_TOTAL);
+    if (!total) return phases;
+    const isPart = (/** @type {Phase} */ phase) =>
+        phase.workers_ns && phase.name !== WORKER_TOTAL && !WORKER_MOMENTS.includes(phase.name);
+    return phases.filter(phase => !isPart(phase)).map(phase =>
+        phase === total ? {...total, phases: [...phases.filter(isPart), ...total.phases ?? []]} : phase);
+}
+
 /** @param {Phase[]} phases @param {number} total_ns @returns {HTMLElement[]} */
 function phaseRows(phases, total_ns, depth = 0) {
-    return phases.flatMap(phase => {
+    return nestedUnderTotal(phases).flatMap(phase => {
         const counts = Object.entries(phase.counts ?? {}).filter(([, count]) => count)
             .map(([name, count]) => `${name} ${number(count)}`).join(", ");
         const name = el("td", "", phase.name);
-        name.style.paddingLeft = `${depth * 16}px`;
+        name.style.setProperty("--depth", String(depth));
         const moment = WORKER_MOMENTS.includes(phase.name), colour = depth ? "--faint" : "--accent";
         const row = el("tr", phase.ns < total_ns / 100 || moment ? "minor" : "", name,
-            el("td", "", `${moment ? "at " : ""}${duration(phase.ns)}`),
+            el("td", "", phase.workers_ns && el("small", "", "mean "),
+                `${moment ? "at " : ""}${duration(phase.ns)}`),
             el("td", "", !moment && el("div", "bar", bar(phase.ns / total_ns, colour))),
             el("td", "", phase.workers_ns && workersView(phase)), el("td", "note", counts));
         return [row, ...phaseRows(phase.phases ?? [], total_ns, depth + 1)];
@@ -56,7 +70,10 @@ function phaseTable(phases, total_ns) {
     const has = (/** @type {string} */ selector) => rows.some(row => row.querySelector(selector));
     const headings = ["Phase", "Time", "", has(".workers") ? "Each worker" : "",
         has(".note:not(:empty)") ? "Work items" : ""];
-    return el("table", "phases", el("tr", "", ...headings.map(heading => el("th", "", heading))), ...rows);
+    return el("div", "",
+        el("table", "phases", el("tr", "", ...headings.map(heading => el("th", "", heading))), ...rows),
+        has(".workers") && el("p", "note", "Workers run side by side, so the time in their rows is the " +
+            "mean of those that took part. An indented row is part of the one that it is under."));
 }
 
 /** @param {Detail} detail */
@@ -113,25 +130,26 @@ function markLength(mark) {
     return `${mark.lane === "stall" || mark.detail?.unfinished ? "≥ " : ""}${duration(mark.ns)}`;
 }
 
-/** @param {Mark} mark @param {Child} [owner] the process, in a list that mixes them */
-function markRow(mark, owner) {
+/**
+ * @param {Mark} mark @param {string | undefined} key
+ * @param {Child} [owner] the process, in a list that mixes them
+ */
+function markRow(mark, key, owner) {
     const flags = [...mark.detail?.unfinished ? ["unfinished"] : [], ...mark.detail?.flags ?? []]
         .map(flag => el("span", "flag", flag));
-    const manyDays = timestamp(wholeSpan.begin_us).slice(0, 10) !== timestamp(wholeSpan.end_us).slice(0, 10);
-    return expandable([
-        el("strong", "length", markLength(mark)),
-        el("span", "time", timestamp(mark.begin_us).slice(manyDays ? 5 : 11, 23)), owner,
+    return expandable(key, [
+        el("strong", "length", markLength(mark)), el("span", "time", clockTime(mark.begin_us)), owner,
         el("span", "title", mark.title ?? LANE_NOUNS[mark.lane], " ", el("span", "note", mark.kind),
             ...flags),
         mark.lane !== "cycle" && verdictChip(mark.verdict),
     ], () => markBody(mark));
 }
 
-/** @param {ContendedLock} lock @param {Child} [owner] */
-function lockRow(lock, owner) {
+/** @param {ContendedLock} lock @param {string} key @param {Child} [owner] */
+function lockRow(lock, key, owner) {
     const threads = lock.waiters !== undefined &&
         `${lock.waiters_is_lower_bound ? "at least " : ""}${counted(lock.waiters, "thread")}`;
-    return expandable([
+    return expandable(key, [
         el("strong", "length", duration(lock.total_ns)), owner,
         el("span", "title", lock.lock ?? "unknown lock", " ", el("span", "note", lock.kind),
             lock.logging && el("span", "flag", "logging")),
@@ -146,8 +164,13 @@ function lockRow(lock, owner) {
     ]);
 }
 
-/** @template T @param {T[]} items @param {(item: T) => HTMLElement} rowOf */
-function rowList(items, rowOf, first = 8) {
-    const rows = el("div", "rows");
-    return el("div", "", rows, paged(rows, items, item => rowOf(item), first));
+/**
+ * An open row is listed however far down it comes.
+ * @template T @param {T[]} items @param {(item: T) => string} keyOfRow
+ * @param {(item: T, key: string) => HTMLElement} rowOf
+ */
+function rowList(items, keyOfRow, rowOf, first = 8) {
+    const rows = el("div", "rows"), open = new Set(view.open);
+    return el("div", "", rows, paged(rows, items, item => rowOf(item, keyOfRow(item)), first,
+        item => open.size > 0 && open.has(keyOfRow(item))));
 }

@@ -42,30 +42,62 @@ function button(label, act, classes = "") {
 }
 
 /**
- * A row that builds its body when first opened.
- * @param {Child[]} head @param {() => Child[]} body
+ * Scrolls down just enough to show an element, or as much of it as fits in a share of the window.
+ * @param {Element} element
  */
-function expandable(head, body) {
+function reveal(element, windowShare = 0.95) {
+    const {top, bottom} = element.getBoundingClientRect();
+    scrollBy(0, Math.max(Math.min(bottom, top + innerHeight * windowShare) + 8 - innerHeight, 0));
+}
+
+/**
+ * A row that builds its body when first opened. The view remembers it by its key, or it starts open.
+ * @param {string | undefined} key @param {Child[]} head @param {() => Child[]} body
+ */
+function expandable(key, head, body) {
     const element = el("details", "", el("summary", "", ...head));
-    element.addEventListener("toggle", () => element.append(el("div", "body", ...body())), {once: true});
+    const build = () => element.open && element.childElementCount === 1 &&
+        element.append(el("div", "body", ...body()));
+    element.open = !key || view.open.includes(key);
+    build();
+    element.addEventListener("toggle", () => {
+        build();
+        if (!key || !element.isConnected || element.open === view.open.includes(key)) return;
+        changeView({open: element.open ? [...view.open, key] : view.open.filter(each => each !== key)},
+            "rows");
+        if (element.open) reveal(element);
+    });
     return element;
 }
 
 /**
- * The first few rows, and a button for more.
+ * The first few rows, any later ones that are pinned, and a button for more.
  * @template T @param {HTMLElement} holder @param {T[]} items @param {(item: T) => HTMLElement} rowOf
+ * @param {(item: T) => boolean} [isPinned]
  */
-function paged(holder, items, rowOf, first = 8) {
-    let shown = 0;
-    const more = button("", () => show(50), "more");
-    /** @param {number} count */
-    function show(count) {
-        holder.append(...items.slice(shown, shown += count).map(rowOf));
-        more.hidden = shown >= items.length;
-        more.textContent = `Show more (${number(items.length - shown)} left)`;
+function paged(holder, items, rowOf, first = 8, isPinned = () => false) {
+    /** @type {HTMLElement[]} */
+    const rows = [];
+    let shown = first;
+    const more = button("", () => {
+        const next = shown;
+        shown += 50;
+        show();
+        // The button has moved down or gone, and the keyboard carries on from the first new row.
+        const control = rows[next].querySelector("summary, button");
+        if (control instanceof HTMLElement) control.focus();
+        else Object.assign(rows[next], {tabIndex: -1}).focus();
+    }, "more");
+    function show() {
+        items.forEach((item, i) => {
+            if (!rows[i] && (i < shown || isPinned(item))) rows[i] = rowOf(item);
+        });
+        rows.forEach((row, i) => row.classList.toggle("after-gap", i > 0 && !rows[i - 1]));
+        fill(holder, ...rows.filter(Boolean));
+        more.hidden = holder.childElementCount === items.length;
+        more.textContent = `Show more (${number(items.length - holder.childElementCount)} left)`;
     }
-    fill(holder);
-    show(first);
+    show();
     return more;
 }
 

@@ -5,15 +5,16 @@ function findingTitle(finding) {
     return finding.finding.replace(/_/g, " ");
 }
 
-/** @param {Finding} finding @param {Child} [owner] */
-function findingView(finding, owner) {
+/** @param {Finding} finding @param {string | undefined} key @param {Child} [owner] */
+function findingView(finding, key, owner) {
     const threads = () => [el("div", "columns", ...finding.threads.map(each => threadView("To blame", each)),
         finding.waiter && threadView("Typical waiter", finding.waiter)), shortenedNote(finding)];
-    const when = `${finding.state === "ended" ? "at" : "since"} ${timestamp(timeOf(finding)).slice(11, 19)}`;
+    const when = `${finding.state === "ended" ? "at" : "since"} ${clockTime(timeOf(finding), 0)}`;
     return el("div", `finding ${finding.severity === "critical" ? "critical" : "warning"}`,
         el("p", "", el("strong", "", findingTitle(finding)), " ", owner, " ", el("span", "note", when)),
         el("p", "", finding.text), finding.cure && el("p", "", el("strong", "", "Next: "), finding.cure),
-        (finding.threads.length > 0 || finding.waiter) && expandable([el("span", "", "Threads")], threads));
+        (finding.threads.length > 0 || finding.waiter) &&
+            expandable(key, [el("span", "", "Threads")], threads));
 }
 
 /** @param {Process[]} processes */
@@ -34,8 +35,9 @@ function findingsCard(choose) {
     const absent = processes.reduce((sum, process) => sum + process.finding_count, 0) - all.length;
     if (!all.length && !absent) return processes.length > 0 && card("Findings", nothingWrong(processes));
     return card("Findings",
-        rowList(all, ({finding, process}) =>
-            findingView(finding, many && ownerLink(process.summary, process, choose)), 5),
+        rowList(all, ({finding, process}) => `${process.id}-finding-${process.findings.indexOf(finding)}`,
+            ({finding, process}, key) =>
+                findingView(finding, key, many && ownerLink(process.summary, process, choose)), 5),
         absent > 0 && el("p", "note", `The page had no room for ${counted(absent, "finding")}.`));
 }
 

@@ -1,9 +1,4 @@
-// Puts the page together. The address's fragment names the chosen process, so that a link can.
-
-function chosenProcess() {
-    return contents.processes.find(process => location.hash === `#process-${process.id}`) ??
-        contents.processes[0];
-}
+// Puts the page together, as the view has it.
 
 function pageHeader() {
     const hosts = new Set(contents.processes.map(process => process.summary.host));
@@ -18,34 +13,50 @@ function pageHeader() {
 }
 
 function showPage() {
+    const shown = contents.processes.length, many = contents.process_count > 1;
+    if (!many) view.filter = "";
+    const process = processUnder() ?? view.process;
+    if (view.process && view.process !== process) view.zoom = view.event = undefined;
+    view.process = process;
     const chosen = el("section", "process");
+    /** @type {Process | undefined} */
+    let showing;
     const showChosen = () => {
-        const process = chosenProcess();
-        if (!process) return;
-        fill(chosen, ...processView(process));
-        document.querySelectorAll(".ranking tbody tr").forEach(row =>
-            row.classList.toggle("chosen", row.getAttribute("data-id") === String(process.id)));
+        const wanted = processUnder();
+        if (wanted !== showing) fill(chosen, ...wanted ? processView(wanted) : []);
+        showing = wanted;
     };
     /** @type {Choose} */
     const choose = process => {
-        history.replaceState(null, "", `#process-${process.id}`);
+        changeView({process, filter: matches(process, view.filter) ? view.filter : ""});
+        if (ranking && !ranking.markChosen()) ranking.show();
         showChosen();
         chosen.scrollIntoView();
+        chosen.querySelector("h2")?.focus({preventScroll: true});
     };
-    const shown = contents.processes.length, many = contents.process_count > 1;
-    document.body.append(el("main", "", pageHeader(), findingsCard(choose), headline(),
+    const ranking = many && new Ranking(choose, showChosen);
+    showChosen();
+    fill(page, pageHeader(), findingsCard(choose), headline(),
         !contents.process_count && el("p", "notice", "The recording has no traced process."),
         shown < contents.process_count && el("p", "notice", `The page had room for the ${number(shown)} ` +
             "worst processes" +
             (contents.fleet ? "" : ", and its charts add up only those") + ". Choose others with -p or -n."),
         ...lossNotices(many || hasOtherLosses() ? contents.lost : {}), skipsNotice(),
-        many && rankingCard(choose), chosen, many && el("section", "fleet", ...fleetView(choose)),
+        ranking && ranking.element, chosen, many && el("section", "fleet", ...fleetView(choose)),
         el("footer", "note",
-            `gcpausesnoop ${contents.version} · Times are UTC · This page uses no network`)));
-    showChosen();
-    addEventListener("hashchange", showChosen);
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
-        document.querySelectorAll("canvas").forEach(canvas => canvas.dispatchEvent(new Event("theme"))));
+            `gcpausesnoop ${contents.version} · Times are UTC · This page uses no network`));
+}
+
+/** A link leads to what its sender had open. After a reload or Back, the browser knows where to scroll. */
+function scrollToLinked() {
+    const [arrival] = performance.getEntriesByType("navigation");
+    if (arrival instanceof PerformanceNavigationTiming && arrival.type !== "navigate") return;
+    const selection = page.querySelector(".selection:not(:empty)"), row = page.querySelector("details[open]");
+    if (view.zoom || (view.process !== contents.processes[0] && !view.filter && !view.sort)) {
+        page.querySelector(".process")?.scrollIntoView();
+    }
+    if (selection) reveal(selection, 0.5);
+    else row?.scrollIntoView({block: "nearest"});
 }
 
 /** Whether something was lost that the first process's own notice would not tell of. */
@@ -53,4 +64,9 @@ function hasOtherLosses() {
     return JSON.stringify(contents.lost) !== JSON.stringify(contents.processes[0]?.lost);
 }
 
+const page = document.body.appendChild(el("main", ""));
 showPage();
+scrollToLinked();
+followAddress(showPage);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
+    document.querySelectorAll("canvas").forEach(canvas => canvas.dispatchEvent(new Event("theme"))));

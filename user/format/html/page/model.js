@@ -30,6 +30,17 @@ const wholeSpan = {
     end_us: Math.max(...contents.processes.map(process => process.end_us)),
 };
 
+const spansDays = contents.processes.length > 0 && dateOf(wholeSpan.begin_us) !== dateOf(wholeSpan.end_us);
+
+/**
+ * A time of day, with its date unless the whole page is about that day.
+ * @param {number} us @param {0 | 3} decimals
+ */
+function clockTime(us, decimals = 3) {
+    const dated = spansDays || dateOf(us) !== dateOf(wholeSpan.begin_us);
+    return timestamp(us).slice(dated ? 0 : 11, decimals ? 23 : 19);
+}
+
 /**
  * The name of a CSS variable.
  * @param {string | undefined} verdict
@@ -41,6 +52,22 @@ function verdictColour(verdict) {
 /** @param {Excerpt} record */
 function placeOf(record) {
     return `pid ${record.pid} on ${record.host}`;
+}
+
+/**
+ * A service is a workload and a name.
+ * @param {Excerpt} record
+ */
+function serviceOf(record) {
+    return joined(record.workload, record.name ?? UNKNOWN);
+}
+
+/**
+ * Tells a mark from the others of its process.
+ * @param {Mark} mark
+ */
+function keyOf(mark) {
+    return `${mark.finding?.finding ?? mark.lane}-${mark.begin_us}-${mark.ns}`;
 }
 
 /** @param {Detail} detail @returns {Mark} */
@@ -96,7 +123,6 @@ const unpacked = new Map();
 function marksOf(process) {
     const known = unpacked.get(process);
     if (known) return known;
-    const keyOf = (/** @type {Mark} */ mark) => `${mark.lane} ${mark.begin_us} ${mark.ns}`;
     const worst = contents.worst_pauses.filter(pause => pause.process === process.id);
     const detailed = new Map([...process.details, ...worst].map(markOf).map(mark => [keyOf(mark), mark]));
     const plain = LANE_NAMES.flatMap(lane => unpackLane(process, lane))

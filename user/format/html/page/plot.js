@@ -1,7 +1,7 @@
 // Draws a process's marks on a canvas: pauses as tall as they are long, over a row for each other sort.
 
-const GUTTER_PX = 92, PAUSES_TOP_PX = 8, PAUSES_PX = 160, ROW_PX = 12, AXIS_PX = 22, THINNEST_PX = 2;
-const MAX_ROWS_IN_LANE = 4;
+const GUTTER_PX = 92, PAUSES_TOP_PX = 8, PAUSES_PX = 160, ROW_PX = 12, THINNEST_PX = 2;
+const AXIS_PX = spansDays ? 35 : 22, MAX_ROWS_IN_LANE = 4;
 
 /** @type {[LaneName, string][]} */
 const LOWER_LANES = [["finding", "Findings"], ["cycle", "Cycles"], ["alloc_stall", "Alloc. stalls"],
@@ -153,9 +153,13 @@ class Plot {
             pen.fillRect(GUTTER_PX, y, this.width, 1);
         }
         for (const lane of this.lanes.values()) label(lane.label, GUTTER_PX - 8, lane.top + 5, "right");
-        for (const tick of timeTicks(this.view, this.timeAt(GUTTER_PX + 100) - this.view.begin_us)) {
-            const x = Math.round(this.xOf(tick.us));
-            label(x < this.width - 36 ? tick.label : "", x, this.bottom + 14, "center");
+        let date = "";
+        for (const tick of timeTicks(this.view, this.timeAt(GUTTER_PX + 84) - this.view.begin_us)) {
+            const x = Math.round(this.xOf(tick.us)), fits = x < this.width - 36;
+            label(fits ? tick.label : "", x, this.bottom + 14, "center");
+            const isNewDay = spansDays && date !== dateOf(tick.us);
+            date = dateOf(tick.us);
+            label(fits && isNewDay ? date : "", x, this.bottom + 27, "center");
             pen.fillRect(x, PAUSES_TOP_PX, 1, this.bottom - PAUSES_TOP_PX + 4);
         }
     }
@@ -182,7 +186,7 @@ class Plot {
 }
 
 /**
- * A process's pauses on the time axis that all processes share.
+ * A process's pauses and allocation stalls on the time axis that all processes share.
  * @param {Process} process @param {Powers} powers
  */
 function sparkline(process, powers) {
@@ -194,7 +198,8 @@ function sparkline(process, powers) {
             (us - wholeSpan.begin_us) / (wholeSpan.end_us - wholeSpan.begin_us || 1) * width;
         pen.fillStyle = colour("--faint");
         pen.fillRect(xOf(process.begin_us), height - 1, xOf(process.end_us) - xOf(process.begin_us) + 2, 1);
-        for (const mark of marksOf(process).filter(each => each.lane === "pause").reverse()) {
+        const marks = marksOf(process).filter(each => each.lane === "pause" || each.lane === "alloc_stall");
+        for (const mark of marks.reverse()) {
             const tall = Math.max(heightOf(mark.ns, powers) * height, 2), x = xOf(mark.begin_us);
             pen.globalAlpha = mark.bin ? 0.35 : 1;
             pen.fillStyle = colour(markColour(mark));

@@ -52,21 +52,24 @@ function legend(marks) {
     const aborted = marks.some(mark => mark.lane === "cycle" && mark.kind === "aborted");
     return el("div", "legend", ...[...verdicts].map(verdictChip),
         aborted && el("span", "verdict aborted", el("b", ""), "aborted cycle"),
-        el("span", "note hint", "Drag to zoom · Shift-drag to pan · Ctrl-wheel · Click an event to open it"));
+        el("span", "note hint", matchMedia("(pointer: coarse)").matches ?
+            "Pinch to zoom · Drag to pan · Tap an event to open it" :
+            "Drag to zoom · Shift-drag to pan · Ctrl-wheel · Click an event to open it"));
 }
 
 /**
  * The longest events of each sort that are in view.
- * @param {Process} process @param {Span} view
+ * @param {Process} process
  */
-function eventLists(process, view) {
-    const zoomed = view.begin_us > process.begin_us || view.end_us < process.end_us;
-    const marks = marksOf(process).filter(mark => !mark.bin && overlaps(mark, view));
+function eventLists(process) {
+    const zoom = view.zoom;
+    const marks = marksOf(process).filter(mark => !mark.bin && (!zoom || overlaps(mark, zoom)));
     /** @param {LaneName} lane @param {string} heading @param {number} first */
     const list = (lane, heading, first) => {
         const own = marks.filter(mark => mark.lane === lane);
         if (!own.length) return undefined;
-        const section = card(`${heading}${zoomed ? " in view" : ""}`, rowList(own, markRow, first));
+        const section = card(`${heading}${zoom ? " in view" : ""}`,
+            rowList(own, mark => OWN_ROW + keyOf(mark), markRow, first));
         section.classList.add(lane);
         return section;
     };
@@ -77,13 +80,23 @@ function eventLists(process, view) {
 /** @param {Process} process @param {HTMLElement} lists follows the view */
 function timelineCard(process, lists) {
     const selection = el("div", "rows selection");
-    const timeline = new Timeline(process, view => fill(lists, ...eventLists(process, view)), mark => {
-        const row = mark && !mark.finding && markRow(mark);
-        if (row) row.open = true;
-        fill(selection, row, mark?.finding && findingView(mark.finding));
+    const showSelected = (/** @type {Mark | undefined} */ mark) => fill(selection,
+        mark && (mark.finding ? findingView(mark.finding, undefined) : markRow(mark, undefined)));
+    const timeline = new Timeline(process, (zoom, gesture) => {
+        changeView({zoom}, gesture);
+        fill(lists, ...eventLists(process));
+    }, mark => {
+        changeView({event: mark && keyOf(mark)});
+        // Only half, so that the timeline stays in sight too.
+        if (showSelected(mark).firstChild) reveal(selection, 0.5);
     });
-    timeline.show(timeline.whole);
-    return card("Timeline", timeline.element, legend(marksOf(process)),
+    view.zoom = timeline.draw(view.zoom ?? timeline.whole);
+    timeline.plot.selected =
+        view.event ? marksOf(process).find(mark => !mark.bin && keyOf(mark) === view.event) : undefined;
+    showSelected(timeline.plot.selected);
+    fill(lists, ...eventLists(process));
+    return el("section", "card", el("div", "heading", el("h3", "", "Timeline"), timeline.controls),
+        timeline.element, legend(marksOf(process)),
         el("p", "note omissions", ...omissions(process)), selection);
 }
 
@@ -95,6 +108,8 @@ function summaryTiles(summary) {
     const bytes = summary.allocated_bytes, seconds = (summary.traced_ns ?? 0) / 1e9;
     return facts("tiles", [
         ["Stopped", duration(summary.total_ns)],
+        ["Of that, in the window",
+            summary.in_window_ns === undefined ? undefined : duration(summary.in_window_ns)],
         [`Share of ${duration(summary.traced_ns)}`, share(summary.total_ns, summary.traced_ns)],
         ["Pauses", number(summary.pauses)], ["Median", length(summary.p50_ns)],
         ["p99", length(summary.p99_ns)], ["p99.9", length(summary.p999_ns)],
@@ -116,20 +131,41 @@ function tallyCard(heading, rows) {
 /** @param {Process} process */
 function locksCard(process) {
     const absent = process.lock_count - process.locks.length;
-    return card("Contended locks", rowList(process.locks, lockRow, 10),
+    return card("Contended locks",
+        rowList(process.locks, lock => `${OWN_ROW}lock-${process.locks.indexOf(lock)}`, lockRow, 10),
         absent > 0 && el("p", "note", `The page had no room for ${counted(absent, "lock")} of this process.`),
         !process.lock_count && el("p", "note", "The recording has no lock waits for this process."));
 }
 
 /** @param {Process} process */
-function processView(process) {
-    const {summary, attach, tables} = process, lists = el("div", "");
+function processHeading({summary, attach, detach_reason}) {
+    const container = attach?.container_name ?? attach?.container_id?.slice(0, 12);
     const about = joined(placeOf(summary), [attach?.runtime, attach?.runtime_version].join(" ").trim(),
-        attach?.collector, attach?.container_id && `container ${attach.container_id.slice(0, 12)}`,
-        process.detach_reason);
+        attach?.collector,
+        attach?.pod && `pod ${[attach.pod_namespace, attach.pod].filter(Boolean).join("/")}`,
+        container && `container ${container}`, attach?.unit !== summary.workload && attach?.unit,
+        detach_reason);
+    const heading = el("h2", "", serviceOf(summary), " ",
+        titled(el("span", "note", about), attach?.cgroup ?? ""));
+    heading.tabIndex = -1;
+    return heading;
+}
+
+/**
+ * For a process whose findings may be far down the list of all.
+ * @param {Process} process
+ */
+function ownFindingsCard({findings}) {
+    return contents.process_count > 1 && findings.length > 0 && card("Its findings",
+        rowList(findings, finding => `${OWN_ROW}finding-${findings.indexOf(finding)}`, findingView, 3));
+}
+
+/** @param {Process} process */
+function processView(process) {
+    const {summary, tables} = process, lists = el("div", "");
     return [
-        el("h2", "", summary.name ?? UNKNOWN, " ", titled(el("span", "note", about), attach?.cgroup ?? "")),
-        ...processNotices(process), summaryTiles(summary), timelineCard(process, lists),
+        processHeading(process), ...processNotices(process), summaryTiles(summary),
+        timelineCard(process, lists), ownFindingsCard(process),
         Boolean(summary.pauses) && el("div", "columns",
             card("Why it was stopped", verdictTable(sumByName([summary.verdicts_ns ?? {}]))),
             card("Length of pauses", histogram(summary.histogram, "pause"))),

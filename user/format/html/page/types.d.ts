@@ -19,10 +19,11 @@ interface Tally {
     count: number; total_ns: number; max_ns?: number;
 }
 
-interface Excerpt { time: string; host?: string; pid?: number; name?: string; shortened?: boolean }
+interface Excerpt { time: string; host?: string; pid?: number; name?: string; workload?: string; shortened?: boolean }
 
 interface Attach extends Excerpt {
     runtime?: string; runtime_version?: string; collector?: string; cgroup?: string; container_id?: string;
+    unit?: string; container_name?: string; pod?: string; pod_namespace?: string;
     missing?: {feature: string, reason: string}[]; reason?: string;
 }
 
@@ -53,7 +54,7 @@ interface ContendedLock extends Excerpt {
 }
 
 interface Summary extends Excerpt {
-    traced_ns?: number; pauses?: number; unfinished_pauses?: number; total_ns?: number;
+    traced_ns?: number; pauses?: number; unfinished_pauses?: number; total_ns?: number; in_window_ns?: number;
     p50_ns?: number; p99_ns?: number; p999_ns?: number; max_ns?: number;
     histogram: Bucket[]; verdicts_ns?: Numbers; by_flag?: Tally[]; lost_events?: number;
     allocated_bytes?: number; promoted_bytes?: number; lock_wait_ns?: number;
@@ -95,6 +96,18 @@ interface Mark {
 }
 
 interface Span { begin_us: number; end_us: number }
+/** `event` is the key of the mark that is selected on the timeline, and `open` has those of the open rows. */
+interface View {
+    process?: Process; zoom?: Span; event?: string; open: string[];
+    sort?: string; reversed: boolean; filter: string;
+}
+
+/** `orders` are the words for its first order and for the reverse. */
+interface Column {
+    key: string; heading: string; orders: [string, string]; descends?: boolean;
+    value: (process: Process) => number | string | undefined;
+}
+
 /** The ends of a logarithmic axis, as powers of ten. */
 interface Powers { least: number; most: number }
 type Child = Node | string | undefined | false;

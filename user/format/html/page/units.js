@@ -59,6 +59,11 @@ function timestamp(us) {
     return `${date.toISOString().slice(0, 19).replace("T", " ")}.${fraction}`;
 }
 
+/** @param {number} us */
+function dateOf(us) {
+    return timestamp(us).slice(0, 10);
+}
+
 /** @param {Excerpt} record */
 function timeOf(record) {
     return Date.parse(`${record.time.slice(0, 19)}Z`) * 1000 + Number(record.time.slice(20, 26));
@@ -79,8 +84,7 @@ function timeTicks(span, gap_us) {
     const seconds = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400];
     const step = [...fractions, ...seconds.map(s => s * 1e6)].find(us => us >= gap_us) ??
         Math.ceil(gap_us / 86400e6) * 86400e6;
-    const [from, to] = step >= 86400e6 ? [0, 10] : step >= 7200e6 ? [5, 16] : step >= 60e6 ? [11, 16] :
-        step >= 1e6 ? [11, 19] : step >= 1e3 ? [11, 23] : [17, 26];
+    const [from, to] = step >= 60e6 ? [11, 16] : step >= 1e6 ? [11, 19] : step >= 1e3 ? [11, 23] : [17, 26];
     const first = Math.ceil(span.begin_us / step);
     return Array.from({length: Math.max(Math.floor(span.end_us / step) - first + 1, 0)}, (_, i) =>
         ({us: (first + i) * step, label: timestamp((first + i) * step).slice(from, to)}));
