@@ -130,6 +130,7 @@ static double worth_of(const struct problem *problem, const struct event *event,
         return (double)event->to_us * NS_PER_US;
     bool has_object = event->record->type == RECORD_PAUSE && event->record->pause.allocation;
     double worth = problem->rule->kind == FINDING_BUSY_COLLECTOR ? charge->points : (double)charge->ns;
+    worth *= event->sort == SORT_MEMORY_WAIT && event->waiter && event->waiter->stack.count ? 100 : 1;
     return worth * (charge->culprit ? 100 : 1) * (has_object ? 100 : 1) * (event->waiter ? 100 : 1);
 }
 

@@ -58,6 +58,7 @@ const struct rule rules[] = {
     {FINDING_LONG_PAUSE, weigh_long_pause, describe_long_pause, .stops_all = true, .may_be_heap = true},
     {FINDING_ALLOCATION_STALLS, weigh_memory_wait, describe_memory_waits,
      .thresholds = {SHARE(0.1, 5)}, .may_be_heap = true, .explains_this = explains_if_outrun,
+     .cure = "allocate less, or give it a larger heap",
      .explains = KIND_BIT(FINDING_BUSY_COLLECTOR) | KIND_BIT(FINDING_LONG_PAUSE) | KIND_BIT(FINDING_FREQUENT_GC)},
     {FINDING_BUSY_COLLECTOR, weigh_collector_cpu, describe_collector_cpu,
      .thresholds = {SHARE(0.25, 20)}, .may_be_heap = true, .cure = "allocate less, or give it a larger heap"},
