@@ -73,6 +73,23 @@ def host(stage):
     return stage.namespace()
 
 
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    from harness import browser as chromium  # Only the page's tests need Selenium.
+    if reason := chromium.why_unavailable():
+        pytest.skip(reason)
+    browser = chromium.Browser(tmp_path_factory.mktemp("pages"))
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def page(browser):
+    """A browser whose page must raise no error."""
+    yield browser
+    assert browser.errors() == []
+
+
 @pytest.fixture(scope="session")
 def runs():
     return {}

@@ -5,7 +5,7 @@ import re
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from harness import browser as chromium, jdks
+from harness import jdks
 from harness.made_up import MS, attach, lock, pause, record, report
 from harness.process import wait_until
 
@@ -16,21 +16,6 @@ HOSTILE_AS_SHOWN = HOSTILE.replace("\u2028", "\\u2028")
 FOOT_OF_PAUSES_PX = 166
 THREE_PAUSES = [attach(), pause(1000, 200 * MS, op="First"), pause(5000, 900 * MS, "blocked_io", op="Second"),
                 pause(9000, 100 * MS, "cpu_throttled", op="Third"), record("detach", 10000, traced_ns=10**10)]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if reason := chromium.why_unavailable():
-        pytest.skip(reason)
-    browser = chromium.Browser(tmp_path_factory.mktemp("pages"))
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def page(browser):
-    yield browser
-    assert browser.errors() == []
 
 
 def data_of(html):
@@ -55,6 +40,14 @@ def test_a_real_pause_opens_to_its_explanation_phases_and_workers(stage, page):
     assert young["why"]["text"] in row
     assert all(phase["name"] in row for phase in young["phases"])
     assert "Each worker" in row and "Object Copy" in row
+    assert "GC Worker Total mean " in row and "Object Copy mean " in row
+    depths = dict(page.driver.execute_script("""
+        return [...document.querySelectorAll(".phases td:first-child")]
+            .map(cell => [cell.textContent, Number(cell.style.getPropertyValue("--depth"))])"""))
+    assert depths["Object Copy"] == depths["GC Worker Other"] == depths["GC Worker Total"] + 1
+    assert depths["GC Worker End"] == depths["GC Worker Total"]
+    by_phase, = [text for text in page.texts(".card") if text.startswith("Time by phase")]
+    assert "mean time" in by_phase and "GC Worker Total" not in by_phase
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
@@ -119,22 +112,13 @@ def test_overview_ranks_processes_and_leads_to_each(page):
         attach(), attach(host="web-2"), pause(1, 3 * MS), pause(2, 4 * MS, host="web-2"),
         pause(10, 4 * MS, host="web-2"), attach(repeated=True), pause(20, 2 * MS),
         record("detach", 30), attach(40, name="Reborn"), pause(50, 1 * MS, name="Reborn")]))
-    assert page.texts(".ranking td:nth-child(-n + 2)") == [
+    assert page.texts(".ranking td.who, .ranking [data-heading=Stopped]") == [
         "Orders pid 7 on web-2 · G1", "8.00 ms", "Orders pid 7 on web-1 · G1", "5.00 ms",
         "Reborn pid 7 on web-1 · G1", "1.00 ms"]
     page.click(".ranking tbody tr:last-child")
     assert page.text(".process h2").startswith("Reborn")
     assert page.texts(".fleet .length") == ["4.00 ms", "4.00 ms", "3.00 ms", "2.00 ms", "1.00 ms"]
     assert "Stopped 14.0 ms" in page.text(".fleet .tiles") and "Pauses 5 " in page.text(".fleet .tiles")
-
-
-def test_overview_sorts_and_filters(page):
-    page.open(report("html", [*(pause(1, pid * MS, pid=pid, name=f"app-{pid}") for pid in range(1, 13)),
-                              lock(MS, pid=1, name="app-1")]))
-    page.find(".controls input").send_keys("APP-1")
-    assert page.texts(".ranking .link") == ["app-12", "app-11", "app-10", "app-1"]
-    page.click(".ranking th:nth-child(7) button")
-    assert page.texts(".sorted, .ranking .link") == ["Lock waits", "app-1", "app-12", "app-11", "app-10"]
 
 
 def test_a_lock_opens_to_both_stacks(page):

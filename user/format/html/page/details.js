@@ -151,7 +151,8 @@ function lockRow(lock, key, owner) {
         `${lock.waiters_is_lower_bound ? "at least " : ""}${counted(lock.waiters, "thread")}`;
     return expandable(key, [
         el("strong", "length", duration(lock.total_ns)), owner,
-        el("span", "title", lock.lock ?? "unknown lock", " ", el("span", "note", lock.kind),
+        el("span", "title", lock.lock ?? "unknown lock", " ",
+            el("span", "note", joined(lock.kind, lock.taken_in && `in ${lock.taken_in}`)),
             lock.logging && el("span", "flag", "logging")),
         el("span", "note", joined(lock.waits !== undefined && counted(lock.waits, "wait"), threads,
             `longest ${duration(lock.max_ns)}`)),

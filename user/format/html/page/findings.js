@@ -1,5 +1,7 @@
 // What was wrong, who did it and what to do.
 
+const LEADING_FINDINGS = 5;
+
 /** @param {Finding} finding */
 function findingTitle(finding) {
     return finding.finding.replace(/_/g, " ");
@@ -37,7 +39,8 @@ function findingsCard(choose) {
     return card("Findings",
         rowList(all, ({finding, process}) => `${process.id}-finding-${process.findings.indexOf(finding)}`,
             ({finding, process}, key) =>
-                findingView(finding, key, many && ownerLink(process.summary, process, choose)), 5),
+                findingView(finding, key, many && ownerLink(process.summary, process, choose)),
+            LEADING_FINDINGS),
         absent > 0 && el("p", "note", `The page had no room for ${counted(absent, "finding")}.`));
 }
 

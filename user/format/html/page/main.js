@@ -40,7 +40,8 @@ function showPage() {
         !contents.process_count && el("p", "notice", "The recording has no traced process."),
         shown < contents.process_count && el("p", "notice", `The page had room for the ${number(shown)} ` +
             "worst processes" +
-            (contents.fleet ? "" : ", and its charts add up only those") + ". Choose others with -p or -n."),
+            (contents.fleet ? "" : ", and its charts add up only those") +
+            ". Choose others with -p, -n or -w."),
         ...lossNotices(many || hasOtherLosses() ? contents.lost : {}), skipsNotice(),
         ranking && ranking.element, chosen, many && el("section", "fleet", ...fleetView(choose)),
         el("footer", "note",

@@ -62,6 +62,11 @@ function serviceOf(record) {
     return joined(record.workload, record.name ?? UNKNOWN);
 }
 
+/** @param {Attach | undefined} attach */
+function podOf(attach) {
+    return attach?.pod && `pod ${[attach.pod_namespace, attach.pod].filter(Boolean).join("/")}`;
+}
+
 /**
  * Tells a mark from the others of its process.
  * @param {Mark} mark
@@ -102,14 +107,15 @@ function unpackLane(process, lane) {
 }
 
 /**
- * A stall is reported again as it grows, and its last report stands for all.
+ * A stall is reported again as it grows, and its last report stands for all. Their times are rounded apart.
  * @param {Mark[]} marks
  */
 function withoutRepeats(marks) {
     const seen = new Set();
     return marks.filter(mark => {
-        const key = `${mark.begin_us} ${mark.kind}`;
-        return mark.lane !== "stall" || mark.bin || (!seen.has(key) && seen.add(key));
+        if (mark.lane !== "stall" || mark.bin) return true;
+        const keys = [0, -1, 1].map(slip_us => `${mark.begin_us + slip_us} ${mark.kind}`);
+        return !keys.some(key => seen.has(key)) && seen.add(keys[0]);
     });
 }
 

@@ -4,7 +4,7 @@
 function ownerLink(record, process, choose) {
     const name = serviceOf(process?.summary ?? record);
     return titled(el("span", "owner", process ? button(name, () => choose(process), "link") : name, " ",
-        el("span", "note", record.host)), placeOf(record));
+        el("span", "note", `on ${record.host}`)), placeOf(record));
 }
 
 /** @param {Detail} pause */

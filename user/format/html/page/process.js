@@ -120,12 +120,22 @@ function summaryTiles(summary) {
     ]);
 }
 
-/** @param {string} heading @param {Tally[]} rows */
-function tallyCard(heading, rows) {
+/** @param {string} heading @param {Tally[]} rows @param {Child} [note] */
+function tallyCard(heading, rows, note) {
     return rows.length > 0 && card(heading, table(["", "Count", "Total", "Longest"], rows, row => [
         el("span", "", row.cause ?? row.phase ?? row.flag ?? UNKNOWN, " ",
             el("span", "note", row.kind ?? (row.within && `in ${row.within}`))),
-        number(row.count), duration(row.total_ns), duration(row.max_ns)]));
+        number(row.count), duration(row.total_ns), duration(row.max_ns)]), note);
+}
+
+/**
+ * The workers' total is left out, because the table has its parts.
+ * @param {Tally[]} rows
+ */
+function phasesCard(rows) {
+    const parts = rows.filter(row => row.phase !== WORKER_TOTAL);
+    return tallyCard("Time by phase", parts, parts.length < rows.length &&
+        el("p", "note", "A phase that workers share counts their mean time in each pause."));
 }
 
 /** @param {Process} process */
@@ -141,10 +151,8 @@ function locksCard(process) {
 function processHeading({summary, attach, detach_reason}) {
     const container = attach?.container_name ?? attach?.container_id?.slice(0, 12);
     const about = joined(placeOf(summary), [attach?.runtime, attach?.runtime_version].join(" ").trim(),
-        attach?.collector,
-        attach?.pod && `pod ${[attach.pod_namespace, attach.pod].filter(Boolean).join("/")}`,
-        container && `container ${container}`, attach?.unit !== summary.workload && attach?.unit,
-        detach_reason);
+        attach?.collector, podOf(attach), container && `container ${container}`,
+        attach?.unit !== summary.workload && attach?.unit, detach_reason);
     const heading = el("h2", "", serviceOf(summary), " ",
         titled(el("span", "note", about), attach?.cgroup ?? ""));
     heading.tabIndex = -1;
@@ -152,11 +160,13 @@ function processHeading({summary, attach, detach_reason}) {
 }
 
 /**
- * For a process whose findings may be far down the list of all.
+ * For a process whose findings are far down the list of all.
  * @param {Process} process
  */
 function ownFindingsCard({findings}) {
-    return contents.process_count > 1 && findings.length > 0 && card("Its findings",
+    const leading = contents.processes.flatMap(process => process.findings).slice(0, LEADING_FINDINGS);
+    const isBuried = contents.process_count > 1 && findings.some(each => !leading.includes(each));
+    return isBuried && card("Its findings",
         rowList(findings, finding => `${OWN_ROW}finding-${findings.indexOf(finding)}`, findingView, 3));
 }
 
@@ -171,7 +181,7 @@ function processView(process) {
             card("Length of pauses", histogram(summary.histogram, "pause"))),
         lists, locksCard(process),
         el("div", "columns", tallyCard("Pauses by cause", tables?.by_cause ?? []),
-            tallyCard("Time by phase", tables?.by_phase ?? []), tallyCard("Failures", summary.by_flag ?? [])),
+            phasesCard(tables?.by_phase ?? []), tallyCard("Failures", summary.by_flag ?? [])),
         !tables && el("p", "note", "The page had no room for this process's tables of causes and phases."),
         tables?.shortened && el("p", "note", "These tables were cut short. The text report has them whole."),
     ];

@@ -58,9 +58,9 @@ function sortDescends() {
  * @param {Process} process @param {string} filter
  */
 function matches({summary, attach, findings}, filter) {
-    const known = [summary.name, summary.workload, `pid ${summary.pid}`, summary.host, attach?.runtime,
-        attach?.runtime_version, attach?.collector, attach?.unit, attach?.container_name, attach?.pod,
-        attach?.pod_namespace, ...findings.flatMap(finding => [finding.finding, findingTitle(finding)]),
+    const known = [serviceOf(summary), placeOf(summary), attach?.runtime, attach?.runtime_version,
+        attach?.collector, attach?.unit, attach?.container_name, podOf(attach),
+        ...findings.flatMap(finding => [finding.finding, findingTitle(finding)]),
     ].join(" ").toLowerCase();
     // Most short words and numbers are somewhere in some container's 64 digits.
     return filter.toLowerCase().split(/\s+/).every(word =>
@@ -104,8 +104,8 @@ function rankingRow(process, powers, choose) {
     });
     const row = el("tr", "", el("td", "rank note", number(RANKS.get(process))),
         el("td", "who", el("button", "link", serviceOf(summary)), ...warningsOf(process),
-            el("div", "note",
-                joined(placeOf(summary), process.attach?.collector ?? process.attach?.runtime))),
+            el("div", "note", joined(placeOf(summary), process.attach?.collector ?? process.attach?.runtime,
+                podOf(process.attach)))),
         ...figures, el("td", "shares", verdictBar(sumByName([summary.verdicts_ns ?? {}]))),
         el("td", "history", sparkline(process, powers)));
     row.dataset.id = String(process.id);

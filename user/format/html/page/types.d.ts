@@ -47,7 +47,7 @@ interface Finding extends Excerpt {
 }
 
 interface ContendedLock extends Excerpt {
-    lock?: string; kind?: string; logging?: boolean; log?: string; cure?: string;
+    lock?: string; kind?: string; taken_in?: string; logging?: boolean; log?: string; cure?: string;
     waits?: number; waiters?: number; waiters_is_lower_bound?: boolean;
     total_ns: number; max_ns?: number; histogram: Bucket[];
     waiter?: Thread; holder?: Thread;
