@@ -162,7 +162,7 @@ def test_unknown_is_not_zero(page):
 
 def test_a_recording_with_no_process_says_so(page):
     page.open(report("html", [record("start", schema=1, pid=None, name=None)]))
-    assert page.texts(".notice") == ["The recording has no traced process."]
+    assert page.texts(".notice") == ["The recording, or the part that was asked for, has no traced process."]
 
 
 def test_hostile_names_stay_text(page):

@@ -106,7 +106,7 @@ def test_allocation_stall(stage, jdk):
     tracer.interrupt()
 
     unfinished = tracer.only("alloc_stall", unfinished=True)
-    assert unfinished["thread"]["tid"] == stall["waiter"]["tid"]
+    assert unfinished["thread"]["tid"] == stall["waiter"]["tid"] and stall["waiter"]["stack"]
     assert tracer.only("summary")["alloc_stalls"]["max_ns"] >= unfinished["total_ns"] >= stall["elapsed_ns"]
 
 

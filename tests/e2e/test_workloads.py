@@ -80,6 +80,14 @@ def test_text(run):
         assert place in live and place in listing
 
 
+def test_page(run, page):
+    stage, *_, recording = run
+    page.open(output_of(stage, "report", "--format", "html", recording).stdout.text)
+    assert set(page.texts(".ranking .link")) == {f"{workload} · {PUPPET}" for workload in PLACES}
+    page.find(".processes input").send_keys("x2k4p")
+    assert "pod shop/checkout-7d9f8b6c5d-x2k4p · container app" in page.text(".process h2")
+
+
 def test_every_series_of_a_process_has_the_label(run):
     *_, scrape, _ = run
     assert {sample.labels["workload"] for sample in scrape.samples

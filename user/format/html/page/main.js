@@ -37,7 +37,8 @@ function showPage() {
     const ranking = many && new Ranking(choose, showChosen);
     showChosen();
     fill(page, pageHeader(), findingsCard(choose), headline(),
-        !contents.process_count && el("p", "notice", "The recording has no traced process."),
+        !contents.process_count &&
+            el("p", "notice", "The recording, or the part that was asked for, has no traced process."),
         shown < contents.process_count && el("p", "notice", `The page had room for the ${number(shown)} ` +
             "worst processes" +
             (contents.fleet ? "" : ", and its charts add up only those") +
