@@ -40,6 +40,8 @@ C_FILES = $(shell find bpf user vmlinux tests tools -name '*.[ch]')
 SCRIPTS = .ci/run $(shell find tests tools -name '*.sh')
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
+JNI_HEADERS = $(dir $(realpath $(shell command -v javac)))../include
+
 STRESS_TESTS := $(wildcard tests/e2e/test_stress_*.py) tests/e2e/test_hostile.py
 export BPFTOOL
 
@@ -138,6 +140,8 @@ $(SKELETON): $(shell find bpf vmlinux -type f) $(RUNTIMES:%=user/runtimes/%/shar
 	$(CLANG) $(BPF_OPTIONS) $(RUNTIMES:%=-include bpf/runtimes/%.bpf.c) -c -o $(BUILD)/unlinked.bpf.o bpf/core/programs.bpf.c
 	$(BPFTOOL) gen object $(BUILD)/gcpausesnoop.bpf.o $(BUILD)/unlinked.bpf.o
 	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(BUILD)/gcpausesnoop.bpf.o && echo '// NOLINTEND'; } > $@
+
+$(BUILD)/tidy/tests/workloads/%: C_OPTIONS += $(addprefix -isystem ,$(JNI_HEADERS) $(JNI_HEADERS)/linux)
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(SKELETON)
 	@mkdir -p $(@D)

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "unit.h"
+#include "util/arena.h"
 #include "util/timestamp.h"
 #include "util/typed_time.h"
 
@@ -18,7 +19,8 @@ static int64_t us_of(const char *stamp)
 
 static const char *parse_between(const char *text, const char *from, const char *to, struct typed_time *time)
 {
-    AUTO_FREE char *zone = getenv("TZ") ? strdup(getenv("TZ")) : NULL;
+    AUTO_ARENA struct arena arena = {0};
+    const char *zone = arena_text(&arena, getenv("TZ"));
     setenv("TZ", BERLIN, true);
     tzset();
     const char *problem =

@@ -64,7 +64,7 @@ void file_cache_ask(const struct elf_image *file, const void *question,
         read_limiter_leave(ticket);
         pthread_mutex_lock(&cache_mutex);
         if (transient_error_count() != errors)
-            entry->key = (struct cache_key){0};
+            entry->key.question = NULL;
         entry->being_read = false;
         pthread_cond_broadcast(&cache_changed);
     }

@@ -223,7 +223,7 @@ static void add_table(struct view *view, const board_rows *rows, int chosen, vie
     int room = MAX(view->height - FIXED_LINES, 1), count = (int)rows->count;
     add_line(lines, table_line(view, "PID", names, arena), TONE_PLAIN, false, arena);
     view->table_top = clamp(MIN(MAX(view->table_top, chosen - room + 1), chosen), count - room);
-    for (int i = view->table_top; i < MIN(count, view->table_top + room); i++)
+    for (int i = MAX(view->table_top, 0); i < count && i < view->table_top + room; i++)
         add_row(view, &rows->items[i], i == chosen, lines, arena);
     if (!count)
         add_line(lines,
