@@ -155,7 +155,8 @@ def test_every_dashboard_query_and_rule_returns_data(fleet):
                            f"{panel['title']} shows something", every_s=0.1)
         legend = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
         assert legend <= shown[0]["metric"].keys() | {"workload"}  # Which may be empty.
-        assert server.query(prometheus.interpolate(target["expr"], workload="another.service")) == []
+        if "$service" in target["expr"]:
+            assert server.query(prometheus.interpolate(target["expr"], workload="another.service")) == []
         assert server.query(prometheus.interpolate(target["expr"], instance="elsewhere")) == []
 
     choices = {}
