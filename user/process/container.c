@@ -87,9 +87,9 @@ bool container_parse_log_link(const char *link, const char *id, struct container
     const char *dash = strrchr(link, '-');
     if (!dash || !text_ends_with(dash, ".log"))
         return false;
-    size_t digits = strlen(dash + 1) - strlen(".log");
-    bool may_be_cut = strlen(link) == NAME_MAX && digits >= MIN_ID_DIGITS;
-    if ((digits != strlen(id) && !may_be_cut) || strncmp(dash + 1, id, digits) != 0)
+    AUTO_FREE char *digits = must(strndup(dash + 1, strlen(dash + 1) - strlen(".log")));
+    bool may_be_cut = strlen(link) == NAME_MAX && strlen(digits) >= MIN_ID_DIGITS;
+    if (!(may_be_cut ? text_starts_with(id, digits) : text_equals(id, digits)))
         return false;
     AUTO_FREE char *copy = must(strndup(link, dash - link));
     char *rest = copy;
