@@ -21,6 +21,8 @@ DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 DOTNET_MAJORS="6 8 9 10"
 DOTNET_SDK_MAJOR=8
 DOTNET_DIRECTORY=${GCPAUSESNOOP_DOTNETS:-/var/cache/gcpausesnoop/dotnet}
+KUBELET_VERSION=1.30
+KUBELET_DIRECTORY=${GCPAUSESNOOP_KUBELET:-/var/cache/gcpausesnoop/kubelet}
 
 say() {
     echo "install-deps: $*"
@@ -149,10 +151,10 @@ case $mode in
 demo) packages=$BUILD_PACKAGES ;;
 bench) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $BENCH_PACKAGES" ;;
 deb) packages="$BUILD_PACKAGES $DEB_PACKAGES" ;;
-test | vm) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $DEB_PACKAGES $TEST_PACKAGES" ;;
+test | vm | deploy) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $DEB_PACKAGES $TEST_PACKAGES" ;;
 stress) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $DEB_PACKAGES $TEST_PACKAGES libzookeeper-java" ;;
 *)
-    echo "usage: $0 demo|deb|test|vm|stress|bench" >&2
+    echo "usage: $0 demo|deb|test|vm|deploy|stress|bench" >&2
     exit 2
     ;;
 esac
@@ -165,3 +167,5 @@ export LC_ALL=C # is_available reads apt's English.
 install_packages $packages
 [ "$mode" = demo ] || [ "$mode" = deb ] || install_runtimes
 [ "$mode" != test ] || unpack_next_jdk
+[ "$mode" != deploy ] ||
+    install_from_conda "kubernetes-node=$KUBELET_VERSION" "$KUBELET_DIRECTORY" bin/kubelet --no-deps

@@ -1,15 +1,29 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # The guest's first process. It runs /job in the host's root, which is read-only, and prints the status.
+# A server has more files over that root, keeps its writes in memory, and has systemd as its first process.
 set -eu
 /bin/busybox --install -s /bin
 
 for module in /modules/*; do
     insmod "$module"
 done
-mkdir /host /guest
-mount -t 9p -o trans=virtio,version=9p2000.L,ro,msize=512000,cache=loose host /host
-mount -o bind /host /guest
+
+mount_share() {
+    mkdir "/$1"
+    mount -t 9p -o trans=virtio,version=9p2000.L,ro,msize=512000,cache=loose "$1" "/$1"
+}
+
+mkdir /guest /writes
+mount_share host
+if [ -e /server ]; then
+    mount_share layer
+    mount -t tmpfs tmpfs /writes
+    mkdir /writes/upper /writes/work
+    mount -t overlay -o lowerdir=/layer:/host,upperdir=/writes/upper,workdir=/writes/work overlay /guest
+else
+    mount -o bind /host /guest
+fi
 mount -t proc proc /guest/proc
 mount -t sysfs sysfs /guest/sys
 mount -t cgroup2 cgroup2 /guest/sys/fs/cgroup
@@ -29,4 +43,26 @@ ip link set lo up
 
 # In a mere chroot, a process that entered a mount namespace would find itself back here.
 cp /job /bin/busybox /guest/run
-exec switch_root /guest /bin/sh -c 'sh /run/job; echo "guest status: $?"; /run/busybox poweroff -f'
+echo 'sh /run/job; echo "guest status: $?"; /run/busybox poweroff -f' > /guest/run/main
+[ -e /server ] || exec switch_root /guest /bin/sh /run/main
+
+# It takes over none of the host's services, nor its identity.
+cd /guest
+rm -rf etc/systemd/system/* usr/lib/systemd/system/*.wants usr/lib/systemd/system-generators
+rm -f .dockerenv etc/machine-id var/lib/dbus/machine-id
+touch etc/machine-id run/gcpausesnoop-server
+echo node-1 > etc/hostname
+for directory in var/log var/lib/containerd var/lib/containers var/lib/docker var/lib/kubelet; do
+    mkdir -p $directory
+    mount -t tmpfs -o mode=755 tmpfs $directory
+done
+cat > etc/systemd/system/job.service <<END
+[Unit]
+Wants=systemd-journald.service
+After=systemd-journald.service
+[Service]
+ExecStart=/bin/sh /run/main
+StandardOutput=tty
+END
+cd /
+exec switch_root /guest /lib/systemd/systemd --unit=job.service --show-status=error

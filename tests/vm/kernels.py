@@ -10,20 +10,23 @@ from pathlib import Path
 SUITES = {"5.10": "bullseye", "6.1": "bookworm", "6.12": "trixie"}
 # In the order of loading. Some kernels have one built in, or do without it.
 MODULES = ("virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci", "netfs",
-           "fscache", "9pnet", "9pnet_virtio", "9p", "overlay", "fuse")
+           "fscache", "9pnet", "9pnet_virtio", "9p", "overlay", "fuse", "veth")
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def fetch(series: str, cache: Path) -> Path:
     """Returns a directory that has `vmlinuz`, and `modules` with names that sort in the order of loading."""
     directory = cache / series
-    if directory.exists():
+    listing = directory / "modules.txt"
+    if listing.exists() and tuple(listing.read_text().split()) == MODULES:
         return directory
+    shutil.rmtree(directory, ignore_errors=True)
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as name:
         scratch = Path(name)
         _unpack(_download(series, scratch), scratch, scratch / "kernel")
         (scratch / "kernel").rename(directory)
+    listing.write_text("\n".join(MODULES))
     return directory
 
 

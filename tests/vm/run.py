@@ -14,6 +14,8 @@ from harness import dotnets, jdks, paths, workloads  # noqa: E402
 
 TOO_OLD = ("5.10",)
 LIMIT_S = {"too_old": 600, "quick": 600, "core": 1500}
+PYTEST = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "PYTHONPATH=tests/e2e", sys.executable, "-m", "pytest",
+          "--verbose", "--color=no", "--no-header", "--tb=short", "--durations=5")
 
 
 def listed_tests(name: str) -> list[str]:
@@ -37,9 +39,7 @@ def prepare(pytest: list[str], everything: bool) -> None:
 
 
 def passes_on(series: str, list_name: str, only: str) -> bool:
-    pytest = ["PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "PYTHONPATH=tests/e2e", sys.executable, "-m", "pytest",
-              "--verbose", "--color=no", "--no-header", "--tb=short", "--durations=5", "-k", only,
-              *listed_tests(list_name)]
+    pytest = [*PYTEST, "-k", only, *listed_tests(list_name)]
     prepare(pytest, everything=list_name == "core")
     return guest.run(kernels.fetch(series, paths.BUILD / "kernels"), paths.ROOT, pytest, LIMIT_S[list_name])
 

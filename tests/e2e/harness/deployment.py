@@ -147,10 +147,9 @@ class DaemonSet:
         root = stage.new_path("image")
         for directory in ("proc", "sys"):
             (root / directory).mkdir(parents=True)
-        image = CONTAINERFILE.read_text().split("FROM scratch\n")[1]
-        for built, target in re.findall(r"^COPY --from=build /src/build/(\S+) /(\S+)", image, re.MULTILINE):
-            shutil.copy(paths.BUILD / built, root / target)
-        entry_point = json.loads(image.split("ENTRYPOINT ")[1])
+        files, entry_point = image_contents()
+        for target, source in files.items():
+            shutil.copy(source, root / target)
 
         mounts = [f"mount -t proc proc {root}/proc", f"mount -t sysfs -o ro sysfs {root}/sys",
                   _read_only(f"{root}/proc/sys", *([str(root)] * context["readOnlyRootFilesystem"])),
@@ -159,6 +158,14 @@ class DaemonSet:
         limits = Limits(context["runAsUser"], mask, mask, not context["allowPrivilegeEscalation"], str(root))
         return _start(stage, node, ["--net", "--ipc", "--uts", "--cgroup"], mounts, limits,
                       [*entry_point, *self.container["args"], *arguments], **options)
+
+
+def image_contents() -> tuple[dict[str, Path], list[str]]:
+    """The files of the Containerfile's last stage, each with where make builds it, and its entry point."""
+    image = CONTAINERFILE.read_text().split("FROM scratch\n")[1]
+    copies = re.findall(r"^COPY --from=build /src/build/(\S+) /(\S+)", image, re.MULTILINE)
+    files = {target: paths.BUILD / built for built, target in copies}
+    return files, json.loads(image.split("ENTRYPOINT ")[1])
 
 
 def capability_mask(names: Iterable[str]) -> int:

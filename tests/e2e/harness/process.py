@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Callable, ContextManager, Mapping, Protocol, Sequence, TypeVar
 
 # Reached only when something is broken: nothing is timed against it.
-PATIENCE_S = 60
+PATIENCE_S = int(os.environ.get("GCPAUSESNOOP_PATIENCE_S", 60))
 
 Argument = str | int | Path
 T = TypeVar("T")
