@@ -61,7 +61,7 @@ bool lock_is_idle(const struct lock_frames *frames, const struct wait_class *cla
     size_t site = wait_site_depth(frames, stack);
     if (is_managed
             ? has_frame(stack, site + 1, frames->accepting) || has_frame(stack, site + 1, frames->selecting)
-            : name_matches(waiter->name, frames->helper_threads))
+            : !class->logger && name_matches(waiter->name, frames->helper_threads))
         return true;
     if (is_between_tasks(frames, waiter, is_managed))
         return true;
