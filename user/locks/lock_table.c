@@ -283,6 +283,14 @@ static void move_votes(struct thread_vote *to, struct thread_vote *from)
     thread_vote_clear(from);
 }
 
+static void name_initialized_class(struct tracked_lock *lock, char *name)
+{
+    free(lock->initialized_class);
+    lock->initialized_class = name;
+    lock->named_until_ns = 0;
+    thread_vote_clear(&lock->holder);
+}
+
 static void take_samples(struct tracked_lock *lock, struct address_samples *samples, uint32_t pause_count)
 {
     samples->lock_id = lock->id;
@@ -302,10 +310,8 @@ static void take_samples(struct tracked_lock *lock, struct address_samples *samp
         thread_vote_clear(&lock->holder);
     samples->is_held_by_readers = false;
     if (samples->initialized_class) {
-        free(lock->initialized_class);
-        lock->initialized_class = samples->initialized_class;
+        name_initialized_class(lock, samples->initialized_class);
         samples->initialized_class = NULL;
-        thread_vote_clear(&lock->holder);
     }
     move_votes(&lock->waiter, &samples->waiter);
     move_votes(&lock->holder, &samples->holder);
@@ -421,6 +427,9 @@ static void describe(const struct lock_frames *frames, const struct tracked_lock
 struct lock lock_table_take_record(const struct lock_table *table, struct tracked_lock *lock,
                                    struct arena *arena)
 {
+    // A wait at this place that began after those last reported is for another class.
+    if (lock->class.form == FORM_CLASS_INIT && lock->named_until_ns && lock->from_ns >= lock->named_until_ns)
+        name_initialized_class(lock, NULL);
     struct lock record = {
         .lock_id = arena_printf(arena, "%" PRIx64, lock->id),
         .lock = "(others)",
@@ -437,13 +446,9 @@ struct lock lock_table_take_record(const struct lock_table *table, struct tracke
     };
     if (lock->class.form)
         describe(table->frames, as_seen(table, lock), &record);
-    // The next wait at this place will be for another class.
-    if (lock->class.form == FORM_CLASS_INIT) {
-        record.lock = arena_text(arena, lock->initialized_class ? lock->initialized_class : record.lock);
-        record.holder = thread_copy(record.holder, arena);
-        thread_vote_clear(&lock->holder);
-        free(lock->initialized_class);
-        lock->initialized_class = NULL;
+    if (lock->initialized_class && lock->class.form == FORM_CLASS_INIT) {
+        record.lock = lock->initialized_class;
+        lock->named_until_ns = lock->until_ns;
     }
     lock->recent_waiters = lock->waiters;
     memset(&lock->waits, 0, sizeof(*lock) - offsetof(struct tracked_lock, waits));

@@ -46,9 +46,10 @@ struct tracked_lock {
     bool is_shared; // several threads have waited on one of the conditions at its site
     bool is_held_by_readers, is_behind_queue;
     char *initialized_class;
-    int early_records; // since it was last quiet
-    int64_t busy_ns;   // when it last was not
-    uint32_t depth;    // of a waiter's stack
+    int64_t named_until_ns; // the end of the waits that were last reported under that name
+    int early_records;      // since it was last quiet
+    int64_t busy_ns;        // when it last was not
+    uint32_t depth;         // of a waiter's stack
     // Where it was last seen.
     uint64_t address;
     uint32_t pause_count;
