@@ -16,6 +16,7 @@ from harness.tracer import time_of
 
 SYS_PIDFD_GETFD = 438
 ARMED_OFFSET = 6  # in struct slot
+STANDARD_STREAMS = 3
 
 
 def leave_descriptors(tracer, spare):
@@ -50,7 +51,9 @@ def test_jvm_found_with_too_few_descriptors(stage, host, spare):
 def test_scan_with_too_few_descriptors(stage, host):
     tracer = stage.trace_all(host)
     with disturb.stopped(tracer):
-        limits = leave_descriptors(tracer, 0)
+        # Its first scan may be under way, and would free descriptors to spare when it ends.
+        _, hard = resource.prlimit(tracer.pid, resource.RLIMIT_NOFILE)
+        limits = resource.prlimit(tracer.pid, resource.RLIMIT_NOFILE, (STANDARD_STREAMS, hard))
         # Enough news to overflow every CPU's buffer, so that only a scan can find the JVM.
         for cpu in os.sched_getaffinity(0):
             host.run("taskset", "--cpu-list", cpu, "sh", "-c", "for i in $(seq 300); do /bin/true; done")
