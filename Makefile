@@ -45,7 +45,7 @@ JNI_HEADERS = $(dir $(realpath $(shell command -v javac)))../include
 STRESS_TESTS := $(wildcard tests/e2e/test_stress_*.py) tests/e2e/test_hostile.py
 export BPFTOOL
 
-.PHONY: all static demo test test-all stress unit bench lint lint-page tidy layers format clean help always
+.PHONY: all static demo test test-all e2e spare-time-checks stress unit bench lint lint-page tidy layers format clean help always
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gcpausesnoop ## Build build/gcpausesnoop
@@ -59,9 +59,16 @@ demo: ## Install what is needed, then trace a bundled Java program (root)
 
 test test-all: ## Install what is needed, then lint and test (root); test-all pairs every JDK and collector
 	tools/install-deps.sh test
-	$(MAKE) $(JOBS) all static lint unit
-	$(PYTHON) -m pytest tests/e2e $(if $(filter test-all,$@),--all-pairs)
+	$(MAKE) $(JOBS) all static unit
+	$(MAKE) -j2 e2e spare-time-checks $(if $(filter test-all,$@),E2E_OPTIONS=--all-pairs)
 	$(MAKE) $(JOBS) --output-sync fuzz e2e-sanitized test-vm-quick
+
+e2e:
+	$(PYTHON) -m pytest tests/e2e $(E2E_OPTIONS)
+
+# The end-to-end tests mostly wait, so these take the CPU time that they leave.
+spare-time-checks:
+	chrt --idle 0 $(MAKE) lint sanitized >$(BUILD)/$@.log 2>&1 || { cat $(BUILD)/$@.log; false; }
 
 stress: ## Install what is needed, then run the stress tests at full size, and measure scale (root)
 	tools/install-deps.sh stress
