@@ -22,6 +22,7 @@ import java.util.concurrent.locks.LockSupport;
  * Makes requests at a fixed rate, whether or not the last was answered in time. The arguments are the rate
  * a second, and a JDBC URL; without one, each request allocates in this process. Prints "ready", then answers
  * "run MS" with "done" and the 99th percentile, in nanoseconds from when each request was due.
+ * With -Dpool=true, one thread hands the requests to a pool that waits without a timeout, and times only that.
  */
 public final class Load {
     private static final int CLIENTS = 8;
@@ -47,10 +48,15 @@ public final class Load {
             long[] latencies = new long[CLIENTS * count];
             List<Callable<Void>> runs = new ArrayList<>();
             long began = System.nanoTime() + gapNs;
-            for (int i = 0; i < CLIENTS; i++) {
+            for (int i = 0; i < CLIENTS && !Boolean.getBoolean("pool"); i++) {
                 int index = i;
                 runs.add(() -> pace(clients.get(index), began + index * gapNs / CLIENTS, gapNs, latencies,
                                     index * count, count));
+            }
+            if (runs.isEmpty()) {
+                SplittableRandom random = new SplittableRandom();
+                runs.add(() -> pace(ignored -> handOver(pool, clients.get(0), random.split()), began,
+                                    gapNs / CLIENTS, latencies, 0, latencies.length));
             }
             for (Future<Void> run : pool.invokeAll(runs)) {
                 run.get();
@@ -59,6 +65,13 @@ public final class Load {
             System.out.println("done " + latencies[latencies.length * 99 / 100]);
         }
         pool.shutdown();
+    }
+
+    private static void handOver(ExecutorService pool, Client client, SplittableRandom random) {
+        pool.submit(() -> {
+            client.request(random);
+            return null;
+        });
     }
 
     private static Void pace(Client client, long dueNs, long gapNs, long[] latencies, int first, int count)

@@ -7,7 +7,7 @@ import re
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
 _BPF_SYSCALL = {"x86_64": 321, "aarch64": 280}
 _PROG_LOAD, _RAW_TRACEPOINT_OPEN, _ENABLE_STATS = 5, 17, 32
@@ -32,31 +32,36 @@ def timing() -> contextlib.AbstractContextManager[int]:
     return _bpf(_ENABLE_STATS, struct.pack("I", 0))
 
 
+@dataclass
+class Runs:
+    ns: int = 0
+    count: int = 0
+
+    def add(self, facts: dict[str, str]) -> "Runs":
+        self.ns += int(facts.get("run_time_ns", 0))
+        self.count += int(facts.get("run_cnt", 0))
+        return self
+
+
+def _facts(fdinfo: Path) -> dict[str, str]:
+    with contextlib.suppress(OSError):
+        return dict(re.findall(r"^(\w+):\s*(\d+)$", fdinfo.read_text(), re.MULTILINE))
+    return {}
+
+
 @contextlib.contextmanager
-def empty_switch_program() -> Iterator[None]:
+def empty_switch_program() -> Iterator[Callable[[], Runs]]:
     """Its time is what the timing itself takes, and the call."""
     code, licence, name = map(ctypes.create_string_buffer, (_RETURN_ZERO, b"GPL", b"sched_switch"))
     request = struct.pack("IIQQ", _RAW_TRACEPOINT_TYPE, 2, ctypes.addressof(code), ctypes.addressof(licence))
     with _bpf(_PROG_LOAD, request) as program:
         with _bpf(_RAW_TRACEPOINT_OPEN, struct.pack("QI", ctypes.addressof(name), program)):
-            yield
+            yield lambda: Runs().add(_facts(Path(f"/proc/self/fdinfo/{program}")))
 
 
-@dataclass
-class Runs:
-    ns: int = 0
-    probe_hits: int = 0
-    switches: int = 0  # and the few runs of its other programs
-
-
-def runs_of(pid: int) -> Runs:
-    runs = Runs()
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with contextlib.suppress(OSError):
-            facts = dict(re.findall(r"^(\w+):\s*(\d+)$", path.read_text(), re.MULTILINE))
-            runs.ns += int(facts.get("run_time_ns", 0))
-            if facts.get("prog_type") == str(_KPROBE_TYPE):
-                runs.probe_hits += int(facts["run_cnt"])
-            else:
-                runs.switches += int(facts.get("run_cnt", 0))
-    return runs
+def runs_in(pid: int) -> tuple[Runs, Runs]:
+    """Of a process's uprobe programs, and of its others."""
+    probes, others = Runs(), Runs()
+    for facts in map(_facts, Path(f"/proc/{pid}/fdinfo").iterdir()):
+        (probes if facts.get("prog_type") == str(_KPROBE_TYPE) else others).add(facts)
+    return probes, others

@@ -2,9 +2,8 @@
 from typing import Iterator
 
 from figures import Line
-from harness import jdks
-from whole_programs import allocator
+from whole_programs import compare
 
 
 def measure(rounds: int) -> Iterator[Line]:
-    return allocator(jdks.ZGC, rounds)
+    return compare("ZGC", rounds)
