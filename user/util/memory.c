@@ -65,9 +65,18 @@ static size_t read_through_cache(const struct memory *memory, uint64_t address, 
     return done;
 }
 
+// One is kept, because faulting in the pages of a new one takes as long as unwinding a stack with it.
+static struct memory_cache *spare_cache;
+
+void memory_cache_release(struct memory_cache **cache)
+{
+    free(__atomic_exchange_n(&spare_cache, *cache, __ATOMIC_SEQ_CST));
+}
+
 struct memory_cache *memory_cache_new(const struct memory *source)
 {
-    struct memory_cache *cache = must(malloc(sizeof(*cache)));
+    struct memory_cache *cache = __atomic_exchange_n(&spare_cache, NULL, __ATOMIC_SEQ_CST);
+    cache = cache ? cache : must(malloc(sizeof(*cache)));
     cache->memory.read = read_through_cache;
     cache->source = source;
     for (int i = 0; i < MEMORY_CACHE_PAGES; i++)

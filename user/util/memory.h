@@ -45,5 +45,7 @@ struct memory_cache {
     } pages[MEMORY_CACHE_PAGES];
 };
 
-// For the caller to free().
+#define AUTO_CACHE __attribute__((cleanup(memory_cache_release)))
+
 struct memory_cache *memory_cache_new(const struct memory *source);
+void memory_cache_release(struct memory_cache **cache);

@@ -6,7 +6,7 @@
 
 flag_list flags_list(const struct jvm *jvm, struct arena *arena)
 {
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(jvm->memory);
     const struct memory *memory = &cache->memory;
     const struct layout *layout = &jvm->layout;
     flag_list flags = {0};

@@ -79,7 +79,7 @@ static const struct {
 // No table has the causes' names: they are in a switch.
 static void read_causes(struct jvm *jvm)
 {
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(jvm->memory);
     uint64_t address;
     for (uint32_t cause = 0;
          cause < MAX_CAUSES &&

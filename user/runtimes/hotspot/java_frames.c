@@ -187,7 +187,7 @@ void java_frames_walk(struct target *target, const struct capture *capture, cons
     if (stack->frames.count ? !native_end : !native_end && !capture->anchor.sp)
         return;
     const struct jvm *jvm = target->runtime_state;
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(jvm->memory);
     struct walker walker = {.jvm = jvm->objects, .stack_copy = stack_copy, .stack = stack, .arena = arena};
     walker.jvm.memory = &cache->memory;
     walker.stubs = jvm_address(jvm, SYM_STUBS);
@@ -203,7 +203,7 @@ void java_frames_walk(struct target *target, const struct capture *capture, cons
 void java_frames_walk_frozen(const struct jvm *jvm, const struct memory *copy, uint64_t sp,
                              struct stack *stack, struct arena *arena)
 {
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(jvm->memory);
     struct walker walker = {
         .jvm = jvm->objects, .stack_copy = copy, .is_frozen = true, .stack = stack, .arena = arena};
     walker.jvm.memory = &cache->memory;

@@ -95,7 +95,7 @@ void layout_read(struct layout *layout, const struct memory *memory, const struc
     for (const struct wanted *row = wanted; row < wanted + COUNT_OF(wanted); row++)
         *member_of(layout, row) = LAYOUT_MISSING;
     AUTO_ARENA struct arena arena = {0};
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(memory);
     struct reader reader = {layout, &cache->memory, symbols};
     read_fields(&reader, &arena);
     read_types(&reader, &arena);

@@ -185,7 +185,7 @@ static uint32_t find_in_field_stream(const struct objects *objects, uint64_t cla
 
 uint32_t objects_field_offset(const struct objects *objects, uint64_t class, const char *name)
 {
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(objects->memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(objects->memory);
     struct objects cached = *objects;
     cached.memory = &cache->memory;
     uint64_t pool = memory_u64(cached.memory, class + objects->layout->class_constants);

@@ -9,7 +9,7 @@
 
 static void read_operation_names(struct jvm *jvm)
 {
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(jvm->memory);
     struct arena *arena = &jvm->target->arena;
     size_t count = MIN(jvm->symbols.found[SYM_OPERATION_NAMES].size / sizeof(uint64_t), MAX_OPERATIONS);
     for (size_t i = 0; i < count; i++) {

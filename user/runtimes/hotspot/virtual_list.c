@@ -19,7 +19,7 @@ bool virtual_list_is_virtual(const struct jvm *jvm, uint64_t thread_object)
 static void find_containers(struct jvm *jvm)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(jvm->memory);
     struct objects cached = jvm->objects;
     cached.memory = &cache->memory;
     struct virtual_threads *known = &jvm->virtual_threads;
@@ -75,7 +75,7 @@ static uint64_t stride_for(uint64_t count)
 static struct virtual_batch read_keys(struct jvm *jvm, const table_list *tables, uint64_t from, size_t limit,
                                       struct arena *arena)
 {
-    AUTO_FREE struct memory_cache *cache = memory_cache_new(jvm->memory);
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(jvm->memory);
     struct objects slots = jvm->objects;
     slots.memory = &cache->memory;
     struct virtual_batch batch = {0};
