@@ -173,6 +173,7 @@ struct task_struct {
     unsigned long nivcsw;
     struct task_io_accounting ioac;
     int pid;
+    int tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     __u64 utime;

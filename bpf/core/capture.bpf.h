@@ -63,7 +63,7 @@ static __always_inline void capture_current(const struct process_state *process,
     capture->stack_bytes = size;
 }
 
-// `thread` is NULL for one that has not been switched since the attach.
+// `thread` is NULL for one of which nothing has been seen since the attach.
 static __always_inline void take_snapshot(const struct thread_state *thread, struct task_struct *task,
                                           struct thread_snapshot *snapshot)
 {
@@ -82,7 +82,8 @@ static __always_inline void take_snapshot(const struct thread_state *thread, str
                              : reason_for_sleep(task, user_registers(task));
     if (snapshot->activity == ACTIVITY_RUNNING)
         snapshot->throttled_ns = total_throttled_ns(task, &snapshot->quota);
-    snapshot->is_untouched = !thread;
+    snapshot->is_untouched =
+        !thread || (is_unswitched(thread) && !thread->wait.key.type && !thread->allocation.began_ns);
     if (!thread)
         return;
     snapshot->waits_on = thread->wait.key;

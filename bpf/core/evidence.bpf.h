@@ -121,6 +121,15 @@ static __noinline void emit_blocked(struct process_state *process, const struct 
     emit(process, EVENT_BLOCKED, &event, sizeof(event));
 }
 
+static __always_inline void end_runtime_io(struct process_state *process, struct thread_state *thread)
+{
+    if (!thread->blocked.is_runtime_io)
+        return;
+    count_wait(process, thread->off_since_ns, -1);
+    follow_every_switch(process, -1);
+    thread->blocked.is_runtime_io = false;
+}
+
 // This comes before the thread runs, and so before whatever it was holding up can end.
 static __always_inline void end_blocked_span(struct process_state *process, struct thread_state *thread,
                                              struct task_struct *task, __u64 now_ns)
@@ -133,11 +142,7 @@ static __always_inline void end_blocked_span(struct process_state *process, stru
                         : was_for_lock && (is_runtime_worker(thread) || thread->left_unsafe));
     if (matters && thread->off_since_ns && now_ns - thread->off_since_ns >= SHORTEST_BLOCK_NS)
         emit_blocked(process, thread, task, now_ns);
-    if (thread->blocked.is_runtime_io) {
-        count_wait(process, thread->off_since_ns, -1);
-        follow_every_switch(process, -1);
-    }
-    thread->blocked.is_runtime_io = false;
+    end_runtime_io(process, thread);
     // One fault can sleep several times, but the next system call is past it.
     if (thread->blocked.syscall >= 0)
         thread->blocked.inode = 0;

@@ -11,6 +11,18 @@ struct wait_reading {
     enum site_kind kind;
 };
 
+#define MAX_PROOFS 2
+
+// What is kept of a thread whose switches are being passed over. It fills one cache line.
+struct note {
+    __u32 owner;       // the thread's pid and its process's index
+    __u32 idle_wait;   // a hash of its latest, or 0
+    __u32 left_unsafe; // it has been preempted in a state that a pause must wait for
+    __u32 safe_states; // a bit for each of the others
+    __u64 state_address;
+    __u64 proofs[MAX_PROOFS]; // the addresses of the words that showed that wait to be idle
+} __attribute__((aligned(64)));
+
 // But for runner_resumes, each is about the current thread, whose memory can be read.
 struct runtime_hooks {
     // Sets its role and runtime_thread, and whether those can change.
@@ -27,6 +39,8 @@ struct runtime_hooks {
     __u64 (*wait_mark)(const struct process_state *process, struct thread_state *thread, enum lock_type type);
     // Whether a pause must wait for this application thread.
     bool (*delays_pause)(const struct process_state *process, const struct thread_state *thread);
+    // For an application thread that is passed over: sets its states, and for a runtime's wait its proofs.
+    void (*fill_note)(const struct process_state *process, struct thread_state *thread, struct note *note);
     void (*on_switch_out)(struct process_state *process, struct thread_state *thread,
                           struct task_struct *task);
     // The thread that runs the open pause leaves a CPU, or gets one.

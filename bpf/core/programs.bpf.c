@@ -9,8 +9,10 @@ SEC("tp_btf/task_newtask")
 int on_new_task(__u64 *arguments)
 {
     struct task_struct *task = (struct task_struct *)arguments[0];
-    if (may_be_traced(task) && process_of(task))
-        allocate_thread(task);
+    if (!may_be_traced(task) || !process_of(task))
+        return 0;
+    drop_note(note_of(task)); // of an earlier thread with its pid
+    allocate_thread(task);
     return 0;
 }
 
@@ -18,10 +20,29 @@ SEC("iter/task")
 int allocate_threads(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    const struct process_state *process = task && may_be_traced(task) ? process_of(task) : NULL;
-    struct thread_state *thread = process && !process->armed ? allocate_thread(task) : NULL;
+    struct process_state *process = task && may_be_traced(task) ? process_of(task) : NULL;
+    if (!process || process->armed)
+        return 0;
+    count_as_traced(process, task);
+    drop_note(note_of(task));
+    struct thread_state *thread = allocate_thread(task);
     if (thread)
         thread->counted_cpu_ns = task->se.sum_exec_runtime;
+    return 0;
+}
+
+// For --light, while on_switch is not attached.
+SEC("iter/task")
+int reset_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct process_state *process = task && may_be_traced(task) ? process_of(task) : NULL;
+    if (!process)
+        return 0;
+    drop_note(note_of(task));
+    struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    if (thread && thread->generation == process->generation)
+        forget_switches(process, thread, task, bpf_ktime_get_ns());
     return 0;
 }
 
@@ -110,8 +131,10 @@ int on_thread_exit(__attribute__((unused)) __u64 *arguments)
 {
     struct process_state *process;
     struct thread_state *thread = traced_thread(bpf_get_current_task_btf(), &process);
-    if (thread)
+    if (thread) {
         finish_woken_wait(process->index, thread);
+        count_cpu(process, thread, bpf_get_current_task_btf());
+    }
     note_death(bpf_get_current_task_btf());
     return 0;
 }
@@ -157,7 +180,7 @@ int snapshot_threads(struct bpf_iter__task *context)
     if (snapshot_tid && snapshot.identity.tid != snapshot_tid)
         return 0;
     bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
-    if (adoption.key.type && !followed && snapshot.activity == ACTIVITY_IDLE &&
+    if (adoption.key.type && snapshot.is_untouched && snapshot.activity == ACTIVITY_IDLE &&
         snapshot.switches == adoption.switches && (thread = thread_of(process, task)))
         adopt_wait(process, thread, &adoption.key, adoption.since_ns);
     return 0;

@@ -12,7 +12,9 @@ static __always_inline struct process_state *probe_enter(__u64 cookie, __u64 now
     struct task_struct *task = bpf_get_current_task_btf();
     allocate_thread(task); // in case memory was short before
     struct thread_state *thread = thread_of(process, task);
-    if (thread)
+    if (!switches_since_ns)
+        report_throttling_if_due(process, now_ns);
+    else if (thread)
         resume_if_missed(process, thread, task, task->nvcsw, now_ns);
     return process;
 }
@@ -53,7 +55,7 @@ static __always_inline void pause_all_stopped(struct process_state *process, __u
 {
     account_current(process, now_ns);
     process->pause.synchronized_ns = now_ns;
-    process->pause_count++;
+    count_pause(process);
 }
 
 static __always_inline void read_collector_times(const struct process_state *process, __u64 now_ns,

@@ -37,7 +37,7 @@ static __always_inline void resume(struct process_state *process, struct thread_
 static __always_inline void resume_if_missed(struct process_state *process, struct thread_state *thread,
                                              struct task_struct *task, __u64 sleeps, __u64 now_ns)
 {
-    bool is_new = !thread->is_on_cpu && !thread->off_since_ns;
+    bool is_new = is_unswitched(thread);
     if (!thread->is_on_cpu) {
         __u64 ran_ns = is_new ? 0 : task->se.sum_exec_runtime - thread->exec_ns;
         resume(process, thread, task,
@@ -69,27 +69,34 @@ static __always_inline void wake_tracer_if_due(struct process_state *process, __
 // Returns the time, or 0 if it had no need of it.
 static __always_inline __u64 on_switch_out(struct task_struct *task, bool preempted)
 {
-    if (!may_be_traced(task))
+    if (!may_be_armed(task))
         return 0;
-    struct process_state *process;
-    const struct pt_regs *regs = user_registers(task);
     bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
-    bool waits = sleeps && task->__state & TASK_STATE_INTERRUPTIBLE;
-    if (waits && can_pass_over(regs))
+    struct note *note = note_of(task);
+    if (note && note_covers(note, task, sleeps))
         return 0;
+    drop_note(note);
+    struct process_state *process;
     struct thread_state *thread = traced_thread(task, &process);
     if (!thread)
         return 0;
     if (!thread->role_is_settled)
         learn_role(process, thread, task);
+    const struct pt_regs *regs = user_registers(task);
+    bool waits = sleeps && task->__state & TASK_STATE_INTERRUPTIBLE;
+    bool waits_for_peer = waits && syscall_waits_for_peer(SYSCALL_NUMBER(regs));
     struct wait_reading wait = {.kind = SITE_IDLE};
     thread->in_runtime_wait = false;
     if (locks_from_scheduler && waits)
         lock_wait_read(process, thread, task, regs, &wait);
-    if (wait.kind == SITE_IDLE)
-        finish_wait_if_over(process, thread, task, sleeps && !may_be_a_detour(thread));
-    if (thread->in_runtime_wait && wait.kind == SITE_IDLE && can_leave_as_running(thread))
-        return 0;
+    if (wait.kind == SITE_IDLE) {
+        finish_wait_if_over(process, thread, task, waits_for_peer || (sleeps && !may_be_a_detour(thread)));
+        if (waits_for_peer ? !process->reasons_to_follow
+                           : can_pass_over_wait(process, thread, wait.key.type)) {
+            leave_note(process, thread, task, regs);
+            return 0;
+        }
+    }
 
     __u64 now_ns = bpf_ktime_get_ns();
     resume_if_missed(process, thread, task, task->nvcsw - sleeps, now_ns);
@@ -123,17 +130,50 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     return now_ns;
 }
 
+// It was preempted before the pause, and only the part of its wait that is in the pause matters.
+static __always_inline void queue_since_pause_began(const struct process_state *process,
+                                                    struct thread_state *thread)
+{
+    thread->left_unsafe = true;
+    thread->off_activity = ACTIVITY_QUEUED;
+    thread->off_since_ns = process->pause.begin_ns;
+}
+
 static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
 {
+    if (!may_be_armed(task))
+        return;
+    struct note *note = note_of(task);
+    bool left_unsafe = note && note->left_unsafe;
+    if (left_unsafe)
+        note->left_unsafe = false;
+    if (note && is_at_ease(note))
+        return;
+    drop_note(note);
     struct process_state *process;
-    struct thread_state *thread =
-        !may_be_traced(task) || can_pass_over(user_registers(task)) ? NULL : traced_thread(task, &process);
-    if (!thread || can_leave_as_running(thread))
+    struct thread_state *thread = traced_thread(task, &process);
+    if (!thread || can_leave_as_running(process, thread))
         return;
     if (thread->sleeps != task->nvcsw)
         forget_latest_run(thread);
+    if (left_unsafe && is_paused(process))
+        queue_since_pause_began(process, thread);
     thread->sleeps = task->nvcsw;
     now_ns = now_ns ? now_ns : bpf_ktime_get_ns();
     note_queuing(process, thread, task, now_ns);
     resume(process, thread, task, now_ns);
+}
+
+// Leaves a thread as if it had not been switched since the attach. A wait in progress is not counted.
+static __always_inline void forget_switches(struct process_state *process, struct thread_state *thread,
+                                            struct task_struct *task, __u64 now_ns)
+{
+    end_runtime_io(process, thread);
+    lock_sleep_end(process, thread, task, now_ns, false);
+    finish_woken_wait(process->index, thread);
+    count_running(process, thread, false, now_ns);
+    forget_latest_run(thread);
+    thread->is_on_cpu = false;
+    thread->running_since_ns = 0;
+    thread->off_activity = ACTIVITY_IDLE;
 }

@@ -135,7 +135,12 @@ static __always_inline struct thread_state *thread_of(struct process_state *proc
     return thread;
 }
 
-// This runs for every task on the host, and most get no further.
+static __always_inline bool is_unswitched(const struct thread_state *thread)
+{
+    return !thread->is_on_cpu && !thread->off_since_ns;
+}
+
+// It spares most tasks the lookup.
 static __always_inline bool may_be_traced(const struct task_struct *task)
 {
     return task->group_leader->bpf_storage;

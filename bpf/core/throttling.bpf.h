@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/core/capture.bpf.h"
+#include "bpf/core/fast_path.bpf.h"
 
 #define QUOTA_LOOK_NS (1000 * NS_PER_MS)
 
@@ -36,8 +37,12 @@ __noinline int report_throttling(__u32 process_index, __u64 last_look_ns, __u64 
     return 0;
 }
 
-static __always_inline void report_throttling_if_due(const struct process_state *process, __u64 now_ns)
+static __always_inline void report_throttling_if_due(struct process_state *process, __u64 now_ns)
 {
+    __u32 time = coarse_time();
+    if (process->quota_look_time == time)
+        return;
+    process->quota_look_time = time;
     __u64 last_look_ns = process->quota_look_ns;
     if (now_ns >= last_look_ns + QUOTA_LOOK_NS)
         report_throttling(process->index, last_look_ns, now_ns);

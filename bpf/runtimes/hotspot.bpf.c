@@ -23,6 +23,7 @@ static const struct runtime_hooks hotspot_hooks = {
     .wait_key = jvm_wait_key,
     .wait_mark = jvm_wait_mark,
     .delays_pause = jvm_delays_pause,
+    .fill_note = jvm_fill_note,
     .on_switch_out = check_waiting_calls,
     .runner_leaves = pause_thread_leaves,
     .runner_resumes = pause_thread_resumes,

@@ -4,6 +4,7 @@
 #include "bpf/shared/locks.h"
 
 #define MAX_PROCESSES 1024
+#define PROCESS_PLACES 512 // in the table that the switch program tests first
 
 // A uprobe's cookie has the index of its process's state, and its runtime's own number for the probe.
 #define PROBE_COOKIE(index, kind) ((__u64)(index) << 8 | (kind))

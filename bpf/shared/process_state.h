@@ -49,12 +49,15 @@ struct process_state {
     __u32 generation; // tells its events from those of earlier processes at this index; 0 turns the probes
                       // off
     __u16 index;
-    __u16 armed; // set once every probe is in, so that no pause is seen by only some of them
+    __u16 armed;             // set once every probe is in, so that no pause is seen by only some of them
+    __u64 reasons_to_follow; // every switch: its pause, and waits for memory or the runtime's own I/O
+    __u32 pause_count;       // counts the pauses, any of which may move objects
+    __u32 quota_look_time;   // when a look was last considered, by coarse_time()
     struct target_config config;
     __u64 quota_look_ns;
     struct pause_state pause;
-    __u32 pause_count;  // counts the pauses, any of which may move objects
-    __u32 thread_count; // seen so far
+    __u32 thread_count;   // seen so far
+    __u32 place_plus_one; // where by_process_id counts it, or 0
     // The low half of each counts the waits that are going, and the high half all that have begun.
     __u64 waits_by_age[WAIT_AGE_BUCKETS];
     __u32 waits_dismissed[WAIT_AGE_BUCKETS]; // the high halves, when user space last found only idle waits
@@ -66,15 +69,14 @@ struct process_state {
     __u64 gc_running;                             // see gc_running_ns()
     __u64 collection_began_ns;                    // the latest
     __u64 gc_cpu_ns[POOL_COUNT];
-    struct cpu_use cpu_use;  // up to each thread's latest switch
-    __u64 reasons_to_follow; // every switch: its pause, and waits for memory or the runtime's own I/O
+    struct cpu_use cpu_use; // up to each thread's latest switch
     __u64 pause_is_followed;
     __u64 lost[EVENT_TYPE_COUNT];
     __u64 runtime_data[16];
     struct quota_counters quota_counters[MAX_CGROUP_LEVELS]; // as of quota_look_ns
     struct neighbours_event neighbours;                      // of the latest pause that queued for a CPU
     struct process_death death;
-};
+} __attribute__((aligned(64)));
 
 // Whose CPU time is the collector's. User space adds the time of threads that have not switched.
 static inline __attribute__((always_inline)) bool works_for_collector(const struct process_state *process,

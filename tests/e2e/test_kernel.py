@@ -47,8 +47,8 @@ def is_program(descriptor):
 
 
 # The verifier follows only the paths that the settings leave, so each choice of them is another proof.
-@pytest.mark.parametrize("arguments, left_out", [("--lock-probe=futex", 0), ("--lock-probe=sched", 2),
-                                                 ("--no-locks", 2)])
+@pytest.mark.parametrize("arguments, left_out", [("--lock-probe=futex", 1), ("--lock-probe=sched", 3),
+                                                 ("--no-locks", 3), ("--light", 2)])
 def test_every_program_loads(stage, arguments, left_out):
     source = "".join(path.read_text() for path in (paths.ROOT / "bpf").rglob("*.bpf.c"))
     tracer = stage.trace(stage.process(["cat"]), arguments)

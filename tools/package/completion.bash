@@ -6,7 +6,7 @@ _gcpausesnoop_options() {
     [[ $1 == top ]] || echo --json
     [[ $1 == list ]] || echo --slow --check
     [[ $1 =~ trace|top|list ]] && echo --runtime
-    [[ $1 =~ trace|top ]] && echo -d --duration --stall --stall-cycle --no-locks --lock-probe --append --listen
+    [[ $1 =~ trace|top ]] && echo -d --duration --stall --stall-cycle --light --no-locks --lock-probe --append --listen
     [[ $1 =~ report|diff ]] && echo --since --until --at
     case $1 in
     trace) echo --details --min --phases -q --quiet -o --output -i --interval ;;

@@ -104,6 +104,10 @@ repeated each time that the elapsed time has doubled.
 
 ## Locks
 
+*--light*
+	Cost next to nothing: watch only pauses, until one is slow, and then everything for a minute. At other
+	times there are no locks or verdicts.
+
 *--no-locks*
 	Do not report locks.
 

@@ -34,6 +34,7 @@ static const char help[] =
     "      --stall-cycle TIME a concurrent cycle this long (10s)\n"
     "\n"
     "Locks:\n"
+    "      --light            cost next to nothing: only pauses, until one is slow; then all for a minute\n"
     "      --no-locks         do not report locks\n"
     "      --lock-probe SRC   see futex waits from the scheduler (sched, the default), or from\n"
     "                         the futex system call (futex), which costs every process more\n"

@@ -27,6 +27,7 @@ enum {
     OPTION_STALL,
     OPTION_STALL_CYCLE,
     OPTION_NO_LOCKS,
+    OPTION_LIGHT,
     OPTION_LOCK_PROBE,
     OPTION_JSON,
     OPTION_FORMAT,
@@ -58,6 +59,7 @@ static const struct option_row {
     {"stall", OPTION_STALL, true, LIVE},
     {"stall-cycle", OPTION_STALL_CYCLE, true, LIVE},
     {"no-locks", OPTION_NO_LOCKS, false, LIVE},
+    {"light", OPTION_LIGHT, false, LIVE},
     {"lock-probe", OPTION_LOCK_PROBE, true, LIVE},
     {"json", OPTION_JSON, false, ANY_ACTION & ~ACTION_TOP},
     {"format", OPTION_FORMAT, true, ACTION_REPORT},
@@ -180,6 +182,9 @@ static void take_switch(struct options *options, int key)
     switch (key) {
     case OPTION_NO_LOCKS:
         settings->lock_source = LOCKS_OFF;
+        break;
+    case OPTION_LIGHT:
+        settings->is_light = true;
         break;
     case OPTION_PHASES:
         options->phases = true;
@@ -367,6 +372,8 @@ bool options_parse(struct options *options, int argc, char *argv[])
         if (parser.given[i] && !(option_rows[i].actions & options->action))
             return log_error("--%s does not apply to %s; see gcpausesnoop --help", option_rows[i].name,
                              parser.words.count ? parser.words.items[0] : "tracing");
+    if (options->settings.is_light && options->settings.lock_source == LOCKS_FROM_FUTEX_CALLS)
+        return log_error("--light cannot be used with --lock-probe futex, which slows every system call");
     return !options->settings.appends || options->settings.output ||
            log_error("--append needs a file; give one with -o");
 }

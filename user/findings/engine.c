@@ -247,6 +247,14 @@ void engine_advance(struct engine *engine, int64_t now_us)
         health_advance(process->health, now_us);
 }
 
+bool engine_has_open(const struct engine *engine, unsigned kinds)
+{
+    for (const struct watched *process = engine->processes; process; process = process->next)
+        if (health_has_open(process->health, kinds))
+            return true;
+    return false;
+}
+
 void engine_update(struct engine *engine, const char *host, int64_t pid, int64_t now_us)
 {
     const struct watched *process = process_table_find(&engine->table, host, pid);

@@ -14,6 +14,9 @@ void engine_add(struct engine *engine, const struct record *record);
 // No process has a record still to come from before this.
 void engine_advance(struct engine *engine, int64_t now_us);
 
+// In any process. `kinds` has a KIND_BIT for each.
+bool engine_has_open(const struct engine *engine, unsigned kinds);
+
 // Brings a process's open findings up to date, for an interval.
 void engine_update(struct engine *engine, const char *host, int64_t pid, int64_t now_us);
 

@@ -399,6 +399,14 @@ bool health_add(struct health *health, const struct record *record)
     return repeats;
 }
 
+bool health_has_open(const struct health *health, unsigned kinds)
+{
+    for (const struct problem *problem = health->problems; problem; problem = problem->next)
+        if (problem->standing == OPEN && kinds & KIND_BIT(problem->rule->kind))
+            return true;
+    return false;
+}
+
 void health_update(struct health *health, int64_t now_us)
 {
     for (struct problem *problem = health->problems; problem; problem = problem->next) {

@@ -18,6 +18,9 @@ bool health_add(struct health *health, const struct record *record);
 // Sends what is due by then, in the absence of further records.
 void health_advance(struct health *health, int64_t now_us);
 
+// `kinds` has a KIND_BIT for each.
+bool health_has_open(const struct health *health, unsigned kinds);
+
 // Sends an update of each open finding.
 void health_update(struct health *health, int64_t now_us);
 

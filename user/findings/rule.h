@@ -157,8 +157,6 @@ struct rule {
 extern const struct rule rules[];
 extern const size_t rule_count;
 
-#define KIND_BIT(kind) (1u << (kind))
-
 // The runtime's cure for a finding, a cause or an operation, or NULL. `key` may be NULL.
 static inline const char *context_advice(const struct context *context, const char *key)
 {

@@ -19,6 +19,7 @@
 #include "kernel/features.h"
 #include "kernel/uprobes.h"
 #include "util/base.h"
+#include "util/clock.h"
 #include "util/log.h"
 #include "util/transient_error.h"
 
@@ -56,7 +57,7 @@ static int on_event(void *context, void *event, size_t size)
     return kernel->drained_bytes > MAX_BYTES_PER_DRAIN ? -EAGAIN : 0;
 }
 
-static bool load(struct kernel *kernel, enum lock_source lock_source)
+static bool load(struct kernel *kernel, enum lock_source lock_source, bool is_light)
 {
     struct gcpausesnoop_bpf *skeleton = kernel->skeleton = gcpausesnoop_bpf__open();
     if (!skeleton)
@@ -69,6 +70,10 @@ static bool load(struct kernel *kernel, enum lock_source lock_source)
     skeleton->rodata->sums_lock_waits = lock_source != LOCKS_OFF;
     bpf_program__set_autoload(skeleton->progs.on_futex_enter, lock_source == LOCKS_FROM_FUTEX_CALLS);
     bpf_program__set_autoload(skeleton->progs.on_futex_exit, lock_source == LOCKS_FROM_FUTEX_CALLS);
+    bpf_program__set_autoload(skeleton->progs.reset_threads, is_light);
+    bpf_program__set_autoattach(skeleton->progs.on_switch, !is_light);
+    bpf_program__set_autoattach(skeleton->progs.on_page_cache_miss, !is_light);
+    skeleton->bss->switches_since_ns = !is_light;
     uprobes_prepare_programs(skeleton->obj);
     if (gcpausesnoop_bpf__load(skeleton) != 0 || gcpausesnoop_bpf__attach(skeleton) != 0)
         return false;
@@ -142,7 +147,7 @@ static bool explain_failed_load(const struct gcpausesnoop_bpf *skeleton, int err
                      can_probe ? "no kernel feature was found lacking, and " : "");
 }
 
-struct kernel *kernel_load(enum lock_source lock_source, struct kernel_listener listener)
+struct kernel *kernel_load(enum lock_source lock_source, bool is_light, struct kernel_listener listener)
 {
     if (access(KERNEL_BTF, R_OK) != 0) {
         log_error("this kernel has no BTF (" KERNEL_BTF
@@ -153,7 +158,7 @@ struct kernel *kernel_load(enum lock_source lock_source, struct kernel_listener 
     struct kernel *kernel = allocate_zeroed(sizeof(*kernel));
     kernel->listener = listener;
     pthread_mutex_init(&kernel->snapshot_mutex, NULL);
-    bool loaded = load(kernel, lock_source);
+    bool loaded = load(kernel, lock_source, is_light);
     if (loaded && (lock_source != LOCKS_FROM_FUTEX_CALLS || attach_to_futex_calls(kernel->skeleton))) {
         malloc_trim(0); // the kernel's BTF took megabytes
         return kernel;
@@ -217,11 +222,61 @@ void kernel_harvest_locks(struct kernel *kernel)
 
 // Reading the iterator is what runs it. It walks the whole host, because a walk of one process ends early if
 // the thread that it has reached exits.
-bool kernel_prepare_threads(const struct kernel *kernel)
+static bool visit_threads(const struct bpf_link *iterator)
 {
-    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(kernel->skeleton->links.allocate_threads));
+    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(iterator));
     char nothing;
     return fd >= 0 && read(fd, &nothing, sizeof(nothing)) == 0;
+}
+
+bool kernel_prepare_threads(const struct kernel *kernel)
+{
+    return visit_threads(kernel->skeleton->links.allocate_threads);
+}
+
+int64_t kernel_switches_since_ns(const struct kernel *kernel)
+{
+    return (int64_t)__atomic_load_n(&kernel->skeleton->bss->switches_since_ns, __ATOMIC_SEQ_CST);
+}
+
+static void set_switches_since(struct kernel *kernel, int64_t since_ns)
+{
+    __atomic_store_n(&kernel->skeleton->bss->switches_since_ns, since_ns, __ATOMIC_SEQ_CST);
+}
+
+bool kernel_watch_scheduler(struct kernel *kernel)
+{
+    struct gcpausesnoop_bpf *skeleton = kernel->skeleton;
+    if (!visit_threads(skeleton->links.reset_threads) ||
+        !(skeleton->links.on_switch = bpf_program__attach(skeleton->progs.on_switch)))
+        return false;
+    skeleton->links.on_page_cache_miss = bpf_program__attach(skeleton->progs.on_page_cache_miss);
+    set_switches_since(kernel, clock_now_ns());
+    return true;
+}
+
+static bool is_following(const struct kernel *kernel)
+{
+    return __atomic_load_n(&kernel->skeleton->bss->reasons_to_follow, __ATOMIC_SEQ_CST);
+}
+
+bool kernel_leave_scheduler(struct kernel *kernel)
+{
+    struct gcpausesnoop_bpf *skeleton = kernel->skeleton;
+    int64_t since_ns = kernel_switches_since_ns(kernel);
+    if (is_following(kernel))
+        return false;
+    // From here no probe begins what only a switch can end, but one may just have.
+    set_switches_since(kernel, 0);
+    if (is_following(kernel)) {
+        set_switches_since(kernel, since_ns);
+        return false;
+    }
+    bpf_link__destroy(skeleton->links.on_switch);
+    bpf_link__destroy(skeleton->links.on_page_cache_miss);
+    skeleton->links.on_switch = skeleton->links.on_page_cache_miss = NULL;
+    visit_threads(skeleton->links.reset_threads);
+    return true;
 }
 
 struct process_state *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
@@ -248,6 +303,9 @@ void kernel_dismiss(struct kernel *kernel, int pidfd, struct process_state *stat
     if (bpf_map_lookup_elem(map_fd, &pidfd, enrolment) == 0 && enrolment[0] == state->index)
         bpf_map_delete_elem(map_fd, &pidfd);
     state->generation = 0;
+    uint32_t place_plus_one = __atomic_exchange_n(&state->place_plus_one, 0, __ATOMIC_SEQ_CST);
+    if (place_plus_one)
+        __atomic_fetch_sub(&kernel->skeleton->bss->by_process_id[place_plus_one - 1], 1, __ATOMIC_SEQ_CST);
     __atomic_fetch_sub(&kernel->skeleton->bss->reasons_to_follow,
                        __atomic_exchange_n(&state->reasons_to_follow, 0, __ATOMIC_SEQ_CST), __ATOMIC_SEQ_CST);
 }

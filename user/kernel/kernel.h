@@ -16,7 +16,12 @@ struct kernel_listener {
 };
 
 // It stays loaded until we exit, however that happens. Reports its own failure.
-struct kernel *kernel_load(enum lock_source lock_source, struct kernel_listener listener);
+struct kernel *kernel_load(enum lock_source lock_source, bool is_light, struct kernel_listener listener);
+
+// If it is light, nothing runs on context switches but between these two. The first sets errno if it fails.
+// The second refuses while a pause or a wait needs them.
+bool kernel_watch_scheduler(struct kernel *kernel);
+bool kernel_leave_scheduler(struct kernel *kernel);
 
 // Readable when events should not wait for the next poll.
 int kernel_events_fd(const struct kernel *kernel);
@@ -40,6 +45,9 @@ void kernel_dismiss(struct kernel *kernel, int pidfd, struct process_state *stat
 const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel, const char *name);
 
 // Any thread may call the rest, and none of them waits for a target.
+
+// Since when every context switch has been seen, or 0 if none is now.
+int64_t kernel_switches_since_ns(const struct kernel *kernel);
 
 // Call it just before a process's state is armed. On failure errno says why.
 bool kernel_prepare_threads(const struct kernel *kernel);

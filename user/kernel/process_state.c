@@ -46,6 +46,12 @@ struct pause_status process_state_pause(const struct process_state *state)
     };
 }
 
+void process_state_release_pause(struct process_state *state, int64_t opened_ns, int64_t now_ns)
+{
+    if ((int64_t)LOAD(state->pause.begin_ns) == opened_ns)
+        STORE(state->pause.released_ns, now_ns);
+}
+
 void process_state_mark_collection(struct process_state *state)
 {
     STORE(state->pause.is_for_gc, true);

@@ -34,6 +34,9 @@ struct pause_status {
 
 struct pause_status process_state_pause(const struct process_state *state);
 
+// For a pause that has let the application go, where the kernel side could not see that.
+void process_state_release_pause(struct process_state *state, int64_t opened_ns, int64_t now_ns);
+
 // Makes the CPU time of the thread that runs the present pause the collector's.
 void process_state_mark_collection(struct process_state *state);
 bool process_state_works_for_collector(const struct process_state *state, enum thread_role role);

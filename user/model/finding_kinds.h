@@ -30,6 +30,8 @@ enum finding_kind {
     FINDING_KIND_COUNT,
 };
 
+#define KIND_BIT(kind) (1u << (kind))
+
 const char *finding_name(enum finding_kind kind);
 
 // FINDING_KIND_COUNT for a name that a later version has added.

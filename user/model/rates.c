@@ -56,7 +56,7 @@ optional_real rate_of(const struct summary *summary, enum rate rate)
     }
     case RATE_MEMORY_WAITERS:
         return per_traced(summary, summary->alloc_stalls ? summary->alloc_stalls->total_ns.value : 0, 1,
-                          watched(summary, "alloc_stalls"));
+                          watched(summary, "alloc_stall") && watched(summary, "alloc_stalls"));
     default:
         return per_traced(summary, summary->lock_wait_ns.value, 1, watched(summary, "locks"));
     }

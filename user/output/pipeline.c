@@ -109,6 +109,14 @@ void pipeline_advance(struct pipeline *pipeline, int64_t now_us)
     pthread_mutex_unlock(&pipeline->mutex);
 }
 
+bool pipeline_has_open_finding(struct pipeline *pipeline, unsigned kinds)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    bool has_one = pipeline->summarizer && engine_has_open(pipeline->engine, kinds);
+    pthread_mutex_unlock(&pipeline->mutex);
+    return has_one;
+}
+
 bool pipeline_has_found(const struct pipeline *pipeline)
 {
     return pipeline->has_found;

@@ -31,6 +31,9 @@ void pipeline_note_cpu(struct pipeline *pipeline, const char *host, int64_t pid,
 // Lets findings open and end in a process that sends no records.
 void pipeline_advance(struct pipeline *pipeline, int64_t now_us);
 
+// `kinds` has a KIND_BIT for each.
+bool pipeline_has_open_finding(struct pipeline *pipeline, unsigned kinds);
+
 void pipeline_reopen_recording(struct pipeline *pipeline);
 
 // Whether the reader of standard output has gone away, or a write to it has failed.

@@ -9,6 +9,8 @@
 #include "process/workload.h"
 #include "util/clock.h"
 
+#define PROBE_SEARCH_BYTES 256
+
 bool target_open(struct target *target, pid_t pid, const char *host, struct record_sink sink)
 {
     static const struct lock_frames no_frames;
@@ -128,12 +130,18 @@ enum readiness target_examine(struct target *target)
     return readiness;
 }
 
-bool target_add_probe(struct target *target, uint8_t kind, uint64_t address)
+bool target_add_probe(struct target *target, uint8_t kind, uint64_t address, int arguments)
 {
-    struct probe probe = {.kind = kind, .address = address};
     if (!address || target->probes.count == MAX_PROBES ||
-        elf_image_function_start(&target->library, address) != address ||
-        !elf_image_file_offset(&target->library, address, &probe.file_offset))
+        elf_image_function_start(&target->library, address) != address)
+        return false;
+    uint8_t code[PROBE_SEARCH_BYTES];
+    struct probe probe = {.kind = kind, .address = address};
+    if (memory_read(&target->library.memory, address, code, sizeof(code)))
+        probe.address = arch_probe_site(code, sizeof(code), address, arguments);
+    if (elf_image_function_start(&target->library, probe.address) != address)
+        probe.address = address;
+    if (!elf_image_file_offset(&target->library, probe.address, &probe.file_offset))
         return false;
     target->probes.items[target->probes.count++] = probe;
     return true;

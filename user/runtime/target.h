@@ -77,8 +77,9 @@ enum readiness target_skip(struct target *target, const char *format, ...) PRINT
 // For runtimes. `feature` and `reason` must last as long as the target.
 void target_lacks(struct target *target, const char *feature, const char *reason);
 
-// For runtimes. Refuses an address at which a probe might corrupt the process.
-bool target_add_probe(struct target *target, uint8_t kind, uint64_t address);
+// For runtimes. Probes a function, of which so many arguments will be read. Refuses an address at which a
+// probe might corrupt the process.
+bool target_add_probe(struct target *target, uint8_t kind, uint64_t address, int arguments);
 
 // For runtimes that cannot read their threads. Only the first 8 bytes of each name count.
 void target_know_roles_by_name(struct target *target, const char *gc_thread,

@@ -5,7 +5,8 @@
 #include "util/queue.h"
 
 // While a pause or a cycle lasts longer than this, it is looked at this often.
-#define LOOK_NS (250 * NS_PER_MS)
+#define PAUSE_LOOK_NS (250 * NS_PER_MS)
+#define CYCLE_LOOK_NS (2000 * NS_PER_MS)
 
 // A thread that keeps its CPU, as a collector's can for minutes, has not been counted lately.
 static struct cpu_use count_cpu(struct inspector *inspector)
@@ -51,12 +52,12 @@ static struct live_status read_status(const struct live_source *source)
 }
 
 void live_status_export(struct live_status_watch *watch, struct inspector *inspector,
-                        struct exporter *exporter)
+                        struct exporter *exporter, bool sees_switches)
 {
     const struct target *target = inspector->target;
     watch->source.read = read_status;
     watch->state = inspector->state;
-    watch->knows_gc_cpu = target->config.counts_cpu || target->threads;
+    watch->knows_gc_cpu = target->config.counts_cpu || (target->threads && sees_switches);
     exporter_watch(exporter, &watch->source);
 }
 
@@ -82,11 +83,12 @@ int64_t live_status_poll(struct live_status_watch *watch, struct inspector *insp
     watch->early_pause_began_ns = progress.pause.is_lower_bound ? progress.pause.began_ns : 0;
     watch->cycle_began_ns = earlier(progress.cycles[0].began_ns, progress.cycles[1].began_ns);
     int64_t began_ns = earlier(progress.pause.began_ns, watch->cycle_began_ns);
-    if (began_ns && now_ns - MAX(began_ns, watch->counted_ns) >= LOOK_NS) {
+    int64_t look_ns = progress.pause.began_ns ? PAUSE_LOOK_NS : CYCLE_LOOK_NS;
+    if (began_ns && now_ns - MAX(began_ns, watch->counted_ns) >= look_ns) {
         if (progress.pause.began_ns)
             mark_collection(inspector, progress.pause.began_ns);
         watch->gc_cpu_ns = (int64_t)count_cpu(inspector).gc_ns;
         watch->counted_ns = now_ns;
     }
-    return began_ns ? MAX(began_ns, watch->counted_ns) + LOOK_NS : QUEUE_FOREVER;
+    return began_ns ? MAX(began_ns, watch->counted_ns) + look_ns : QUEUE_FOREVER;
 }

@@ -20,7 +20,7 @@ struct live_status_watch {
 
 // From now on each scrape reads the kernel side's state itself, so a stall shows even if the worker is stuck.
 void live_status_export(struct live_status_watch *watch, struct inspector *inspector,
-                        struct exporter *exporter);
+                        struct exporter *exporter, bool sees_switches);
 
 // Keeps it up to date, if it is exported. Returns when to call it again.
 int64_t live_status_poll(struct live_status_watch *watch, struct inspector *inspector, int64_t now_ns);

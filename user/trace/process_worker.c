@@ -6,6 +6,7 @@
 #include "kernel/process_state.h"
 #include "kernel/uprobes.h"
 #include "locks/lock_watch.h"
+#include "trace/light.h"
 #include "util/clock.h"
 #include "util/thread.h"
 #include "util/transient_error.h"
@@ -51,7 +52,8 @@ static void begin(struct analysis *analysis)
         snapshot_list threads = inspector_threads(analysis->inspector, &arena);
         target->runtime->note_start(target, threads.items, threads.count, worker->attached_ns);
         if (worker->context->exporter)
-            live_status_export(&worker->live_status, analysis->inspector, worker->context->exporter);
+            live_status_export(&worker->live_status, analysis->inspector, worker->context->exporter,
+                               !settings->is_light);
     }
 }
 
@@ -117,6 +119,13 @@ static void report_errors(struct analysis *analysis, int64_t now_ns)
     analysis->next_error_report_ns = now_ns + MIN_NS_BETWEEN_ERROR_REPORTS;
 }
 
+static void end_carrier_watch(struct analysis *analysis)
+{
+    carrier_watch_report(&analysis->carriers);
+    carrier_watch_free(&analysis->carriers);
+    analysis->carriers = (struct carrier_watch){0};
+}
+
 // Returns when to call it again.
 static int64_t poll_all(struct analysis *analysis)
 {
@@ -126,10 +135,12 @@ static int64_t poll_all(struct analysis *analysis)
     int64_t stalls_ns = stall_watch_poll(analysis->stalls, clock_now_ns());
     int64_t locks_ns = lock_watch_poll(analysis->locks, clock_now_ns());
     const struct trace_settings *settings = analysis->worker->context->settings;
-    if (settings->lock_source != LOCKS_OFF) {
+    if (settings->lock_source != LOCKS_OFF && kernel_switches_since_ns(analysis->worker->context->kernel)) {
         int64_t carriers_ns =
             carrier_watch_poll(&analysis->carriers, analysis->inspector, settings->stall_ns, clock_now_ns());
         locks_ns = MIN(locks_ns, carriers_ns);
+    } else {
+        end_carrier_watch(analysis);
     }
     struct target *target = &analysis->worker->target;
     if (target->runtime && target->runtime->poll) {
@@ -150,8 +161,7 @@ static void end(struct analysis *analysis)
     if (target->runtime && target->runtime->flush)
         target->runtime->flush(target);
     live_status_note_cpu(analysis->inspector, analysis->worker->context->pipeline);
-    carrier_watch_report(&analysis->carriers);
-    carrier_watch_free(&analysis->carriers);
+    end_carrier_watch(analysis);
     lock_watch_finish(analysis->locks, analysis->worker->ended_ns);
     report_errors(analysis, clock_now_ns());
     stall_watch_free(analysis->stalls);
@@ -246,6 +256,8 @@ static bool attach(struct process_worker *worker, struct uprobes *uprobes)
         int64_t now_ns = clock_now_ns();
         cycle_cpu_start(&worker->cycle_cpu, &target->process);
         process_state_arm(worker->state, true);
+        if (worker->context->settings->is_light)
+            light_note_missing(target);
         target_announce(target, RECORD_ATTACH, now_ns);
         worker->attached_ns = now_ns;
         return true;
@@ -291,14 +303,22 @@ static void *run(void *argument)
     return NULL;
 }
 
-// Any runtime's cycles get the CPU time of the whole process here.
+// Any runtime's cycles get the CPU time of the whole process here. The collector's own is known only if every
+// switch was seen.
 static void pass_on(void *context, const struct record *record)
 {
     struct process_worker *worker = context;
     struct record_sink next = pipeline_sink(worker->context->pipeline);
     struct record copy = *record;
-    if (record->type == RECORD_CYCLE)
-        copy.cycle.process_cpu_ns = cycle_cpu_take(&worker->cycle_cpu, &worker->target.process, record);
+    int64_t since_ns = kernel_switches_since_ns(worker->context->kernel);
+    bool lacks_cpu =
+        worker->context->settings->is_light && (!since_ns || record->time_us < clock_wall_us(since_ns));
+    if (record->type == RECORD_PAUSE && lacks_cpu)
+        copy.pause.user_ns = copy.pause.sys_ns = (optional){0};
+    if (record->type == RECORD_CYCLE) {
+        copy.cycle.cpu_ns = lacks_cpu ? (optional){0} : copy.cycle.cpu_ns;
+        copy.cycle.process_cpu_ns = cycle_cpu_take(&worker->cycle_cpu, &worker->target.process, &copy);
+    }
     record_send(&next, &copy);
 }
 

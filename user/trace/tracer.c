@@ -72,12 +72,12 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
     }
 }
 
-static void on_workers_polled(void *context)
+static void on_workers_polled(void *context, int64_t until_ns)
 {
     struct tracer *tracer = context;
     if (pipeline_exporter(tracer->pipeline))
         exporter_note_heartbeat(pipeline_exporter(tracer->pipeline));
-    pipeline_advance(tracer->pipeline, clock_wall_us(clock_now_ns()));
+    pipeline_advance(tracer->pipeline, clock_wall_us(until_ns));
     if (!tracer->stop_requests && pipeline_is_broken(tracer->pipeline))
         stop(tracer, SIGTERM);
 }

@@ -23,6 +23,7 @@ struct trace_settings {
     char *const *command;           // or NULL
     const char *output;             // or NULL
     struct sockaddr_storage listen; // zeroed for none
+    bool is_light;
     bool appends;
     bool json;
     bool checks;

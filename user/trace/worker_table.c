@@ -4,9 +4,12 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <unistd.h>
 #include <utlist.h>
 
+#include "findings/engine.h"
 #include "trace/backlog.h"
+#include "trace/light.h"
 #include "util/clock.h"
 
 #define BUSY_POLL_NS (100 * NS_PER_MS)
@@ -49,22 +52,26 @@ struct worker_table {
     struct entry *entries; // by pid
     struct entry *by_index[MAX_PROCESSES];
     struct backlog backlog;
+    struct light light;
+    bool is_unattended;
     bool ending;
     bool is_crowded;
     struct event *poll_timer;
     int64_t idle_poll_ns;
     int64_t had_events_ns;
+    int64_t polled_ns;
     int64_t next_harvest_ns;
     struct worker_table_listener listener;
 };
 
 static void pass_on_event(void *context, const struct event_header *event, size_t size)
 {
-    const struct worker_table *table = context;
+    struct worker_table *table = context;
     struct entry *entry = table->by_index[event->process_index];
     if (!entry || entry->generation != event->generation || entry->worker->ended_ns ||
         event->type == EVENT_WAKE)
         return;
+    light_note_event(&table->light, event);
     entry->has_new_events = true;
     entry->has_new_waits |= event->type == EVENT_LOCK_WAITS;
     if (!queue_add(&entry->worker->inbox, event, size,
@@ -116,6 +123,7 @@ static bool collect(struct worker_table *table, bool ends_interval)
         else if (entry->look_again && entry->worker->lacks_runtime)
             mark_ending(entry, "runtime loaded", true);
         harvests |= entry->end_reason && !entry->worker->ended_ns;
+        light_note_process(&table->light, entry->worker->state, now_ns);
         waiting_bytes += queue_bytes(&entry->worker->inbox);
     }
     table->is_crowded = waiting_bytes > CROWDED_BYTES;
@@ -124,6 +132,7 @@ static bool collect(struct worker_table *table, bool ends_interval)
         kernel_harvest_locks(table->context.kernel);
         table->next_harvest_ns = now_ns + HARVEST_NS;
     }
+    bool wakes_all = light_update(&table->light, table->context.kernel, table->context.pipeline, now_ns);
     DL_FOREACH (table->entries, entry) {
         if (harvests && entry->has_new_waits)
             tell(entry, EVENT_LOCKS_HARVESTED);
@@ -133,7 +142,7 @@ static bool collect(struct worker_table *table, bool ends_interval)
         if (entry->end_reason && !entry->worker->ended_ns) {
             entry->worker->ended_ns = clock_now_ns();
             queue_close(&entry->worker->inbox);
-        } else if (entry->has_new_events ||
+        } else if (entry->has_new_events || wakes_all ||
                    process_worker_needs_watching(entry->worker, table->idle_poll_ns, now_ns)) {
             queue_wake(&entry->worker->inbox);
         }
@@ -149,15 +158,15 @@ static bool collect(struct worker_table *table, bool ends_interval)
 static void look_at_postponed(void *context, pid_t pid);
 
 // Waking up is most of what the tracer costs. Events that come thick are taken in batches, and rare ones at
-// once.
+// once, unless nobody is waiting for them.
 static void on_poll(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct worker_table *table = context;
     int64_t now_ns = clock_now_ns();
-    kernel_request_wakeup(table->context.kernel, true);
+    kernel_request_wakeup(table->context.kernel, !table->is_unattended);
     bool had_events = collect(table, false),
-         busy = had_events && now_ns - table->had_events_ns < 2 * BUSY_POLL_NS;
+         busy = had_events && !table->is_unattended && now_ns - table->had_events_ns < 2 * BUSY_POLL_NS;
     if (had_events)
         table->had_events_ns = now_ns;
     if (busy)
@@ -169,7 +178,9 @@ static void on_poll(evutil_socket_t fd, short what, void *context)
         if (worker_table_is_empty(table))
             table->listener.emptied(table->listener.context);
     }
-    table->listener.polled(table->listener.context);
+    // A batch that has just been passed on is not decoded yet.
+    table->listener.polled(table->listener.context, table->is_unattended ? table->polled_ns : now_ns);
+    table->polled_ns = now_ns;
 }
 
 static void on_process_exit(evutil_socket_t fd, short what, void *context)
@@ -374,8 +385,8 @@ struct worker_table *worker_table_new(struct event_base *loop, const char *host,
                                       struct worker_table_listener listener)
 {
     struct worker_table *table = allocate_zeroed(sizeof(*table));
-    struct kernel *kernel =
-        kernel_load(settings->lock_source, (struct kernel_listener){pass_on_event, table});
+    struct kernel *kernel = kernel_load(settings->lock_source, settings->is_light,
+                                        (struct kernel_listener){pass_on_event, table});
     if (!kernel) {
         free(table);
         return NULL;
@@ -385,6 +396,11 @@ struct worker_table *worker_table_new(struct event_base *loop, const char *host,
     table->loop = loop;
     // A stall makes no events, so it is polling that must notice one in time.
     table->idle_poll_ns = MIN(MAX(settings->stall_ns, BUSY_POLL_NS), IDLE_POLL_NS);
+    table->is_unattended = settings->listen.ss_family && !isatty(STDOUT_FILENO) &&
+                           (settings->thinning.quiet || settings->thinning.min_ns);
+    if (settings->is_light)
+        table->light.slow_ns = settings->slow_ns.known ? settings->slow_ns.value : DEFAULT_SLOW_NS;
+    table->polled_ns = clock_now_ns();
     table->listener = listener;
     table->stage_change = must(event_new(loop, -1, 0, on_stage_change, table));
     // Edge-triggered, because the ring also reads as ready for events that were sent without a wake-up.

@@ -9,7 +9,8 @@
 
 struct worker_table_listener {
     void (*emptied)(void *context); // the last worker has gone
-    void (*polled)(void *context);  // at least twice a second
+    // At least twice a second. The records from before that time have been sent, or soon will be.
+    void (*polled)(void *context, int64_t until_ns);
     void *context;
 };
 

@@ -325,9 +325,26 @@ static void explain_alloc_stall(struct evidence *evidence, const struct alloc_st
         conclude(&analysis, &shares, &(struct shares){0}, &(struct explanation){0}, &record->arena);
 }
 
-void evidence_explain(void *evidence, const struct event_header *event, struct record *record)
+static struct why *unexplained(optional total_ns, struct arena *arena)
 {
-    if (event->type == EVENT_PAUSE)
+    struct shares shares = {.ns[VERDICT_UNKNOWN] = total_ns.value};
+    struct why *why = arena_allocate(arena, sizeof(*why));
+    *why = (struct why){.verdict = verdict_name(VERDICT_UNKNOWN),
+                        .text = "With --light, the scheduler was not being watched then.",
+                        .parts_ns = shares_by_name(&shares, arena)};
+    return why;
+}
+
+void evidence_explain(void *context, const struct event_header *event, struct record *record)
+{
+    struct evidence *evidence = context;
+    int64_t since_ns = kernel_switches_since_ns(evidence->inspector->kernel);
+    bool is_seen = since_ns && (int64_t)event->time_ns >= since_ns;
+    if (!is_seen && event->type == EVENT_PAUSE)
+        record->pause.why = unexplained(record->pause.total_ns, &record->arena);
+    else if (!is_seen)
+        record->alloc_stall.why = unexplained(record->alloc_stall.total_ns, &record->arena);
+    else if (event->type == EVENT_PAUSE)
         explain_pause(evidence, (const struct pause_event *)event, record);
     else
         explain_alloc_stall(evidence, (const struct alloc_stall_event *)event, record);

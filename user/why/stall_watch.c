@@ -40,6 +40,7 @@ struct stall_watch {
     struct wait_classes *classes;
     struct stall_limits limits;
     int64_t attached_ns;
+    int64_t seen_since_ns; // of its threads' switches; 0 while they are not
     struct sleepers sleepers;
     int64_t left_out; // at the latest snapshot
     int64_t snapshot_ns;
@@ -53,7 +54,21 @@ struct stall_watch {
 // Surveying the threads that were asleep at the attach is dear, and one that wakes soon never needs it.
 static int64_t survey_ns(const struct stall_watch *watch)
 {
-    return watch->attached_ns + MIN(watch->limits.stall_ns, LATEST_SURVEY_NS);
+    return watch->seen_since_ns ? watch->seen_since_ns + MIN(watch->limits.stall_ns, LATEST_SURVEY_NS)
+                                : QUEUE_FOREVER;
+}
+
+// With --light, each spell of watching the scheduler is like a new attach.
+static void note_spell(struct stall_watch *watch)
+{
+    int64_t since_ns = kernel_switches_since_ns(watch->inspector->kernel);
+    since_ns = since_ns ? MAX(since_ns, watch->attached_ns) : 0;
+    if (since_ns == watch->seen_since_ns)
+        return;
+    watch->seen_since_ns = since_ns;
+    arena_free(&watch->sleepers.arena);
+    watch->sleepers = (struct sleepers){0};
+    watch->waits_due_ns = survey_ns(watch);
 }
 
 struct stall_watch *stall_watch_new(struct inspector *inspector, struct wait_classes *classes,
@@ -62,7 +77,7 @@ struct stall_watch *stall_watch_new(struct inspector *inspector, struct wait_cla
     struct stall_watch *watch = allocate_zeroed(sizeof(*watch));
     *watch = (struct stall_watch){
         .inspector = inspector, .classes = classes, .limits = limits, .attached_ns = attached_ns};
-    watch->waits_due_ns = survey_ns(watch);
+    watch->waits_due_ns = QUEUE_FOREVER;
     return watch;
 }
 
@@ -222,7 +237,7 @@ static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bo
         struct ongoing_stall wait = {
             STALL_LOCK,
             may_be_moving ? 0 : lock_form_address(class->form, key->address, lock_name_hash(class->name)),
-            began_ns, began_ns == watch->attached_ns, thread->identity.tid};
+            began_ns, began_ns == watch->seen_since_ns, thread->identity.tid};
         const struct reported_stall *idle = find_idle(&old, wait.tid, began_ns);
         if (idle && idle->next_ns > now_ns)
             *list_append(&watch->idle_arena, &watch->idle) = *idle;
@@ -314,7 +329,7 @@ static int64_t take_snapshot(struct stall_watch *watch, struct observation *obse
         dismiss_idle_waits(watch, &waits_before, &observation->snapshots, now_ns);
     if (now_ns >= survey_ns(watch))
         sleepers_complete(&watch->sleepers, watch->inspector, watch->classes, &observation->snapshots,
-                          watch->attached_ns);
+                          watch->seen_since_ns);
     waiters_follow_moves(watch->inspector, watch->classes, &observation->snapshots, lock_form_is_managed);
     watch->snapshot_ns = now_ns;
     watch->waits_due_ns = watch->sleepers.surveyed ? QUEUE_FOREVER : survey_ns(watch);
@@ -345,6 +360,7 @@ static void report_left_out(struct stall_watch *watch, int64_t count)
 int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
 {
     struct inspector *inspector = watch->inspector;
+    note_spell(watch);
     struct observation observation = {0};
     struct progress progress = inspector_progress(inspector, NULL);
     stall_list stalls = {0};
@@ -352,7 +368,7 @@ int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
     if (wants_snapshot(watch, &stalls, now_ns)) {
         int64_t past_the_limit = take_snapshot(watch, &observation, now_ns);
         add_waits(watch, &observation.snapshots, progress.pause.began_ns, &stalls, &observation.arena);
-        if (watch->limits.reports_locks)
+        if (watch->limits.reports_locks && watch->seen_since_ns)
             add_lock_waits(watch, &observation.snapshots, progress.pause.began_ns, &stalls,
                            &observation.arena);
         report_left_out(watch, stalls.left_out + watch->sleepers.unexamined + past_the_limit);

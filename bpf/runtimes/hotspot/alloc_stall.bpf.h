@@ -68,7 +68,8 @@ static __always_inline void on_allocation_failure(struct process_state *process,
 {
     if (thread->allocation.began_ns)
         finish_waiting_call(process, thread);
-    if (jvm_config(process)->allocation_failure_may_not_wait && !(__u8)CALL_ARG2(regs))
+    if (!switches_since_ns ||
+        (jvm_config(process)->allocation_failure_may_not_wait && !(__u8)CALL_ARG2(regs)))
         return;
     begin_stall(process, thread, now_ns);
     jvm_thread(thread)->stalled_call = call_at_entry(regs);

@@ -63,7 +63,7 @@ static __noinline void on_locker_probe(struct process_state *process, enum hotsp
         __sync_fetch_and_add(&process->lost[EVENT_ALLOC_STALL], probe == PROBE_LOCKER_WAIT);
     else if (probe == PROBE_LOCKER_LEAVE)
         on_locker_leave(process, thread, now_ns);
-    else if (thread->role == ROLE_APPLICATION)
+    else if (thread->role == ROLE_APPLICATION && switches_since_ns)
         on_locker_wait(process, thread, regs, now_ns);
 }
 

@@ -31,6 +31,8 @@ static __always_inline void on_handshake(struct process_state *process, struct t
                                          const struct pt_regs *regs, __u64 closure, __u64 now_ns)
 {
     struct jvm_thread *own = jvm_thread(thread);
+    if (!switches_since_ns)
+        return;
     if (own->is_in_handshake)
         finish_handshake(process, thread);
     own->handshake.java_sp = last_java_sp(process, thread);

@@ -90,6 +90,29 @@ static __always_inline bool jvm_wait_key(struct process_state *process, struct t
     return state > OS_THREAD_RUNNABLE;
 }
 
+// A wait is as idle as the last if what jvm_wait_key() went by is the same. A thread has one futex for
+// parking and another for monitors, so its futex stands for its state where only one state is possible.
+static __always_inline void jvm_fill_note(const struct process_state *process, struct thread_state *thread,
+                                          struct note *note)
+{
+    const struct hotspot_config *jvm = jvm_config(process);
+    if (jvm->thread_state_offset)
+        note->state_address = thread->runtime_thread + jvm->thread_state_offset;
+    note->safe_states = jvm->safe_states;
+    __u32 state = thread->in_runtime_wait ? os_thread_state(jvm, thread) : OS_THREAD_RUNNABLE;
+    if (state <= OS_THREAD_RUNNABLE || (sums_lock_waits && state == OS_THREAD_MONITOR_WAIT))
+        return;
+    if (sums_lock_waits && state == OS_THREAD_CONDITION_WAIT) {
+        __u64 object = jvm_state(process)->park_blocker_offset ? parked_thread_object(process, thread) : 0;
+        note->proofs[0] = object ? object + jvm_state(process)->park_blocker_offset : 0;
+        note->proofs[1] = jvm->moves_between_pauses ? jvm_thread(thread)->object_handle : 0;
+        return;
+    }
+    note->proofs[0] = jvm_thread(thread)->os_thread + jvm->os_thread_state_offset;
+    if (state == OS_THREAD_OBJECT_WAIT && jvm->waiting_monitor_offset)
+        note->proofs[1] = thread->runtime_thread + jvm->waiting_monitor_offset;
+}
+
 static __always_inline __u64 jvm_wait_mark(const struct process_state *process, struct thread_state *thread,
                                            enum lock_type type)
 {

@@ -118,7 +118,7 @@ static __always_inline void on_safepoint_end(struct process_state *process, cons
     const struct thread_state *thread = account_current(process, now_ns);
     // It began before the attach, and may have moved objects too.
     if (!pause->begin_ns)
-        process->pause_count++;
+        count_pause(process);
     if (!pause->released_ns)
         pause->released_ns = now_ns;
     // The tables are read here, once, because from JDK 13 the application is running again by now.
@@ -137,7 +137,7 @@ static __always_inline void on_safepoint_end(struct process_state *process, cons
     // pause is longer than the line says, so it is sent once the call has returned.
     jvm_state(process)->safepoint.logging_call = call_at_entry(regs);
     jvm_state(process)->safepoint.is_ending = true;
-    if (!thread || jvm_config(process)->end_time)
+    if (!thread || jvm_config(process)->end_time || !switches_since_ns)
         pause_end(process);
 }
 

@@ -35,13 +35,22 @@ class Holdings:
     bpf_objects: frozenset[tuple[str, int]]  # such as ("prog", 12)
 
 
-def holdings(tracer: Process) -> Holdings:
+def _descriptors(tracer: Process) -> list[str]:
     details = []
     for path in Path(f"/proc/{tracer.pid}/fdinfo").iterdir():
         try:
             details.append(path.read_text())
         except OSError:  # It has just been closed.
             continue
+    return details
+
+
+def attached_tracepoints(tracer: Process) -> list[str]:
+    return re.findall(r"^tp_name:\s*(\w+)", "".join(_descriptors(tracer)), re.MULTILINE)
+
+
+def holdings(tracer: Process) -> Holdings:
+    details = _descriptors(tracer)
     objects = re.findall(r"^(prog|map|link)_id:\s*(\d+)", "".join(details), re.MULTILINE)
     return Holdings(status_number(tracer, "Threads"), len(details),
                     frozenset((kind, int(number)) for kind, number in objects))

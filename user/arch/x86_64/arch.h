@@ -31,6 +31,10 @@ typedef uint8_t arch_opcode;
 void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
                      void (*found)(uint64_t target, void *context), void *context);
 
+// Where it is cheapest to probe a function, of the places that each call passes once, and at which its stack
+// and so many arguments are as at its start.
+uint64_t arch_probe_site(const uint8_t *code, size_t size, uint64_t address, int arguments);
+
 // Whether some compiled Java code passes a small negative number, as a call to leave compiled code does.
 bool arch_requests_trap(const uint8_t *code, size_t size);
 

@@ -101,11 +101,11 @@ static void prepare_collections(struct target *target, const struct landmarks *l
     target_know_roles_by_name(target, SERVER_THREAD, BACKGROUND_THREAD);
     if (!landmarks->gc_settings[0])
         target_lacks(target, "kind", "the functions that start and end a collection were not found");
-    if (!landmarks->collect || !target_add_probe(target, PROBE_CORECLR_COLLECT, landmarks->collect))
+    if (!landmarks->collect || !target_add_probe(target, PROBE_CORECLR_COLLECT, landmarks->collect, 1))
         target_lacks(target, "requester", "the function that GC.Collect calls was not found");
     for (int i = 0; i < CORECLR_GC_COPIES && landmarks->gc_settings[i]; i++) {
-        target_add_probe(target, PROBE_CORECLR_GC_START, landmarks->gc_starts[i]);
-        target_add_probe(target, PROBE_CORECLR_GC_END, landmarks->gc_ends[i]);
+        target_add_probe(target, PROBE_CORECLR_GC_START, landmarks->gc_starts[i], 1);
+        target_add_probe(target, PROBE_CORECLR_GC_END, landmarks->gc_ends[i], 1);
         coreclr_config(target)->gc_settings[i] = target->bias + landmarks->gc_settings[i];
     }
 }
@@ -126,9 +126,9 @@ static enum readiness examine(struct target *target)
     target->runtime_state = collections_new();
     identify(target);
     advise(target);
-    target_add_probe(target, PROBE_SUSPEND_BEGIN, landmarks.suspend_begin);
-    target_add_probe(target, PROBE_SUSPEND_END, landmarks.suspend_end);
-    target_add_probe(target, PROBE_RESTART_END, landmarks.restart_end);
+    target_add_probe(target, PROBE_SUSPEND_BEGIN, landmarks.suspend_begin, 1);
+    target_add_probe(target, PROBE_SUSPEND_END, landmarks.suspend_end, 1);
+    target_add_probe(target, PROBE_RESTART_END, landmarks.restart_end, 1);
     prepare_collections(target, &landmarks);
     return READY;
 }

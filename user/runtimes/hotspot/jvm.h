@@ -109,5 +109,6 @@ static inline const char *jvm_literal(struct jvm *jvm, uint64_t address)
 // False if this build lacks the function.
 static inline bool jvm_add_probe(struct jvm *jvm, enum hotspot_probe kind, enum hotspot_symbol function)
 {
-    return target_add_probe(jvm->target, kind, jvm->symbols.found[function].address);
+    int arguments = kind == PROBE_G1_HUMONGOUS || kind == PROBE_Z_GENERATIONAL_STALL_END ? 4 : 3;
+    return target_add_probe(jvm->target, kind, jvm->symbols.found[function].address, arguments);
 }

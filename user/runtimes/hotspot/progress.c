@@ -6,8 +6,10 @@
 #include "runtimes/hotspot/gc_state.h"
 #include "runtimes/hotspot/safepoint.h"
 #include "runtimes/hotspot/threads.h"
+#include "util/clock.h"
 
 #define SYNCHRONIZING 1
+#define LONG_STOPPED_NS (100 * NS_PER_MS)
 // A collection's timer is a neighbour of its tracer, on the stack or among the statics.
 #define TIMER_SEARCH_BYTES 1024
 
@@ -136,10 +138,22 @@ static struct activity_under_way cycle_under_way(struct jvm *jvm, int place, boo
                                            early->cycles[place].thread ? early->cycles[place].name : NULL};
 }
 
+// From JDK 13 the last log line comes after the pause, and can block. Only a context switch tells the kernel
+// side so, and --light may not have seen it.
+static void release_if_over(const struct jvm *jvm)
+{
+    struct pause_status pause = process_state_pause(jvm->target->state);
+    int64_t now_ns = clock_now_ns();
+    if (pause.began_ns && pause.synchronized_ns && now_ns - pause.synchronized_ns > LONG_STOPPED_NS &&
+        jvm_config(jvm)->end_time && memory_u64(jvm->memory, jvm_config(jvm)->end_time))
+        process_state_release_pause(jvm->target->state, pause.opened_ns, now_ns);
+}
+
 struct progress hotspot_progress(struct target *target, struct arena *arena)
 {
     struct jvm *jvm = target->runtime_state;
     struct early_work *early = &jvm->gc->early;
+    release_if_over(jvm);
     struct pause_status pause = process_state_pause(target->state);
     struct progress progress = {.pause.began_ns = pause.began_ns};
     progress.is_stopping = progress.pause.began_ns && !pause.synchronized_ns;

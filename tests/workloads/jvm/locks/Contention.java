@@ -29,6 +29,7 @@ import java.util.stream.Stream;
  * disturbed GUARD N MILLIS        see Rivals
  * greedy GUARD N MICROS           see Rivals
  * once GUARD N MILLIS             one wait for each of N new locks
+ * alternate N SPACING ROUNDS      see Alternators
  * deploy CLASS MILLIS             see Classes
  * flood N                         see Classes
  * burst N CREW                    see Classes; then that crew contends for a ReentrantLock
@@ -98,6 +99,8 @@ public final class Contention {
             return Rivals.once(
                     Stream.generate(() -> Guard.of(words[1])).limit(Long.parseLong(words[2])).collect(toList()),
                     Long.parseLong(words[3]));
+        case "alternate":
+            return Alternators.run(Integer.parseInt(words[1]), Integer.parseInt(words[2]), Integer.parseInt(words[3]));
         case "deploy":
             return Classes.deploy(words[1], Long.parseLong(words[2]));
         case "flood":

@@ -1,0 +1,47 @@
+// Chooses the instruction of a function to probe. The kernel emulates a push, a direct jump or a call. It has
+// to single-step any other, which takes a second trap and several times as long.
+#include "decoder.h"
+
+#define MAX_SKIPPED 6
+
+static bool is_emulated(const struct instruction *instruction)
+{
+    if (instruction->id == X86_INS_PUSH)
+        return instruction->to.type == X86_OP_REG;
+    return (instruction->is_jump || instruction->id == X86_INS_CALL) && instruction->to.type == X86_OP_IMM &&
+           instruction->id != X86_INS_JRCXZ;
+}
+
+// Whether the arguments, the stack and memory are the same after it.
+static bool changes_nothing_read(const struct instruction *instruction, int arguments)
+{
+    const cs_x86_op *to = &instruction->to;
+    if (instruction->id == X86_INS_CMP || instruction->id == X86_INS_TEST ||
+        instruction->id == X86_INS_ENDBR64)
+        return true;
+    return (instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA) &&
+           (operand_is_register(to, X86_REG_RAX) || (arguments < 4 && operand_is_register(to, X86_REG_RCX)));
+}
+
+static bool is_jumped_into(struct decoder decoder, uint64_t start, uint64_t site)
+{
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);)
+        if (instruction.is_jump && instruction.to.type == X86_OP_IMM &&
+            (uint64_t)instruction.to.imm > start && (uint64_t)instruction.to.imm <= site)
+            return true;
+    return false;
+}
+
+uint64_t arch_probe_site(const uint8_t *code, size_t size, uint64_t address, int arguments)
+{
+    struct decoder whole = {code, size, address}, decoder = whole;
+    struct instruction instruction;
+    for (int skipped = 0; skipped <= MAX_SKIPPED && decoder_next(&decoder, &instruction); skipped++) {
+        if (is_emulated(&instruction))
+            return !skipped || is_jumped_into(whole, address, instruction.address) ? address
+                                                                                   : instruction.address;
+        if (!changes_nothing_read(&instruction, arguments))
+            break;
+    }
+    return address;
+}
