@@ -26,7 +26,9 @@ def own_waits(jvm):
 
 
 def entry(tracer, jvm, guard):
-    lock, = [lock for lock in locks.ranking(tracer, jvm) if lock.get("lock") == GUARDS[guard]]
+    """The workload's queues have locks of the same class, which its threads can meet on a busy machine."""
+    lock, = [lock for lock in locks.ranking(tracer, jvm) if lock.get("lock") == GUARDS[guard]
+             and not any("LinkedBlockingQueue" in frame for frame in locks.stack_of(lock, "waiter"))]
     locks.assert_consistent(lock)
     return lock
 
@@ -40,7 +42,7 @@ def assert_waits_equal(lock, waits):
 @pytest.mark.parametrize("jdk", jdks.CONDA.values())
 @pytest.mark.parametrize("guard", ["monitor", "reentrant"])
 def test_thread_that_wakes_in_vain_is_still_in_one_wait(stage, jdk, guard):
-    jvm = warmed_up(stage, guard, jdk)
+    jvm = warmed_up(stage, guard, jdk, flags=NO_C2)
     tracer = locks.watch(stage, jvm)
     jvm.do(f"disturbed {guard} 4 200")
     assert_waits_equal(entry(tracer, jvm, guard), own_waits(jvm))
@@ -49,7 +51,7 @@ def test_thread_that_wakes_in_vain_is_still_in_one_wait(stage, jdk, guard):
 @pytest.mark.parametrize("collector, flags, source", [
     (jdks.ZGC, [], "sched"), (jdks.G1, ["-XX:-UseTLAB"], "sched"), (jdks.G1, [], "futex")])
 def test_one_wait_however_it_is_seen(stage, collector, flags, source):
-    jvm = warmed_up(stage, "reentrant", jdks.SYSTEM, collector, flags=flags)
+    jvm = warmed_up(stage, "reentrant", jdks.SYSTEM, collector, flags=[*flags, *NO_C2])
     tracer = locks.watch(stage, jvm, "--lock-probe", source)
     jvm.do("disturbed reentrant 3 200")
     assert_waits_equal(entry(tracer, jvm, "reentrant"), own_waits(jvm))
