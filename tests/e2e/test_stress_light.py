@@ -20,14 +20,14 @@ def test_it_leaves_no_wait_behind_and_stays_for_a_finding(stage, host):
     slow.do("retain 600")
     tracer = stage.trace_all(host, "--light", "--slow", "100ms")
     tracer.wait_for("attach", nth=2)
-    busy.do("sleep mild 2 monitor 1000")
+    busy.do("sleep busy 4 monitor 5000")
     have_slow_pause()
     tracer.wait_for("lock", pid=host.pid_of(busy))
     tracer.wait_for("finding", finding="lock_contention")
     time.sleep(70)
     assert watches() and tracer.records("finding", finding="lock_contention", state="ended") == []
 
-    busy.do("stop mild")
+    busy.do("stop busy")
     wait_until(lambda: not watches(), "it has left the scheduler", every_s=0.1)
     assert scale.kernel_variable(tracer, "reasons_to_follow") == 0
     busy.do("cycle stuck monitor monitor")

@@ -13,7 +13,7 @@ from timed_pauses import compare
 JDKS = [jdks.SYSTEM, jdks.CONDA[11], jdks.CONDA[8]]
 # Label, pauses per sample, and sleep before each in ms.
 CASES = [("warm", 300, 0), ("cold, 20 ms apart", 30, 20)]
-TARGET_US = 150
+TARGET_US = 100
 
 
 def untraced_us(jvm: Jvm, count: int, gap_ms: int) -> float:

@@ -1,5 +1,6 @@
 """time added to a wait for a ReentrantLock (10th percentiles)"""
 from functools import partial
+from statistics import median
 from typing import Iterator
 
 import observers
@@ -26,3 +27,7 @@ def measure(rounds: int) -> Iterator[Figure]:
             for name, samples in zip(OBSERVERS, observed):
                 yield Figure(f"  added by {name}", "ns", differences(samples, alone),
                              at_most=target_ns if name == "gcpausesnoop" else None)
+            if case is WARM:
+                added = dict(zip(OBSERVERS, (median(differences(samples, alone)) for samples in observed)))
+                yield Figure("  gcpausesnoop over bpftrace", "", [added["gcpausesnoop"] / added["bpftrace"]],
+                             at_most=0.1)

@@ -38,7 +38,7 @@ def many_jvms(rounds: int, count: int, is_full: bool) -> Iterator[Figure]:
         busy = windows(tracer, rounds, count, lambda number: jvms[number % count].begin("young 1 0"),
                        WARM_UP_S)
         yield Figure(f"{count} quiet JVMs: CPU", "%", quiet, at_most=1 if is_full else None)
-        yield Figure(f"{count} JVMs, a G1 pause a second each", "%", busy, at_most=1 if is_full else None)
+        yield Figure(f"{count} JVMs, a G1 pause a second each", "%", busy, at_most=0.7 if is_full else None)
         yield Figure(f"{count} JVMs: resident", "MB", [scale.resident_mb(tracer)],
                      at_most=100 if is_full else None)
         yield Figure(f"{count} JVMs: peak resident", "MB", [scale.resident_mb(tracer, "VmHWM")])
