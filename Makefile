@@ -1,9 +1,11 @@
 # `make help` lists the targets.
 
 VERSION := 0.1.0
-ARCH ?= $(shell uname -m)
-BUILD ?= build
+HOST_ARCH := $(shell uname -m)
+ARCH ?= $(HOST_ARCH)
+BUILD ?= build$(if $(filter-out $(HOST_ARCH),$(ARCH)),/$(ARCH))
 CLANG ?= clang
+PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 # Ubuntu's /usr/sbin/bpftool is a wrapper that fails unless the running kernel's own tools are installed.
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
@@ -15,17 +17,20 @@ PAGE_SCRIPTS := $(patsubst %,$(PAGE_SOURCE)/%.js,units dom model view charts det
 PAGE := $(BUILD)/page.html
 
 PACKAGES := libbpf libdw libelf zlib jansson libevent_core libevent_extra libevent_pthreads ncursesw
+OLDEST_LIBBPF := 1.1
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 C_OPTIONS := -std=gnu11 -fno-strict-aliasing -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
-	-DPAGE_FILE='"$(PAGE)"' -Iuser -I. $(addprefix -I,$(wildcard user/arch/$(ARCH) user/runtimes/*/$(ARCH))) \
+	-DPAGE_FILE='"$(PAGE)"' -Iuser -I. -Iuser/arch $(addprefix -I,$(wildcard user/arch/$(ARCH) user/runtimes/*/$(ARCH))) \
 	-isystem $(BUILD)/include
 # Capstone's shared library has every processor's tables, and relocating them takes memory in every run. So its
 # archive is linked, with the entry points of the other processors defined away.
 CAPSTONE_x86_64 := X86
-CAPSTONE_UNUSED := $(filter-out $(CAPSTONE_$(ARCH)),AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x X86 XCore)
+CAPSTONE_aarch64 := AArch64
+CAPSTONE_UNUSED := $(filter-out $(CAPSTONE_$(ARCH)),AArch64 ARM BPF EVM M680X M68K Mips MOS65XX PPC RISCV SH Sparc \
+	SystemZ TMS320C64x TRICORE WASM X86 XCore)
 CAPSTONE := $(foreach name,$(CAPSTONE_UNUSED),-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0) -l:libcapstone.a
-LIBS = $(shell pkg-config --libs $(PACKAGES)) $(CAPSTONE) -lunistring -liberty -lm -pthread
-STATIC_LIBS = $(shell pkg-config --static --libs $(PACKAGES)) $(CAPSTONE) -lunistring -liberty -lm -pthread
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(CAPSTONE) -lunistring -liberty -lm -pthread
+STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(CAPSTONE) -lunistring -liberty -lm -pthread
 BPF_OPTIONS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -fno-strict-aliasing \
 	-I. -Ibpf/arch/$(ARCH) -Ivmlinux -Ivmlinux/$(ARCH) -isystem $(BUILD)/include
 
@@ -34,6 +39,7 @@ RUNTIMES := $(sort $(patsubst user/runtimes/%/,%,$(wildcard user/runtimes/*/)))
 RUNTIME_LIST := $(BUILD)/include/runtime_list.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/runtime_table.o
 SKELETON := $(BUILD)/include/gcpausesnoop.skel.h
+OLD_SKELETON := $(BUILD)/include/gcpausesnoop_old.skel.h
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
 C_FILES = $(shell find bpf user vmlinux tests tools -name '*.[ch]')
@@ -45,7 +51,8 @@ JNI_HEADERS = $(dir $(realpath $(shell command -v javac)))../include
 STRESS_TESTS := $(wildcard tests/e2e/test_stress_*.py) tests/e2e/test_hostile.py
 export BPFTOOL
 
-.PHONY: all static demo test test-all e2e spare-time-checks stress unit bench lint lint-page tidy layers format clean help always
+.PHONY: all static demo test test-all e2e spare-time-checks stress unit bench lint lint-page tidy layers format clean help always \
+	libbpf-version
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gcpausesnoop ## Build build/gcpausesnoop
@@ -68,7 +75,7 @@ e2e:
 
 # The end-to-end tests mostly wait, so these take the CPU time that they leave.
 spare-time-checks:
-	chrt --idle 0 $(MAKE) lint sanitized >$(BUILD)/$@.log 2>&1 || { cat $(BUILD)/$@.log; false; }
+	chrt --idle 0 $(MAKE) lint sanitized cross >$(BUILD)/$@.log 2>&1 || { cat $(BUILD)/$@.log; false; }
 
 stress: ## Install what is needed, then run the stress tests at full size, and measure scale (root)
 	tools/install-deps.sh stress
@@ -122,7 +129,14 @@ $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/user/kernel/kernel.o: $(SKELETON)
+$(OBJECTS) $(SKELETON) $(OLD_SKELETON): | libbpf-version
+
+libbpf-version:
+	@$(PKG_CONFIG) --atleast-version=$(OLDEST_LIBBPF) libbpf || { \
+		echo "This needs libbpf $(OLDEST_LIBBPF) or later, and found $$($(PKG_CONFIG) --modversion libbpf 2>/dev/null || echo none)." \
+			"On an older distribution, run the binary that 'make static' builds on a newer one: see docs/install.md." >&2; false; }
+
+$(BUILD)/user/kernel/kernel.o: $(SKELETON) $(OLD_SKELETON) $(BUILD)/same-variables.ok
 
 # Both sides take their runtimes from the folders that exist. The list is rewritten only when they change.
 $(RUNTIME_LIST): always
@@ -141,22 +155,34 @@ $(PAGE): $(PAGE_SOURCE)/page.html $(PAGE_SOURCE)/style.css $(PAGE_SCRIPTS) Makef
 	{ echo '"use strict";' && cat $(PAGE_SCRIPTS); } > $@.js
 	sed -e '/^<style>$$/r $(PAGE_SOURCE)/style.css' -e '/^<script>$$/r $@.js' $< > $@
 
-# Linking the one object drops its DWARF and keeps its BTF.
-$(SKELETON): $(shell find bpf vmlinux -type f) $(RUNTIMES:%=user/runtimes/%/shared.h) $(RUNTIME_LIST) Makefile
-	@mkdir -p $(@D)
-	$(CLANG) $(BPF_OPTIONS) $(RUNTIMES:%=-include bpf/runtimes/%.bpf.c) -c -o $(BUILD)/unlinked.bpf.o bpf/core/programs.bpf.c
-	$(BPFTOOL) gen object $(BUILD)/gcpausesnoop.bpf.o $(BUILD)/unlinked.bpf.o
-	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(BUILD)/gcpausesnoop.bpf.o && echo '// NOLINTEND'; } > $@
+$(SKELETON): NAME := gcpausesnoop_bpf
+$(SKELETON): KERNEL_OPTIONS := -Ibpf/compat/current
+$(OLD_SKELETON): NAME := gcpausesnoop_old
+$(OLD_SKELETON): KERNEL_OPTIONS := -Ibpf/compat/old -include bpf/core/old_kernels.bpf.c
 
+# Linking the one object drops its DWARF and keeps its BTF.
+$(SKELETON) $(OLD_SKELETON): $(shell find bpf vmlinux -type f) $(RUNTIMES:%=user/runtimes/%/shared.h) $(RUNTIME_LIST) Makefile
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_OPTIONS) $(RUNTIMES:%=-include bpf/runtimes/%.bpf.c) $(KERNEL_OPTIONS) -c -o $(BUILD)/$(NAME).unlinked.o \
+		bpf/core/programs.bpf.c
+	$(BPFTOOL) gen object $(BUILD)/$(NAME).o $(BUILD)/$(NAME).unlinked.o
+	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(BUILD)/$(NAME).o && echo '// NOLINTEND'; } > $@
+
+# One skeleton is used for both builds. A variable keeps its place in each only if it has an initializer.
+$(BUILD)/same-variables.ok: $(SKELETON) $(OLD_SKELETON)
+	sed -n '/__\(bss\|rodata\) {/,/} \*/{/ {$$/!p}' $(SKELETON) > $@
+	sed -n '/__\(bss\|rodata\) {/,/} \*/{/ {$$/!p}' $(OLD_SKELETON) | diff $@ -
+
+$(BUILD)/tidy/bpf/%: BPF_OPTIONS += -Ibpf/compat/$(if $(findstring old_,$@),old,current)
 $(BUILD)/tidy/tests/workloads/%: C_OPTIONS += $(addprefix -isystem ,$(JNI_HEADERS) $(JNI_HEADERS)/linux)
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(SKELETON)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(SKELETON) $(OLD_SKELETON)
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
-	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_OPTIONS),$(C_OPTIONS)) 2>$@.log || { cat $@.log; false; }
+	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_OPTIONS),-iquote $(<D) $(C_OPTIONS)) 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
-include tools/package/package.mk
+include tools/cross.mk tools/package/package.mk
 # A source tree that is only to be built, as in a container, may lack the tests.
 -include tests/sanitizers.mk tests/vm/vm.mk
 

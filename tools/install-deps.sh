@@ -2,9 +2,11 @@
 # Installs what a `make` target needs and this Debian or Ubuntu machine lacks.
 set -eu
 
-BUILD_PACKAGES="make gcc libc6-dev clang llvm pkg-config libbpf-dev libelf-dev libdw-dev zlib1g-dev
-    libzstd-dev liblzma-dev libbz2-dev libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev
-    libcapstone-dev libncurses-dev"
+LIBRARY_PACKAGES="libc6-dev libbpf-dev libelf-dev libdw-dev zlib1g-dev libzstd-dev liblzma-dev libbz2-dev
+    libiberty-dev libjansson-dev libevent-dev libunistring-dev uthash-dev libcapstone-dev libncurses-dev"
+BUILD_PACKAGES="make gcc clang llvm pkg-config $LIBRARY_PACKAGES"
+CROSS_PACKAGES=
+[ "$(uname -m)" = aarch64 ] || CROSS_PACKAGES="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 HARNESS_PACKAGES="python3 binutils mount util-linux
     liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java libdisruptor-java libhikaricp-java libh2-java"
 DEB_PACKAGES="scdoc dpkg-dev"
@@ -13,7 +15,8 @@ TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck f
     prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp
     systemd iproute2 procps libclang-rt-dev eslint node-typescript
     tmux musl-tools patchelf e2fsprogs
-    libjetty9-java libtomcat10-java libtomcat10-embed-java wrk lintian man-db bash-completion git qemu-system-x86 busybox-static"
+    libjetty9-java libtomcat10-java libtomcat10-embed-java wrk lintian man-db bash-completion git qemu-system-x86 busybox-static
+    $CROSS_PACKAGES qemu-system-arm qemu-user-static"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
 NEXT_JDK_MAJOR=28
@@ -50,7 +53,7 @@ has_bpftool() {
 }
 
 has_jdk() {
-    [ "$mode" = deb ] ||
+    [ "$mode" = deb ] || [ "$mode" = cross ] ||
     is_installed openjdk-17-jdk-headless ||
         { is_installed default-jdk-headless && ! is_available openjdk-17-jdk-headless; }
 }
@@ -148,13 +151,18 @@ install_runtimes() {
 
 mode=${1:-}
 case $mode in
+libraries)
+    echo "$LIBRARY_PACKAGES"
+    exit
+    ;;
+cross) packages="$BUILD_PACKAGES $DEB_PACKAGES $CROSS_PACKAGES" ;;
 demo) packages=$BUILD_PACKAGES ;;
 bench) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $BENCH_PACKAGES" ;;
 deb) packages="$BUILD_PACKAGES $DEB_PACKAGES" ;;
 test | vm | deploy) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $DEB_PACKAGES $TEST_PACKAGES" ;;
 stress) packages="$BUILD_PACKAGES $HARNESS_PACKAGES $DEB_PACKAGES $TEST_PACKAGES libzookeeper-java" ;;
 *)
-    echo "usage: $0 demo|deb|test|vm|deploy|stress|bench" >&2
+    echo "usage: $0 libraries|cross|demo|deb|test|vm|deploy|stress|bench" >&2
     exit 2
     ;;
 esac
@@ -165,7 +173,7 @@ command -v apt-get >/dev/null ||
 export LC_ALL=C # is_available reads apt's English.
 # shellcheck disable=SC2086 # One word per package.
 install_packages $packages
-[ "$mode" = demo ] || [ "$mode" = deb ] || install_runtimes
+[ "$mode" = demo ] || [ "$mode" = deb ] || [ "$mode" = cross ] || install_runtimes
 [ "$mode" != test ] || unpack_next_jdk
 [ "$mode" != deploy ] ||
     install_from_conda "kubernetes-node=$KUBELET_VERSION" "$KUBELET_DIRECTORY" bin/kubelet --no-deps

@@ -159,6 +159,7 @@ struct signal_struct {
 };
 
 struct task_struct {
+    char *stack;
     struct signal_struct *signal;
     struct mm_struct *mm;
     unsigned int flags;

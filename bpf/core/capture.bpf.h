@@ -39,6 +39,7 @@ static __always_inline void read_registers(struct task_struct *task, struct thre
     registers->pc = PROGRAM_COUNTER(regs);
     registers->sp = STACK_POINTER(regs);
     registers->fp = FRAME_POINTER(regs);
+    registers->lr = LINK_REGISTER(regs);
     registers->thread_pointer = THREAD_POINTER(task);
     registers->syscall = SYSCALL_NUMBER(regs);
     registers->syscall_arguments[0] = SYSCALL_ARG0(regs);
@@ -51,7 +52,7 @@ static __always_inline void capture_current(const struct process_state *process,
                                             struct capture *capture)
 {
     identify_current(process, thread, &capture->thread);
-    read_registers(bpf_get_current_task_btf(), &capture->registers);
+    read_registers(current_task(), &capture->registers);
     capture->in_runtime_wait = false;
     capture->anchor = (struct frame_anchor){0};
     CALL_HOOK(fill_capture, process, thread, capture);
@@ -72,10 +73,10 @@ static __always_inline void take_snapshot(const struct thread_state *thread, str
     bpf_core_read_str(snapshot->identity.comm, sizeof(snapshot->identity.comm), &task->comm);
     snapshot->own_tid = tid_in_own_namespace(untyped_pid_of(task));
     // Before the registers, so that an unchanged count later proves that they still hold.
-    snapshot->switches = task->nvcsw + task->nivcsw;
+    snapshot->switches = KERNEL(task->nvcsw) + KERNEL(task->nivcsw);
     snapshot->on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
-    snapshot->kernel_state = task->__state;
-    snapshot->cpu_ns = task->se.sum_exec_runtime;
+    snapshot->kernel_state = task_state(task);
+    snapshot->cpu_ns = KERNEL(task->se.sum_exec_runtime);
     read_registers(task, &snapshot->registers);
     snapshot->activity = snapshot->kernel_state == TASK_STATE_RUNNABLE
                              ? ACTIVITY_RUNNING

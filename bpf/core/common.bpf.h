@@ -3,8 +3,9 @@
 
 #include "arch.bpf.h"
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
+const volatile __u32 page_bytes = 0;
+
+#include "compat.bpf.h"
 
 #include "bpf/shared/process_state.h"
 
@@ -21,16 +22,7 @@ struct {
     __type(value, struct process_state);
 } processes SEC(".maps");
 
-// Kept on a process's main thread and set through a pidfd, so that neither PID namespaces nor reused pids
-// can confuse it. It holds the index and generation of its state.
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, __u32[2]);
-} enrolled SEC(".maps");
-
-__u32 wakeup_request;
+__u32 wakeup_request = 0;
 
 static __always_inline struct process_state *process_at(__u32 index)
 {
@@ -40,7 +32,7 @@ static __always_inline struct process_state *process_at(__u32 index)
 
 static __always_inline struct process_state *process_of(struct task_struct *task)
 {
-    __u32 *enrolment = bpf_task_storage_get(&enrolled, task->group_leader, NULL, 0);
+    __u32 *enrolment = task_value(&enrolled, KERNEL(task->group_leader), false);
     struct process_state *process = enrolment ? process_at(enrolment[0]) : NULL;
     return process && process->generation == enrolment[1] ? process : NULL;
 }

@@ -45,7 +45,7 @@ static __always_inline void follow_lateness(struct process_state *process, struc
     }
     if (thread->lateness.has_stopped)
         return;
-    account(process->index, thread, now_ns);
+    account(process->index, HANDLE_OF(thread), now_ns);
     thread->lateness.has_stopped = !unsafe || pause->synchronized_ns;
     __u64 late_ns = overlap_ns(0, now_ns, pause->begin_ns, pause->synchronized_ns);
     if (thread->lateness.has_stopped && late_ns >= LATE_NS)
@@ -55,9 +55,10 @@ static __always_inline void follow_lateness(struct process_state *process, struc
 // A write to a mapped page can wait for the file system with no tracepoint on the way, and a probe on every
 // fault would slow the whole host. But the kernel's account of the fault is near the top of the sleeper's
 // stack, and is known by agreeing with the mapping that it points to.
-__noinline int note_faulted_file(struct thread_state *thread)
+__noinline int note_faulted_file(HANDLE(struct thread_state) handle)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread_state *thread = VALUE_OF(&threads, handle);
+    struct task_struct *task = current_task();
     __u64 top;
     const struct pt_regs *regs = user_registers(task);
     if (!thread || bpf_probe_read_kernel(&top, sizeof(top), &regs))
@@ -65,12 +66,12 @@ __noinline int note_faulted_file(struct thread_state *thread)
     for (__u32 depth = 0; depth < FAULT_SEARCH_BYTES; depth += sizeof(void *)) {
         struct vm_fault *fault = (struct vm_fault *)(top - depth);
         struct vm_area_struct *mapping = BPF_CORE_READ(fault, vma);
-        if (BPF_CORE_READ(mapping, vm_mm) != task->mm)
+        if (BPF_CORE_READ(mapping, vm_mm) != KERNEL(task->mm))
             continue;
         __u64 address = BPF_CORE_READ(fault, address), start = BPF_CORE_READ(mapping, vm_start);
         if (address >= start && address < BPF_CORE_READ(mapping, vm_end) &&
             BPF_CORE_READ(fault, pgoff) ==
-                BPF_CORE_READ(mapping, vm_pgoff) + (address - start) / PAGE_BYTES) {
+                BPF_CORE_READ(mapping, vm_pgoff) + (address - start) / page_bytes) {
             thread->blocked.inode = BPF_CORE_READ(mapping, vm_file, f_inode, i_ino);
             break;
         }
@@ -85,7 +86,7 @@ static __always_inline void begin_blocked_span(struct process_state *process, st
     thread->blocked.syscall = SYSCALL_NUMBER(regs);
     thread->blocked.argument = SYSCALL_ARG0(regs);
     if (thread->off_activity == ACTIVITY_FAULT && (is_runtime_worker(thread) || thread->left_unsafe))
-        note_faulted_file(thread);
+        note_faulted_file(HANDLE_OF(thread));
     if (thread->off_activity != ACTIVITY_IO || !thread->runtime_thread ||
         (thread->role == ROLE_APPLICATION && !thread->left_unsafe))
         return;

@@ -23,18 +23,18 @@ struct {
 } notes SEC(".maps");
 
 // The sum of every process's reasons_to_follow.
-__u64 reasons_to_follow;
+__u64 reasons_to_follow = 0;
 
 // At a process's id modulo the size, the low bits count the traced processes, and the rest their pauses. It
 // is among the globals because each further page that a switch touches costs about 100 ns.
-__u32 by_process_id[PROCESS_PLACES];
+__u32 by_process_id[PROCESS_PLACES] = {0};
 
 // Since when the switch program has been attached, or 0 while --light leaves it out.
-__u64 switches_since_ns;
+__u64 switches_since_ns = 0;
 
 static __always_inline __u32 *counts_for(const struct task_struct *task)
 {
-    return &by_process_id[(__u32)task->tgid % PROCESS_PLACES];
+    return &by_process_id[(__u32)KERNEL(task->tgid) % PROCESS_PLACES];
 }
 
 // This runs for every task on the host, and most get no further.
@@ -46,8 +46,8 @@ static __always_inline bool may_be_armed(const struct task_struct *task)
 // Before it is armed. User space takes it off the count.
 static __always_inline void count_as_traced(struct process_state *process, const struct task_struct *task)
 {
-    __u32 place_plus_one = (__u32)task->tgid % PROCESS_PLACES + 1;
-    if (__sync_lock_test_and_set(&process->place_plus_one, place_plus_one) != place_plus_one)
+    __u64 before = process->place_plus_one, place_plus_one = (__u32)KERNEL(task->tgid) % PROCESS_PLACES + 1;
+    if (before != place_plus_one && swap_if(&process->place_plus_one, before, place_plus_one))
         __sync_fetch_and_add(counts_for(task), 1);
 }
 
@@ -55,7 +55,7 @@ static __always_inline void count_as_traced(struct process_state *process, const
 static __always_inline void count_pause(struct process_state *process)
 {
     process->pause_count++;
-    __sync_fetch_and_add(counts_for(bpf_get_current_task_btf()), ONE_PAUSE);
+    __sync_fetch_and_add(counts_for(current_task()), ONE_PAUSE);
 }
 
 static __always_inline void follow_every_switch(struct process_state *process, __s64 change)
@@ -67,7 +67,7 @@ static __always_inline void follow_every_switch(struct process_state *process, _
 // In .NET, two threads can race to begin or end a pause.
 static __always_inline void follow_pause(struct process_state *process, bool is_open)
 {
-    if (__sync_lock_test_and_set(&process->pause_is_followed, is_open) != is_open)
+    if (swap_if(&process->pause_is_followed, !is_open, is_open))
         follow_every_switch(process, is_open ? 1 : -1);
 }
 
@@ -96,14 +96,14 @@ static __always_inline void forget_latest_run(struct thread_state *thread)
 
 static __always_inline struct note *place_for_note(const struct task_struct *task)
 {
-    __u32 place = (__u32)task->pid % NOTES;
+    __u32 place = (__u32)KERNEL(task->pid) % NOTES;
     return bpf_map_lookup_elem(&notes, &place);
 }
 
 static __always_inline struct note *note_of(const struct task_struct *task)
 {
     struct note *note = place_for_note(task);
-    return note && note->owner % (1U << PID_BITS) == (__u32)task->pid ? note : NULL;
+    return note && note->owner % (1U << PID_BITS) == (__u32)KERNEL(task->pid) ? note : NULL;
 }
 
 static __always_inline void drop_note(struct note *note)
@@ -148,7 +148,7 @@ static __always_inline void leave_note(const struct process_state *process, stru
         (thread->role != ROLE_APPLICATION && thread->role != ROLE_OTHER))
         return;
     forget_latest_run(thread);
-    *note = (struct note){.owner = (__u32)process->index << PID_BITS | task->pid};
+    *note = (struct note){.owner = (__u32)process->index << PID_BITS | KERNEL(task->pid)};
     if (thread->role == ROLE_APPLICATION && thread->role_is_settled)
         CALL_HOOK(fill_note, process, thread, note);
     else if (SYSCALL_NUMBER(regs) == SYSCALL_FUTEX && !thread->in_runtime_wait)
@@ -177,7 +177,7 @@ static __always_inline bool note_covers(struct note *note, struct task_struct *t
         return true;
     }
     note->left_unsafe = false;
-    if (!(task->__state & TASK_STATE_INTERRUPTIBLE))
+    if (!(task_state(task) & TASK_STATE_INTERRUPTIBLE))
         return false;
     const struct pt_regs *regs = user_registers(task);
     if (SYSCALL_NUMBER(regs) != SYSCALL_FUTEX)

@@ -25,6 +25,7 @@ struct note {
 
 // But for runner_resumes, each is about the current thread, whose memory can be read.
 struct runtime_hooks {
+    void *task_map; // a TASK_MAP of its own, if it has one
     // Sets its role and runtime_thread, and whether those can change.
     void (*thread_role)(const struct process_state *process, struct thread_state *thread,
                         struct task_struct *task);

@@ -18,6 +18,11 @@ static __always_inline struct site_node *site_at(const struct process_state *pro
     return bpf_map_lookup_elem(&sites, &key);
 }
 
+static __always_inline __u64 return_address_in(__attribute__((unused)) const struct pt_regs *regs, __u64 slot)
+{
+    return UNSIGNED_ADDRESS(slot ? user_u64(slot) : LINK_REGISTER(regs));
+}
+
 // glibc has no frame pointers, so the return addresses are read from where user space once found them.
 static __always_inline enum site_kind native_key(const struct process_state *process, struct site_memo *memo,
                                                  struct task_struct *task, const struct pt_regs *regs,
@@ -28,7 +33,7 @@ static __always_inline enum site_kind native_key(const struct process_state *pro
     key->address = SYSCALL_ARG0(regs);
     // A thread usually waits where it last did, and one read shows that.
     if (memo->address == key->address && memo->sp == sp && memo->caller &&
-        user_u64(memo->caller_slot) == memo->caller) {
+        return_address_in(regs, memo->caller_slot) == memo->caller) {
         key->detail = memo->path;
         return memo->kind;
     }
@@ -42,8 +47,8 @@ static __always_inline enum site_kind native_key(const struct process_state *pro
             *memo = (struct site_memo){key->address, sp, caller_slot, caller, path, node->kind, 0, 0};
             return node->kind;
         }
-        caller_slot = sp + node->next_offset;
-        caller = user_u64(caller_slot);
+        caller_slot = node->next_offset == NEXT_IN_LINK_REGISTER ? 0 : sp + node->next_offset;
+        caller = return_address_in(regs, caller_slot);
         path = site_path(path, caller);
     }
     // Until user space has decided, the depth of the stack keeps different callers apart.
@@ -63,7 +68,8 @@ static __always_inline bool waits_for_same_condition(const struct process_state 
 
 // The key comes with the condition's class, and leaves with its site. It is global so that its loop is
 // verified only once.
-__noinline int find_condition_site(struct site_memo *memo, struct lock_key *key, __u64 sp, __u32 pause_count)
+VERIFIED_ONCE int find_condition_site(struct site_memo *memo, struct lock_key *key, __u64 sp,
+                                      __u32 pause_count)
 {
     if (!memo || !key)
         return SITE_IDLE;

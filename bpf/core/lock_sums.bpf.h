@@ -3,6 +3,8 @@
 
 #include "bpf/core/thread.bpf.h"
 
+#define SWAP_RETRIES 4
+
 // User space empties one while we fill the other.
 struct wait_map {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -11,8 +13,8 @@ struct wait_map {
     __type(value, struct lock_waits);
 } first_waits SEC(".maps"), second_waits SEC(".maps");
 
-__u32 uses_second_wait_map;
-__u32 has_lock_waits;
+__u32 uses_second_wait_map = 0;
+__u32 has_lock_waits = 0;
 
 const struct lock_waits no_waits = {0};
 
@@ -30,7 +32,7 @@ static __always_inline __u32 power_of(__u64 ns)
 }
 
 // It is global so that the verifier need not follow each way through power_of() for each way to get here.
-__noinline int add_wait(struct lock_waits *waits, __u64 since_ns, __u64 until_ns, __u32 ordinal)
+VERIFIED_ONCE int add_wait(struct lock_waits *waits, __u64 since_ns, __u64 until_ns, __u32 ordinal)
 {
     if (!waits)
         return 0;
@@ -40,9 +42,9 @@ __noinline int add_wait(struct lock_waits *waits, __u64 since_ns, __u64 until_ns
         power = WAIT_POWERS - 1;
     __sync_fetch_and_add(&waits->counts[power], 1);
     __sync_fetch_and_add(&waits->total_ns, ns);
-    for (int tries = 0; tries < 4; tries++) {
+    for (int tries = 0; tries < SWAP_RETRIES; tries++) {
         __u64 max_ns = waits->max_ns;
-        if (ns <= max_ns || __sync_val_compare_and_swap(&waits->max_ns, max_ns, ns) == max_ns)
+        if (ns <= max_ns || swap_if(&waits->max_ns, max_ns, ns))
             break;
     }
     if (!waits->from_ns || since_ns < waits->from_ns)
@@ -50,8 +52,11 @@ __noinline int add_wait(struct lock_waits *waits, __u64 since_ns, __u64 until_ns
     if (until_ns > waits->until_ns)
         waits->until_ns = until_ns;
     __u64 *word = &waits->waiters[ordinal / 64 % (WAITER_BITS / 64)], bit = 1ULL << ordinal % 64;
-    if (!(*word & bit))
-        __sync_fetch_and_or(word, bit);
+    for (int tries = 0; tries < SWAP_RETRIES; tries++) {
+        __u64 bits = *word;
+        if (bits & bit || swap_if(word, bits, bits | bit))
+            break;
+    }
     return 0;
 }
 

@@ -8,7 +8,7 @@
 #include "bpf/core/lock_keys.bpf.h"
 #include "bpf/core/lock_sums.bpf.h"
 
-const volatile bool sums_lock_waits;
+const volatile bool sums_lock_waits = 0;
 
 // A lock is sampled at once, then at gaps that double, so that its start-up does not stand for it for good.
 #define FIRST_SAMPLE_GAP_NS (50 * NS_PER_MS)
@@ -119,13 +119,14 @@ static __always_inline void lock_wait_read(struct process_state *process, struct
 
 // Both the thread itself and an iterator can get here, and only one may count the wait. It is global so that
 // it is verified only once.
-__noinline int finish_woken_wait(__u32 process_index, struct thread_state *thread)
+__noinline int finish_woken_wait(__u32 process_index, HANDLE(struct thread_state) handle)
 {
+    struct thread_state *thread = VALUE_OF(&threads, handle);
     struct process_state *process = process_at(process_index);
     if (!process || !thread)
         return 0;
     struct woken_wait wait = thread->woken;
-    if (!wait.woke_ns || __sync_val_compare_and_swap(&thread->woken.woke_ns, wait.woke_ns, 0) != wait.woke_ns)
+    if (!wait.woke_ns || !swap_if(&thread->woken.woke_ns, wait.woke_ns, 0))
         return 0;
     count_wait(process, wait.since_ns, -1);
     sum_wait(process, thread, &wait.key, wait.since_ns, wait.woke_ns);
@@ -135,14 +136,14 @@ __noinline int finish_woken_wait(__u32 process_index, struct thread_state *threa
 static __always_inline __u64 cpu_since_waking_ns(const struct thread_state *thread,
                                                  const struct task_struct *task)
 {
-    return task->se.sum_exec_runtime - thread->at_waking.cpu_ns;
+    return KERNEL(task->se.sum_exec_runtime) - thread->at_waking.cpu_ns;
 }
 
 static __always_inline void finish_wait_if_over(struct process_state *process, struct thread_state *thread,
                                                 const struct task_struct *task, bool has_moved_on)
 {
     if (thread->woken.woke_ns && (has_moved_on || cpu_since_waking_ns(thread, task) > LONGEST_RETRY_NS))
-        finish_woken_wait(process->index, thread);
+        finish_woken_wait(process->index, HANDLE_OF(thread));
 }
 
 // On its way back to sleep for a runtime's lock, a thread can sleep inside the runtime: for a pause, say.
@@ -154,7 +155,7 @@ static __always_inline bool may_be_a_detour(const struct thread_state *thread)
 // A thread that has read or written since it woke had its lock, however briefly.
 static __always_inline __u64 io_calls(const struct task_struct *task)
 {
-    return bpf_core_field_exists(task->ioac.syscw) ? task->ioac.syscr + task->ioac.syscw : 0;
+    return bpf_core_field_exists(task->ioac.syscw) ? KERNEL(task->ioac.syscr) + KERNEL(task->ioac.syscw) : 0;
 }
 
 static __always_inline bool resumes_wait(const struct thread_state *thread, const struct task_struct *task,
@@ -171,7 +172,7 @@ static __always_inline bool resumes_wait(const struct thread_state *thread, cons
     return (key->type == LOCK_MONITOR && mark != MARK_NOTHING) ||
            (now_ns - thread->woken.woke_ns < LONGEST_NATIVE_RETRY_NS &&
             io_calls(task) == thread->at_waking.io_calls &&
-            task->nvcsw + task->nivcsw <= thread->at_waking.switches + 1);
+            KERNEL(task->nvcsw) + KERNEL(task->nivcsw) <= thread->at_waking.switches + 1);
 }
 
 static __always_inline void lock_wait_begin(struct process_state *process, struct thread_state *thread,
@@ -187,8 +188,9 @@ static __always_inline void lock_wait_begin(struct process_state *process, struc
         key->pause_count = process->pause_count;
     bool is_detour = may_be_a_detour(thread);
     __u64 mark = sums_lock_waits && !is_detour ? wait_mark(process, thread, regs, key->type) : 0;
-    if (thread->woken.woke_ns && resumes_wait(thread, task, key, mark, now_ns) &&
-        __sync_lock_test_and_set(&thread->woken.woke_ns, 0)) {
+    __u64 woke_ns = thread->woken.woke_ns;
+    if (woke_ns && resumes_wait(thread, task, key, mark, now_ns) &&
+        swap_if(&thread->woken.woke_ns, woke_ns, 0)) {
         thread->wait.since_ns = thread->woken.since_ns;
     } else {
         finish_wait_if_over(process, thread, task, !is_detour);
@@ -226,8 +228,8 @@ static __always_inline void lock_sleep_end(struct process_state *process, struct
         thread->woken.key = *key;
         thread->woken.since_ns = thread->wait.since_ns;
         thread->at_waking.mark = thread->wait.mark;
-        thread->at_waking.cpu_ns = task->se.sum_exec_runtime;
-        thread->at_waking.switches = task->nvcsw + task->nivcsw;
+        thread->at_waking.cpu_ns = KERNEL(task->se.sum_exec_runtime);
+        thread->at_waking.switches = KERNEL(task->nvcsw) + KERNEL(task->nivcsw);
         thread->at_waking.io_calls = io_calls(task);
         asm volatile("" ::: "memory"); // an iterator goes by this one
         thread->woken.woke_ns = now_ns;

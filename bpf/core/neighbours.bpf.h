@@ -32,24 +32,24 @@ static __always_inline struct wanted_cpu *this_cpu(void)
 __noinline int count_turn(__u32 process_index, __u64 most_ns)
 {
     struct process_state *process = process_at(process_index);
-    struct task_struct *task = bpf_get_current_task_btf();
-    __u64 ns = task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+    struct task_struct *task = current_task();
+    __u64 ns = KERNEL(task->se.sum_exec_runtime) - KERNEL(task->se.prev_sum_exec_runtime);
     ns = ns < most_ns ? ns : most_ns;
-    if (!process || !task->pid || ns < SHORTEST_TURN_NS)
+    if (!process || !KERNEL(task->pid) || ns < SHORTEST_TURN_NS)
         return 0;
-    struct task_struct *leader = task->group_leader;
+    struct task_struct *leader = KERNEL(task->group_leader);
     struct cpu_user *users = process->neighbours.users, *least = users;
     for (int i = 0; i < MAX_CPU_USERS; i++) {
-        if (users[i].task_id == (__u32)leader->pid) {
+        if (users[i].task_id == (__u32)KERNEL(leader->pid)) {
             __sync_fetch_and_add(&users[i].ns, ns);
             return 0;
         }
         least = users[i].ns < least->ns ? &users[i] : least;
     }
     __u64 least_ns = least->ns;
-    if (least_ns >= ns || __sync_val_compare_and_swap(&least->ns, least_ns, ns) != least_ns)
+    if (least_ns >= ns || !swap_if(&least->ns, least_ns, ns))
         return 0;
-    least->task_id = leader->pid;
+    least->task_id = KERNEL(leader->pid);
     least->pid = tid_in_our_namespace(untyped_pid_of(leader));
     bpf_core_read_str(least->comm, sizeof(least->comm), &leader->comm);
     return 0;
@@ -85,7 +85,7 @@ __noinline int want_cpu(__u32 process_index, __u64 queued_ns, __u64 now_ns)
         process->neighbours.header.time_ns = begin_ns;
     }
     // The process's own turns count only when they are known to have kept one of its threads waiting.
-    if (cpu->pause_begin_ns != begin_ns || process_of(bpf_get_current_task_btf()) == process)
+    if (cpu->pause_begin_ns != begin_ns || process_of(current_task()) == process)
         count_turn(process_index, queued_ns < now_ns - begin_ns ? queued_ns : now_ns - begin_ns);
     *cpu = (struct wanted_cpu){begin_ns, now_ns, process_index};
     return 0;
@@ -96,9 +96,9 @@ static __always_inline __u64 queued_for_ns(struct task_struct *task)
 {
     bool is_counted = bpf_core_field_exists(task->sched_info) && bpf_core_field_exists(task->se.cfs_rq) &&
                       bpf_core_field_exists(task->se.cfs_rq->rq);
-    if (!is_counted || !task->sched_info.last_queued)
+    if (!is_counted || !KERNEL(task->sched_info.last_queued))
         return 0;
-    __s64 ns = task->se.cfs_rq->rq->clock - task->sched_info.last_queued;
+    __s64 ns = KERNEL(KERNEL(KERNEL(task->se.cfs_rq)->rq)->clock) - KERNEL(task->sched_info.last_queued);
     return ns > 0 ? ns : 0;
 }
 

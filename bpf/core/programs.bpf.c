@@ -9,10 +9,11 @@ SEC("tp_btf/task_newtask")
 int on_new_task(__u64 *arguments)
 {
     struct task_struct *task = (struct task_struct *)arguments[0];
-    if (!may_be_traced(task) || !process_of(task))
+    struct process_state *process = may_be_traced(task) ? process_of(task) : NULL;
+    if (!process)
         return 0;
     drop_note(note_of(task)); // of an earlier thread with its pid
-    allocate_thread(task);
+    allocate_thread(process, task);
     return 0;
 }
 
@@ -25,9 +26,9 @@ int allocate_threads(struct bpf_iter__task *context)
         return 0;
     count_as_traced(process, task);
     drop_note(note_of(task));
-    struct thread_state *thread = allocate_thread(task);
+    struct thread_state *thread = allocate_thread(process, task);
     if (thread)
-        thread->counted_cpu_ns = task->se.sum_exec_runtime;
+        thread->counted_cpu_ns = KERNEL(task->se.sum_exec_runtime);
     return 0;
 }
 
@@ -40,7 +41,7 @@ int reset_threads(struct bpf_iter__task *context)
     if (!process)
         return 0;
     drop_note(note_of(task));
-    struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread_state *thread = task_value(&threads, task, false);
     if (thread && thread->generation == process->generation)
         forget_switches(process, thread, task, bpf_ktime_get_ns());
     return 0;
@@ -64,7 +65,7 @@ SEC("tp_btf/mm_filemap_add_to_page_cache")
 int on_page_cache_miss(__u64 *arguments)
 {
     struct process_state *process;
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     struct thread_state *thread = traced_thread(task, &process);
     if (thread && SYSCALL_NUMBER(user_registers(task)) < 0)
         thread->blocked.inode = BPF_CORE_READ((struct page *)arguments[0], mapping, host, i_ino);
@@ -75,9 +76,9 @@ SEC("tp_btf/task_rename")
 int on_rename(__u64 *arguments)
 {
     struct process_state *process;
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     struct thread_state *thread = traced_thread(task, &process);
-    if (thread && task->pid == ((struct task_struct *)arguments[0])->pid) {
+    if (thread && KERNEL(task->pid) == ((struct task_struct *)arguments[0])->pid) {
         learn_role(process, thread, task);
         CALL_HOOK(on_rename, process, thread, (const char *)arguments[1]);
     }
@@ -89,7 +90,7 @@ SEC("tracepoint")
 int on_futex_enter(__attribute__((unused)) void *context)
 {
     struct process_state *process;
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     const struct pt_regs *regs = user_registers(task);
     struct thread_state *thread = is_futex_wait(regs) ? traced_thread(task, &process) : NULL;
     struct wait_reading wait = {.kind = SITE_IDLE};
@@ -104,7 +105,7 @@ SEC("tracepoint")
 int on_futex_exit(__attribute__((unused)) void *context)
 {
     struct process_state *process;
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     struct thread_state *thread = is_futex_wait(user_registers(task)) ? traced_thread(task, &process) : NULL;
     if (thread)
         lock_sleep_end(process, thread, task, bpf_ktime_get_ns(),
@@ -117,11 +118,12 @@ int on_futex_exit(__attribute__((unused)) void *context)
 static __always_inline void note_death(struct task_struct *task)
 {
     struct process_state *process =
-        may_be_traced(task) && task->signal->flags & SIGNAL_GROUP_EXIT ? process_of(task) : NULL;
+        may_be_traced(task) && KERNEL(KERNEL(task->signal)->flags) & SIGNAL_GROUP_EXIT ? process_of(task)
+                                                                                       : NULL;
     if (!process)
         return;
-    process->death.wait_status = task->signal->group_exit_code;
-    if (task->signal->oom_mm)
+    process->death.wait_status = KERNEL(KERNEL(task->signal)->group_exit_code);
+    if (KERNEL(KERNEL(task->signal)->oom_mm))
         process->death.was_oom_victim = true;
     process->death.is_known = true;
 }
@@ -130,12 +132,12 @@ SEC("tp_btf/sched_process_exit")
 int on_thread_exit(__attribute__((unused)) __u64 *arguments)
 {
     struct process_state *process;
-    struct thread_state *thread = traced_thread(bpf_get_current_task_btf(), &process);
+    struct thread_state *thread = traced_thread(current_task(), &process);
     if (thread) {
-        finish_woken_wait(process->index, thread);
-        count_cpu(process, thread, bpf_get_current_task_btf());
+        finish_woken_wait(process->index, HANDLE_OF(thread));
+        count_cpu(process, thread, current_task());
     }
-    note_death(bpf_get_current_task_btf());
+    note_death(current_task());
     return 0;
 }
 
@@ -143,7 +145,7 @@ int on_thread_exit(__attribute__((unused)) __u64 *arguments)
 SEC("perf_event")
 int on_profile_sample(__attribute__((unused)) void *context)
 {
-    const struct process_state *process = process_of(bpf_get_current_task_btf());
+    const struct process_state *process = process_of(current_task());
     if (!process)
         return 0;
     const struct sample_filter *filter = &process->sample_filter;
@@ -151,10 +153,12 @@ int on_profile_sample(__attribute__((unused)) void *context)
 }
 
 // Which threads the iterator is to describe: a process's, and if `snapshot_tid` is set, only that one.
-__u32 snapshot_generation;
-__u32 snapshot_tid;
+__u32 snapshot_generation = 0;
+__u32 snapshot_tid = 0;
 // If it has a key, that thread's wait, for as long as the thread has not run.
-struct adoption adoption;
+struct adoption adoption = {0};
+// The stack is too small for it, and user space runs one of these iterators at a time.
+struct thread_snapshot snapshot = {0};
 
 SEC("iter/task")
 int snapshot_threads(struct bpf_iter__task *context)
@@ -163,7 +167,7 @@ int snapshot_threads(struct bpf_iter__task *context)
     struct process_state *process = task && may_be_traced(task) ? process_of(task) : NULL;
     if (!process || process->generation != snapshot_generation)
         return 0;
-    struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread_state *thread = task_value(&threads, task, false);
     struct thread_state *followed = thread && thread->generation == process->generation ? thread : NULL;
     asm volatile(
         ""
@@ -171,12 +175,11 @@ int snapshot_threads(struct bpf_iter__task *context)
     // Once a process is disarmed, the sums are no longer collected.
     if (followed && process->armed)
         finish_wait_if_over(process, followed, task,
-                            task->__state != TASK_STATE_RUNNABLE &&
+                            task_state(task) != TASK_STATE_RUNNABLE &&
                                 !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) && !is_paused(process));
-    struct thread_snapshot snapshot;
     take_snapshot(followed, task, &snapshot);
     snapshot.waits_on.across_pause |= followed && waited_across_pause(process, followed);
-    snapshot.uncounted_cpu_ns = thread ? task->se.sum_exec_runtime - thread->counted_cpu_ns : 0;
+    snapshot.uncounted_cpu_ns = thread ? KERNEL(task->se.sum_exec_runtime) - thread->counted_cpu_ns : 0;
     if (snapshot_tid && snapshot.identity.tid != snapshot_tid)
         return 0;
     bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
@@ -190,7 +193,7 @@ int snapshot_threads(struct bpf_iter__task *context)
 SEC("tp_btf/sched_process_exec")
 int on_exec(__attribute__((unused)) __u64 *arguments)
 {
-    struct process_state *process = process_of(bpf_get_current_task_btf());
+    struct process_state *process = process_of(current_task());
     if (!process)
         return 0;
     process->generation = 0;

@@ -9,13 +9,13 @@ static __always_inline struct process_state *probe_enter(__u64 cookie, __u64 now
     struct process_state *process = process_at(COOKIE_INDEX(cookie));
     if (!process || !process->armed)
         return NULL;
-    struct task_struct *task = bpf_get_current_task_btf();
-    allocate_thread(task); // in case memory was short before
+    struct task_struct *task = current_task();
+    task_value(&threads, task, true); // in case memory was short before
     struct thread_state *thread = thread_of(process, task);
     if (!switches_since_ns)
         report_throttling_if_due(process, now_ns);
     else if (thread)
-        resume_if_missed(process, thread, task, task->nvcsw, now_ns);
+        resume_if_missed(process, thread, task, KERNEL(task->nvcsw), now_ns);
     return process;
 }
 
@@ -48,7 +48,7 @@ static __always_inline void pause_begin(struct process_state *process, const str
     pause->serial = serial;
     pause->task_id = (__u32)bpf_get_current_pid_tgid();
     pause->tid = thread ? thread->tid : 0;
-    remember_throttling(process, bpf_get_current_task_btf());
+    remember_throttling(process, current_task());
 }
 
 static __always_inline void pause_all_stopped(struct process_state *process, __u64 now_ns)

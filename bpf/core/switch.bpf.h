@@ -6,12 +6,12 @@
 #include "bpf/core/neighbours.bpf.h"
 #include "bpf/core/throttling.bpf.h"
 
-const volatile bool locks_from_scheduler;
+const volatile bool locks_from_scheduler = 0;
 
 static __always_inline bool is_pause_thread(const struct process_state *process,
                                             const struct task_struct *task)
 {
-    return process->pause.begin_ns && process->pause.task_id == (__u32)task->pid;
+    return process->pause.begin_ns && process->pause.task_id == (__u32)KERNEL(task->pid);
 }
 
 static __always_inline void resume(struct process_state *process, struct thread_state *thread,
@@ -39,7 +39,7 @@ static __always_inline void resume_if_missed(struct process_state *process, stru
 {
     bool is_new = is_unswitched(thread);
     if (!thread->is_on_cpu) {
-        __u64 ran_ns = is_new ? 0 : task->se.sum_exec_runtime - thread->exec_ns;
+        __u64 ran_ns = is_new ? 0 : KERNEL(task->se.sum_exec_runtime) - thread->exec_ns;
         resume(process, thread, task,
                ran_ns < now_ns - thread->off_since_ns ? now_ns - ran_ns : thread->off_since_ns);
     }
@@ -47,7 +47,7 @@ static __always_inline void resume_if_missed(struct process_state *process, stru
     if (is_new) {
         thread->left_unsafe = true;
     } else if (sleeps != thread->sleeps) {
-        __u64 ran_ns = task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+        __u64 ran_ns = KERNEL(task->se.sum_exec_runtime) - KERNEL(task->se.prev_sum_exec_runtime);
         forget_latest_run(thread);
         if (ran_ns < now_ns - thread->resumed_ns)
             thread->resumed_ns = thread->running_since_ns = now_ns - ran_ns;
@@ -71,7 +71,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
 {
     if (!may_be_armed(task))
         return 0;
-    bool sleeps = !preempted && task->__state != TASK_STATE_RUNNABLE;
+    bool sleeps = !preempted && task_state(task) != TASK_STATE_RUNNABLE;
     struct note *note = note_of(task);
     if (note && note_covers(note, task, sleeps))
         return 0;
@@ -83,7 +83,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     if (!thread->role_is_settled)
         learn_role(process, thread, task);
     const struct pt_regs *regs = user_registers(task);
-    bool waits = sleeps && task->__state & TASK_STATE_INTERRUPTIBLE;
+    bool waits = sleeps && task_state(task) & TASK_STATE_INTERRUPTIBLE;
     bool waits_for_peer = waits && syscall_waits_for_peer(SYSCALL_NUMBER(regs));
     struct wait_reading wait = {.kind = SITE_IDLE};
     thread->in_runtime_wait = false;
@@ -99,14 +99,14 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     }
 
     __u64 now_ns = bpf_ktime_get_ns();
-    resume_if_missed(process, thread, task, task->nvcsw - sleeps, now_ns);
-    thread->sleeps = task->nvcsw;
+    resume_if_missed(process, thread, task, KERNEL(task->nvcsw) - sleeps, now_ns);
+    thread->sleeps = KERNEL(task->nvcsw);
     CALL_HOOK(on_switch_out, process, thread, task);
     lock_wait_begin(process, thread, task, regs, &wait, now_ns);
 
     bool unsafe = is_unsafe(process, thread);
     if (thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC)
-        account(process->index, thread, now_ns);
+        account(process->index, HANDLE_OF(thread), now_ns);
     else if (thread->role == ROLE_APPLICATION && may_have_waited_for(process, thread, now_ns))
         follow_lateness(process, thread, unsafe, now_ns);
     count_running(process, thread, false, now_ns);
@@ -117,7 +117,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     thread->is_on_cpu = false;
     thread->left_unsafe = unsafe;
     thread->off_since_ns = now_ns;
-    thread->exec_ns = task->se.sum_exec_runtime;
+    thread->exec_ns = KERNEL(task->se.sum_exec_runtime);
     thread->run_delay_ns = run_delay_ns(task);
     enum activity reason = sleeps ? reason_for_sleep(task, regs) : ACTIVITY_QUEUED;
     thread->off_activity = reason == ACTIVITY_IDLE && thread->wait.key.type && !thread->wait.is_undecided
@@ -154,11 +154,11 @@ static __always_inline void on_switch_in(struct task_struct *task, __u64 now_ns)
     struct thread_state *thread = traced_thread(task, &process);
     if (!thread || can_leave_as_running(process, thread))
         return;
-    if (thread->sleeps != task->nvcsw)
+    if (thread->sleeps != KERNEL(task->nvcsw))
         forget_latest_run(thread);
     if (left_unsafe && is_paused(process))
         queue_since_pause_began(process, thread);
-    thread->sleeps = task->nvcsw;
+    thread->sleeps = KERNEL(task->nvcsw);
     now_ns = now_ns ? now_ns : bpf_ktime_get_ns();
     note_queuing(process, thread, task, now_ns);
     resume(process, thread, task, now_ns);
@@ -170,7 +170,7 @@ static __always_inline void forget_switches(struct process_state *process, struc
 {
     end_runtime_io(process, thread);
     lock_sleep_end(process, thread, task, now_ns, false);
-    finish_woken_wait(process->index, thread);
+    finish_woken_wait(process->index, HANDLE_OF(thread));
     count_running(process, thread, false, now_ns);
     forget_latest_run(thread);
     thread->is_on_cpu = false;

@@ -3,9 +3,11 @@
 
 #include "bpf/core/hooks.bpf.h"
 
+#include "calls.bpf.h"
+
 #define MAX_PID_NAMESPACE_LEVELS 32
 
-const volatile __u32 pid_namespace_inode;
+const volatile __u32 pid_namespace_inode = 0;
 
 struct thread_state {
     __u32 generation;
@@ -78,14 +80,10 @@ struct thread_state {
         struct activity_times times;
     } lateness;
     __u64 runtime_data[20];
+    __u64 handle;
 };
 
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, struct thread_state);
-} threads SEC(".maps");
+TASK_MAP(threads, struct thread_state, 16384);
 
 // Older verifiers allow no variable offset from a pointer whose type they know, like task->thread_pid.
 static __always_inline struct pid *untyped_pid_of(struct task_struct *task)
@@ -97,7 +95,11 @@ static __always_inline struct pid *untyped_pid_of(struct task_struct *task)
 static __noinline __u32 tid_in_our_namespace(struct pid *pid)
 {
     __u32 levels = BPF_CORE_READ(pid, level);
-    for (__u32 level = 0; level <= levels && level < MAX_PID_NAMESPACE_LEVELS; level++) {
+    for (__u32 level = 0; level < MAX_PID_NAMESPACE_LEVELS; level++) {
+        // Or clang 18 and later make one test of the two, in which older verifiers see no bound.
+        asm volatile("" : "+r"(levels));
+        if (level > levels)
+            break;
         struct upid *number =
             (void *)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid);
         if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace_inode)
@@ -115,21 +117,35 @@ static __always_inline __u32 tid_in_own_namespace(struct pid *pid)
 
 // Never from the scheduler's tracepoint, which holds a run queue's lock. Where task storage comes from
 // kmalloc, as on Linux 6.1, low memory makes that wake kswapd, which takes the lock again and hangs the host.
-static __always_inline struct thread_state *allocate_thread(struct task_struct *task)
+static __always_inline struct thread_state *allocate_thread(struct process_state *process,
+                                                            struct task_struct *task)
 {
-    return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    struct thread_state *thread = task_value(&threads, task, true);
+    // Another CPU may have been making it.
+    thread = thread ? thread : task_value(&threads, task, false);
+    if (!thread)
+        __sync_fetch_and_add(&process->lost[EVENT_NEW_THREAD], 1);
+    return thread;
+}
+
+// A racing thread can be left with the same one, and is then not counted as another waiter.
+static __always_inline __u32 next_ordinal(struct process_state *process)
+{
+    __u64 count = process->thread_count;
+    return swap_if(&process->thread_count, count, count + 1) ? count : process->thread_count++;
 }
 
 static __always_inline struct thread_state *thread_of(struct process_state *process, struct task_struct *task)
 {
-    struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread_state *thread = task_value(&threads, task, false);
     if (thread && thread->generation != process->generation) {
         __u64 counted_cpu_ns = thread->counted_cpu_ns;
         __builtin_memset(thread, 0, sizeof(*thread));
         thread->counted_cpu_ns = counted_cpu_ns;
         thread->generation = process->generation;
         thread->process_index = process->index;
-        thread->ordinal = __sync_fetch_and_add(&process->thread_count, 1);
+        thread->handle = handle_for(task);
+        thread->ordinal = next_ordinal(process);
         thread->tid = tid_in_our_namespace(untyped_pid_of(task));
     }
     return thread;
@@ -140,18 +156,12 @@ static __always_inline bool is_unswitched(const struct thread_state *thread)
     return !thread->is_on_cpu && !thread->off_since_ns;
 }
 
-// It spares most tasks the lookup.
-static __always_inline bool may_be_traced(const struct task_struct *task)
-{
-    return task->group_leader->bpf_storage;
-}
-
 static __always_inline struct thread_state *traced_thread(struct task_struct *task,
                                                           struct process_state **process)
 {
     if (!may_be_traced(task))
         return NULL;
-    struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread_state *thread = task_value(&threads, task, false);
     *process = thread ? process_at(thread->process_index) : NULL;
     if (thread && *process && (*process)->generation == thread->generation)
         return (*process)->armed ? thread : NULL;
@@ -162,8 +172,7 @@ static __always_inline struct thread_state *traced_thread(struct task_struct *ta
 static __always_inline bool is_named_for_pool(const struct process_state *process,
                                               const struct task_struct *task, enum gc_pool pool)
 {
-    __u64 name;
-    __builtin_memcpy(&name, task->comm, sizeof(name));
+    __u64 name = KERNEL(*(const __u64 *)task->comm);
     return name && name == process->config.gc_thread_names[pool];
 }
 
@@ -183,17 +192,11 @@ static __always_inline void learn_role(const struct process_state *process, stru
 
 static __always_inline struct thread_state *current_thread(struct process_state *process)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     struct thread_state *thread = thread_of(process, task);
     if (thread)
         learn_role(process, thread, task);
     return thread;
-}
-
-// Each call costs as much as dozens of instructions, so a switch makes one and passes the result on.
-static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
-{
-    return (const struct pt_regs *)bpf_task_pt_regs(task);
 }
 
 static __always_inline void count_wait(struct process_state *process, __u64 began_ns, int change)
@@ -205,17 +208,17 @@ static __always_inline void count_wait(struct process_state *process, __u64 bega
 // A call that a thread has made. Return probes are unsafe in a runtime that walks its own stacks, but a call
 // is still going for as long as its return address lies on the stack.
 struct call {
-    __u64 return_slot;
+    __u64 sp; // at its entry; 0 if there is no call
     __u64 return_address;
 };
 
 static __always_inline struct call call_at_entry(const struct pt_regs *regs)
 {
-    return (struct call){RETURN_ADDRESS_SLOT(regs), user_u64(RETURN_ADDRESS_SLOT(regs))};
+    return (struct call){STACK_POINTER(regs), RETURN_ADDRESS_AT_ENTRY(regs)};
 }
 
 static __always_inline bool call_is_going(const struct call *call, struct task_struct *task)
 {
-    return STACK_POINTER(user_registers(task)) <= call->return_slot &&
-           user_u64(call->return_slot) == call->return_address;
+    const struct pt_regs *regs = user_registers(task);
+    return STACK_POINTER(regs) <= call->sp && RETURN_ADDRESS_NOW(regs, call->sp) == call->return_address;
 }

@@ -12,23 +12,24 @@ __noinline int report_throttling(__u32 process_index, __u64 last_look_ns, __u64 
 {
     struct process_state *process = process_at(process_index);
     // Only one CPU takes each look.
-    if (!process ||
-        __sync_val_compare_and_swap(&process->quota_look_ns, last_look_ns, now_ns) != last_look_ns)
+    if (!process || !swap_if(&process->quota_look_ns, last_look_ns, now_ns))
         return 0;
     struct throttled_event event = {.header.time_ns = last_look_ns, .span_ns = now_ns - last_look_ns};
     struct task_group *group;
     int level;
-    for_each_cpu_group (group, level, bpf_get_current_task_btf()->group_leader) {
+    for_each_cpu_group (group, level, KERNEL(current_task()->group_leader)) {
         struct quota_counters *last = &process->quota_counters[level];
-        struct quota_counters counters = {group->css.serial_nr, group->cfs_bandwidth.throttled_time,
-                                          group->cfs_bandwidth.nr_periods, group->cfs_bandwidth.nr_throttled};
+        struct quota_counters counters = {
+            KERNEL(group->css.serial_nr), KERNEL(group->cfs_bandwidth.throttled_time),
+            KERNEL(group->cfs_bandwidth.nr_periods), KERNEL(group->cfs_bandwidth.nr_throttled)};
         if (counters.group == last->group &&
             counters.throttled_ns - last->throttled_ns > event.throttled_ns) {
             event.throttled_ns = counters.throttled_ns - last->throttled_ns;
             event.periods = counters.periods - last->periods;
             event.throttled_periods = counters.throttled_periods - last->throttled_periods;
-            event.quota.period_ns = group->cfs_bandwidth.period;
-            event.quota.quota_ns = group->cfs_bandwidth.quota == NO_QUOTA ? 0 : group->cfs_bandwidth.quota;
+            event.quota.period_ns = KERNEL(group->cfs_bandwidth.period);
+            event.quota.quota_ns =
+                KERNEL(group->cfs_bandwidth.quota) == NO_QUOTA ? 0 : KERNEL(group->cfs_bandwidth.quota);
         }
         *last = counters;
     }

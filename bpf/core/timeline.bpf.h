@@ -50,9 +50,10 @@ static __always_inline bool may_have_waited_for(const struct process_state *proc
 }
 
 // These two are global so that each is verified only once.
-__noinline int charge(__u32 process_index, struct thread_state *thread, __u32 activity, __u64 from_ns,
+__noinline int charge(__u32 process_index, HANDLE(struct thread_state) handle, __u32 activity, __u64 from_ns,
                       __u64 to_ns)
 {
+    struct thread_state *thread = VALUE_OF(&threads, handle);
     struct process_state *process = process_at(process_index);
     if (!process || !thread || to_ns <= from_ns)
         return 0;
@@ -86,10 +87,10 @@ static __always_inline void account_time_off(struct process_state *process, stru
     __u64 released_ns = resumed_ns - woke_ns > SHORTEST_THROTTLING_NS
                             ? throttled_until_ns(process->index, woke_ns, resumed_ns)
                             : woke_ns;
-    charge(process->index, thread, thread->off_activity, off_ns, woke_ns);
+    charge(process->index, HANDLE_OF(thread), thread->off_activity, off_ns, woke_ns);
     if (released_ns > woke_ns)
-        charge(process->index, thread, ACTIVITY_THROTTLED, woke_ns, released_ns);
-    charge(process->index, thread, ACTIVITY_QUEUED, released_ns, resumed_ns);
+        charge(process->index, HANDLE_OF(thread), ACTIVITY_THROTTLED, woke_ns, released_ns);
+    charge(process->index, HANDLE_OF(thread), ACTIVITY_QUEUED, released_ns, resumed_ns);
 }
 
 static __always_inline void account_gc_cpu(struct process_state *process, struct task_struct *task,
@@ -110,21 +111,21 @@ static __always_inline void account_kernel_counters(struct process_state *proces
     if (!is_paused(process) || thread->running_since_ns < process->pause.begin_ns)
         return;
     if (thread->role == ROLE_APPLICATION) {
-        thread->lateness.major_faults += task->maj_flt - thread->major_faults;
+        thread->lateness.major_faults += KERNEL(task->maj_flt) - thread->major_faults;
         return;
     }
-    __sync_fetch_and_add(&event->sampled_user_ns, task->utime - thread->user_ns);
-    __sync_fetch_and_add(&event->sampled_system_ns, task->stime - thread->system_ns);
-    __sync_fetch_and_add(&event->major_faults, task->maj_flt - thread->major_faults);
+    __sync_fetch_and_add(&event->sampled_user_ns, KERNEL(task->utime) - thread->user_ns);
+    __sync_fetch_and_add(&event->sampled_system_ns, KERNEL(task->stime) - thread->system_ns);
+    __sync_fetch_and_add(&event->major_faults, KERNEL(task->maj_flt) - thread->major_faults);
 }
 
 static __always_inline void start_running(struct thread_state *thread, struct task_struct *task, __u64 now_ns)
 {
     thread->running_since_ns = now_ns;
     thread->stolen_ns = stolen_ns(task);
-    thread->user_ns = task->utime;
-    thread->system_ns = task->stime;
-    thread->major_faults = task->maj_flt;
+    thread->user_ns = KERNEL(task->utime);
+    thread->system_ns = KERNEL(task->stime);
+    thread->major_faults = KERNEL(task->maj_flt);
 }
 
 // A thread does not run while its CPU is stolen. When that happened is not known, so it is put last.
@@ -139,10 +140,11 @@ static __always_inline __u64 ran_until_ns(const struct thread_state *thread, str
 }
 
 // Brings the current task's account up to now.
-__noinline int account(__u32 process_index, struct thread_state *thread, __u64 now_ns)
+__noinline int account(__u32 process_index, HANDLE(struct thread_state) handle, __u64 now_ns)
 {
+    struct thread_state *thread = VALUE_OF(&threads, handle);
     struct process_state *process = process_at(process_index);
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     // A probe can itself be preempted, and then the thread has been accounted for past `now_ns`.
     if (!process || !thread || !thread->running_since_ns || thread->running_since_ns > now_ns)
         return 0;
@@ -150,8 +152,8 @@ __noinline int account(__u32 process_index, struct thread_state *thread, __u64 n
         account_time_off(process, thread, task);
     thread->off_since_ns = 0;
     __u64 until_ns = ran_until_ns(thread, task, now_ns);
-    charge(process_index, thread, ACTIVITY_RUNNING, thread->running_since_ns, until_ns);
-    charge(process_index, thread, ACTIVITY_QUEUED, until_ns, now_ns);
+    charge(process_index, HANDLE_OF(thread), ACTIVITY_RUNNING, thread->running_since_ns, until_ns);
+    charge(process_index, HANDLE_OF(thread), ACTIVITY_QUEUED, until_ns, now_ns);
     if (thread->role == ROLE_GC)
         account_gc_cpu(process, task, thread->running_since_ns, until_ns);
     account_kernel_counters(process, thread, task);
@@ -163,7 +165,7 @@ static __always_inline struct thread_state *account_current(struct process_state
 {
     struct thread_state *thread = current_thread(process);
     if (thread && (thread->role == ROLE_PAUSE_RUNNER || thread->role == ROLE_GC))
-        account(process->index, thread, now_ns);
+        account(process->index, HANDLE_OF(thread), now_ns);
     return thread;
 }
 
@@ -173,8 +175,8 @@ static __always_inline void count_cpu(struct process_state *process, struct thre
 {
     if (!process->config.counts_cpu && thread->role != ROLE_GC && thread->role != ROLE_PAUSE_RUNNER)
         return;
-    __u64 ns = task->se.sum_exec_runtime - thread->counted_cpu_ns;
-    thread->counted_cpu_ns = task->se.sum_exec_runtime;
+    __u64 ns = KERNEL(task->se.sum_exec_runtime) - thread->counted_cpu_ns;
+    thread->counted_cpu_ns = KERNEL(task->se.sum_exec_runtime);
     if (process->config.counts_cpu)
         __sync_fetch_and_add(&process->cpu_use.process_ns, ns);
     if (works_for_collector(process, thread->role))

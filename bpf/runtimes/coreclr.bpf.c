@@ -40,8 +40,8 @@ static __always_inline void open_suspension(struct process_state *process, struc
     __u64 begin_ns = suspension_of(thread)->begin_ns > coreclr_state(process)->restarted_ns
                          ? suspension_of(thread)->begin_ns
                          : coreclr_state(process)->restarted_ns;
-    count_cpu(process, thread, bpf_get_current_task_btf());
-    account(process->index, thread, now_ns);
+    count_cpu(process, thread, current_task());
+    account(process->index, HANDLE_OF(thread), now_ns);
     pause_begin(process, thread);
     pause->event.operation = suspension_of(thread)->reason;
     pause->is_for_gc = CORECLR_SUSPENDS_FOR_GC(suspension_of(thread)->reason);
@@ -91,7 +91,7 @@ static __always_inline void on_restart_end(struct process_state *process, struct
     suspension_of(thread)->owes_restart = false;
     if (!is_late && process->pause.begin_ns && process->pause.synchronized_ns) {
         account_current(process, now_ns);
-        count_cpu(process, thread, bpf_get_current_task_btf());
+        count_cpu(process, thread, current_task());
         close_suspension(process, now_ns);
     }
 }
@@ -125,7 +125,7 @@ static __always_inline void on_coreclr_request(struct process_state *process, st
 SEC("uprobe")
 int coreclr_probe(struct pt_regs *regs)
 {
-    __u64 now_ns = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(regs);
+    __u64 now_ns = bpf_ktime_get_ns(), cookie = probe_cookie(regs);
     struct process_state *process = probe_enter(cookie, now_ns);
     if (!process)
         return 0;

@@ -16,6 +16,7 @@ static __always_inline void check_waiting_calls(struct process_state *process, s
 }
 
 static const struct runtime_hooks hotspot_hooks = {
+    .task_map = &java_names,
     .thread_role = jvm_thread_role,
     .is_in_old_pool = jvm_is_in_old_pool,
     .thread_object = jvm_thread_object,
@@ -33,7 +34,7 @@ static const struct runtime_hooks hotspot_hooks = {
 SEC("uprobe")
 int hotspot_probe(struct pt_regs *regs)
 {
-    __u64 now_ns = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(regs);
+    __u64 now_ns = bpf_ktime_get_ns(), cookie = probe_cookie(regs);
     struct process_state *process = probe_enter(cookie, now_ns);
     if (!process)
         return 0;
@@ -68,8 +69,12 @@ int hotspot_probe(struct pt_regs *regs)
     case PROBE_LOCKER_LEAVE:
         on_locker_probe(process, probe, regs, now_ns);
         break;
+    case PROBE_GC_START:
+    case PROBE_GC_END:
+        on_gc_report(process, probe, account_current(process, now_ns), regs, now_ns);
+        break;
     default:
-        on_gc_report(process, probe, regs, now_ns);
+        on_gc_report(process, probe, NULL, regs, now_ns);
     }
     return 0;
 }

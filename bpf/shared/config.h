@@ -11,6 +11,14 @@
 #define COOKIE_INDEX(cookie) ((__u32)((cookie) >> 8))
 #define COOKIE_KIND(cookie) ((__u8)(cookie))
 
+#define MAX_PROBES 64
+
+// Where a kernel has no cookies, a probe's is found by its address in the process.
+struct probe_table {
+    __u64 addresses[MAX_PROBES];
+    __u64 cookies[MAX_PROBES];
+};
+
 // Generational ZGC has a second set of threads for the old generation, and CoreCLR for background work.
 enum gc_pool {
     POOL_MAIN,

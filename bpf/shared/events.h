@@ -16,6 +16,7 @@ enum event_type {
     EVENT_THROTTLED,
     EVENT_LOCK_SAMPLE,
     EVENT_LOCK_WAITS,
+    EVENT_NEW_THREAD, // is never sent, but is lost if there is no room for the thread's state
     // These two come from the main thread, not the kernel.
     EVENT_LOCKS_HARVESTED,
     EVENT_INTERVAL_ENDED,

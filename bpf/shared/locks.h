@@ -76,6 +76,8 @@ struct site_key {
     __u64 generation;
 };
 
+#define NEXT_IN_LINK_REGISTER 0xffffffff
+
 struct site_node {
     __u32 kind;
     __u32 next_offset; // from the stack pointer

@@ -56,8 +56,8 @@ struct process_state {
     struct target_config config;
     __u64 quota_look_ns;
     struct pause_state pause;
-    __u32 thread_count;   // seen so far
-    __u32 place_plus_one; // where by_process_id counts it, or 0
+    __u64 thread_count;   // seen so far
+    __u64 place_plus_one; // where by_process_id counts it, or 0
     // The low half of each counts the waits that are going, and the high half all that have begun.
     __u64 waits_by_age[WAIT_AGE_BUCKETS];
     __u32 waits_dismissed[WAIT_AGE_BUCKETS]; // the high halves, when user space last found only idle waits

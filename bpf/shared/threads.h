@@ -53,6 +53,7 @@ struct thread_registers {
     __u64 pc;
     __u64 sp;
     __u64 fp;
+    __u64 lr; // 0 on a processor that has no link register
     __u64 thread_pointer;
     __s64 syscall; // negative if it is in none
     __u64 syscall_arguments[3];

@@ -8,6 +8,7 @@ import pytest
 from harness import jdks, paths
 
 BTF = Path("/sys/kernel/btf/vmlinux")
+OLD_KERNELS_PROGRAMS = 2
 WITHOUT_BPF_CALL = """
 import errno, os, seccomp, sys
 rules = seccomp.SyscallFilter(seccomp.ALLOW)
@@ -51,7 +52,8 @@ def is_program(descriptor):
                                                  ("--no-locks", 3), ("--light", 2)])
 def test_every_program_loads(stage, arguments, left_out):
     source = "".join(path.read_text() for path in (paths.ROOT / "bpf").rglob("*.bpf.c"))
-    tracer = stage.trace(stage.process(["cat"]), arguments)
+    tracer = stage.trace(stage.process(["cat"]), "-v", arguments)
+    left_out += OLD_KERNELS_PROGRAMS * ("for current kernels" in tracer.stderr.text)
     assert len(loaded_programs(tracer)) == len(re.findall(r"^SEC\(", source, re.MULTILINE)) - left_out
     tracer.interrupt()
 

@@ -170,3 +170,12 @@ def test_prefix_that_no_unit_could_name_is_refused(stage, prefix):
     result = attempt("make", "-C", paths.ROOT, "install", f"DESTDIR={stage.directory}/", f"PREFIX={prefix}")
     assert result.returncode != 0 and "PREFIX" in result.stdout
     assert files_below(stage.directory) == set()
+
+
+def test_old_libbpf_stops_the_build_at_once(stage):
+    packages, build = stage.new_path("pkgconfig"), stage.new_path("build")
+    packages.mkdir()
+    (packages / "libbpf.pc").write_text("Name: libbpf\nDescription: old\nVersion: 0.5.0\n")
+    made = attempt("env", f"PKG_CONFIG_PATH={packages}", "make", "-C", paths.ROOT, f"BUILD={build}")
+    assert made.returncode != 0 and not list(build.rglob("*.o"))
+    assert "needs libbpf 1.1 or later, and found 0.5.0" in made.stdout and "make static" in made.stdout

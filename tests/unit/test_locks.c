@@ -21,7 +21,7 @@ static struct wait_site site_of(int command, int value, const char *const names[
                            .in_c_library = **names == '+',
                            .logger = text_starts_with(*names, "LogFileOutput::") ? &own_log : NULL};
     return wait_site_native(&stack, &(struct thread_registers){.syscall_arguments = {0, command, value}},
-                            hotspot_lock_frames.native);
+                            &glibc, hotspot_lock_frames.native);
 }
 
 #define SITE(command, value, ...) site_of(command, value, (const char *[]){__VA_ARGS__, NULL})

@@ -31,7 +31,7 @@ spec:
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
-        kubernetes.io/arch: amd64
+        kubernetes.io/arch: amd64  # or arm64: that of the machine that built the image
       tolerations:
         - operator: Exists
       containers:

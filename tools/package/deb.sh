@@ -15,7 +15,7 @@ root=$scratch/debian/gcpausesnoop
 documents=$root/usr/share/doc/gcpausesnoop
 
 DESTDIR=$root PREFIX=/usr UNITDIR=/lib/systemd/system tools/package/files.sh install
-strip --remove-section=.comment --remove-section=.note "$root/usr/bin/gcpausesnoop"
+"${CROSS_PREFIX:-}strip" --remove-section=.comment --remove-section=.note "$root/usr/bin/gcpausesnoop"
 install -m 644 "$templates/copyright" "$documents"
 cat > "$documents/changelog" <<END
 gcpausesnoop ($version) unstable; urgency=medium
@@ -34,8 +34,12 @@ cp "$templates/control" "$scratch/debian"
 (
     cd "$scratch"
     zcat "$documents/changelog.gz" > debian/changelog
-    dpkg-shlibdeps "$root/usr/bin/gcpausesnoop"
-    dpkg-gencontrol -P"$root"
+    if [ -n "${CROSS_PREFIX:-}" ]; then
+        echo 'shlibs:Depends=' > debian/substvars
+    else
+        dpkg-shlibdeps "$root/usr/bin/gcpausesnoop"
+    fi
+    DEB_HOST_ARCH=$DEBIAN_ARCH dpkg-gencontrol -P"$root"
 )
 mkdir -p "$DEB_DIRECTORY"
 dpkg-deb --root-owner-group --build "$root" "$DEB_DIRECTORY"

@@ -15,7 +15,7 @@ fail() {
 
 # Calls its argument with the mode, source and destination of each file.
 each_file() {
-    "$1" 755 "$BUILD/gcpausesnoop" "$program"
+    "$1" 755 "${PACKAGED:-$BUILD/gcpausesnoop}" "$program"
     "$1" 644 "$BUILD/gcpausesnoop.8" "$prefix/share/man/man8/gcpausesnoop.8"
     "$1" 644 tools/package/completion.bash "$prefix/share/bash-completion/completions/gcpausesnoop"
     "$1" 644 tools/deploy/gcpausesnoop.service "$unit"

@@ -18,17 +18,18 @@ uninstall: ## Remove what install put there
 	tools/package/files.sh uninstall
 
 deb: ## Install what is needed, then build a Debian package in build/
-	tools/install-deps.sh deb
+	tools/install-deps.sh $(if $(CROSS_PREFIX),cross,deb)
 	$(MAKE) $(JOBS) deb-only
 
-deb-only: $(BUILD)/gcpausesnoop $(MAN_PAGE)
-	tools/package/deb.sh $(VERSION)
+# dpkg knows nothing here of another processor's libraries, so that one's package has the static binary.
+deb-only: $(BUILD)/gcpausesnoop$(if $(CROSS_PREFIX),-static) $(MAN_PAGE)
+	PACKAGED=$< tools/package/deb.sh $(VERSION)
 
 $(MAN_PAGE): tools/package/gcpausesnoop.8.scd
 	@mkdir -p $(@D)
 	scdoc < $< > $@
 
-$(BUILD)/gcpausesnoop-static: $(BUILD)/tools/package/without_nss.o
+$(BUILD)/gcpausesnoop-static: $(BUILD)/tools/package/without_nss.o $(BUILD)/tools/package/elfutils_trees.o
 
 # Read-only relocations, as distributions expect of a program that runs as root.
 $(BUILD)/gcpausesnoop: LDFLAGS += -Wl,-z,relro,-z,now

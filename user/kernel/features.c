@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "util/base.h"
+#include "util/log.h"
 
 // A probe gives 1 if the kernel has the feature, 0 if it lacks it, and less if that could not be told.
 
@@ -38,22 +39,38 @@ static int probe_atomic(int operation)
     return fd >= 0 ? 1 : errno == EINVAL ? 0 : -1;
 }
 
-static const struct feature {
+struct feature {
     const char *name;
     int (*probe)(int which);
     int which;
-} features[] = {
+};
+
+static const struct feature features[] = {
     {"uprobe programs (CONFIG_BPF_EVENTS)", probe_program, BPF_PROG_TYPE_KPROBE},
     {"the BPF ring buffer", probe_map, BPF_MAP_TYPE_RINGBUF},
-    {"BPF task storage", probe_map, BPF_MAP_TYPE_TASK_STORAGE},
-    {"BPF atomics", probe_atomic, BPF_CMPXCHG},
     {"bpf_probe_read_user", probe_helper, BPF_FUNC_probe_read_user},
     {"bpf_probe_read_kernel (which lockdown withholds)", probe_helper, BPF_FUNC_probe_read_kernel},
-    {"bpf_get_current_task_btf", probe_helper, BPF_FUNC_get_current_task_btf},
-    {"bpf_task_storage_get", probe_helper, BPF_FUNC_task_storage_get},
-    {"bpf_get_attach_cookie", probe_helper, BPF_FUNC_get_attach_cookie},
-    {"bpf_task_pt_regs", probe_helper, BPF_FUNC_task_pt_regs},
+    {"bpf_jiffies64", probe_helper, BPF_FUNC_jiffies64},
 };
+
+// The build for old kernels does without these. The latest comes first.
+static const struct feature conveniences[] = {
+    {"bpf_task_pt_regs", probe_helper, BPF_FUNC_task_pt_regs},
+    {"bpf_get_attach_cookie", probe_helper, BPF_FUNC_get_attach_cookie},
+    {"bpf_task_storage_get", probe_helper, BPF_FUNC_task_storage_get},
+    {"BPF atomics", probe_atomic, BPF_CMPXCHG},
+};
+
+bool features_need_old_build(void)
+{
+    for (size_t i = 0; i < COUNT_OF(conveniences); i++) {
+        if (conveniences[i].probe(conveniences[i].which) == 0) {
+            log_verbose("this kernel lacks %s", conveniences[i].name);
+            return true;
+        }
+    }
+    return getenv("GCPAUSESNOOP_OLD_KERNEL");
+}
 
 static void add(char **list, const char *name, const char *kind)
 {

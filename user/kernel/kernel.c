@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -16,6 +17,7 @@
 
 #include "bpf/shared/process_state.h"
 #include "gcpausesnoop.skel.h"
+#include "gcpausesnoop_old.skel.h"
 #include "kernel/features.h"
 #include "kernel/uprobes.h"
 #include "util/base.h"
@@ -30,6 +32,8 @@
 
 struct kernel {
     struct gcpausesnoop_bpf *skeleton;
+    bool is_old;
+    struct bpf_link *enrolling, *freeing; // on an old one
     struct ring_buffer *events;
     struct process_state *processes;
     struct kernel_listener listener;
@@ -57,14 +61,34 @@ static int on_event(void *context, void *event, size_t size)
     return kernel->drained_bytes > MAX_BYTES_PER_DRAIN ? -EAGAIN : 0;
 }
 
+// The build for old kernels has every name of the other, and the same variables, so one skeleton serves both.
+static bool open_build(struct kernel *kernel)
+{
+    struct gcpausesnoop_bpf *skeleton = kernel->skeleton = allocate_zeroed(sizeof(*skeleton));
+    if (gcpausesnoop_bpf__create_skeleton(skeleton) != 0)
+        return false;
+    kernel->is_old = features_need_old_build();
+    log_verbose("loading the programs for %s",
+                kernel->is_old ? "kernels before Linux 5.15" : "current kernels");
+    if (kernel->is_old)
+        skeleton->skeleton->data = gcpausesnoop_old__elf_bytes(&skeleton->skeleton->data_sz);
+    return bpf_object__open_skeleton(skeleton->skeleton, NULL) == 0;
+}
+
+static struct bpf_link *attach_by_name(const struct kernel *kernel, const char *name)
+{
+    return bpf_program__attach(bpf_object__find_program_by_name(kernel->skeleton->obj, name));
+}
+
 static bool load(struct kernel *kernel, enum lock_source lock_source, bool is_light)
 {
-    struct gcpausesnoop_bpf *skeleton = kernel->skeleton = gcpausesnoop_bpf__open();
-    if (!skeleton)
+    if (!open_build(kernel))
         return false;
+    struct gcpausesnoop_bpf *skeleton = kernel->skeleton;
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace) != 0)
         return false;
+    skeleton->rodata->page_bytes = getpagesize();
     skeleton->rodata->pid_namespace_inode = namespace.st_ino;
     skeleton->rodata->locks_from_scheduler = lock_source != LOCKS_FROM_FUTEX_CALLS;
     skeleton->rodata->sums_lock_waits = lock_source != LOCKS_OFF;
@@ -76,6 +100,9 @@ static bool load(struct kernel *kernel, enum lock_source lock_source, bool is_li
     skeleton->bss->switches_since_ns = !is_light;
     uprobes_prepare_programs(skeleton->obj);
     if (gcpausesnoop_bpf__load(skeleton) != 0 || gcpausesnoop_bpf__attach(skeleton) != 0)
+        return false;
+    if (kernel->is_old && (!(kernel->freeing = attach_by_name(kernel, "on_task_free")) ||
+                           !(kernel->enrolling = attach_by_name(kernel, "enrol_processes"))))
         return false;
     void *processes = mmap(NULL, STATES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
                            bpf_map__fd(skeleton->maps.processes), 0);
@@ -126,22 +153,27 @@ static void unload(struct kernel *kernel)
     ring_buffer__free(kernel->events);
     if (kernel->processes)
         munmap(kernel->processes, STATES_BYTES);
+    bpf_link__destroy(kernel->enrolling);
+    bpf_link__destroy(kernel->freeing);
     gcpausesnoop_bpf__destroy(kernel->skeleton);
     free(kernel);
 }
 
-static bool explain_failed_load(const struct gcpausesnoop_bpf *skeleton, int error)
+static bool explain_failed_load(const struct kernel *kernel, int error)
 {
+    const struct gcpausesnoop_bpf *skeleton = kernel->skeleton;
     if (error == ENOSYS)
         return log_error("this kernel lacks the bpf system call; use one with CONFIG_BPF_SYSCALL=y");
     if (error == EPERM)
         return log_error("not permitted to load BPF programs; run as root in the host's user namespace, with "
-                         "CAP_BPF and CAP_PERFMON and without kernel lockdown");
+                         "CAP_BPF and CAP_PERFMON and without kernel lockdown%s",
+                         kernel->is_old ? ", and on this kernel with a memlock limit of 64M (ulimit -l 65536)"
+                                        : "");
     // Out of memory or descriptors, every probe would fail too.
-    bool can_probe = skeleton && error != ENOMEM && error != EMFILE && error != ENFILE;
+    bool can_probe = skeleton->obj && error != ENOMEM && error != EMFILE && error != ENFILE;
     AUTO_FREE char *lacking = can_probe ? features_lacking(skeleton->obj) : NULL;
     if (lacking)
-        return log_error("this kernel lacks %s; a distribution's Linux 6.1 or later has all that is needed",
+        return log_error("this kernel lacks %s; a distribution's Linux 5.10 or later has all that is needed",
                          lacking);
     return log_error("cannot load the BPF programs: %s; %s-v shows details", strerror(error),
                      can_probe ? "no kernel feature was found lacking, and " : "");
@@ -169,7 +201,7 @@ struct kernel *kernel_load(enum lock_source lock_source, bool is_light, struct k
             strerror(errno),
             errno == EPERM ? "CAP_SYS_ADMIN or a mounted tracefs" : "CONFIG_FTRACE_SYSCALLS");
     else
-        explain_failed_load(kernel->skeleton, errno);
+        explain_failed_load(kernel, errno);
     unload(kernel);
     return NULL;
 }
@@ -279,18 +311,39 @@ bool kernel_leave_scheduler(struct kernel *kernel)
     return true;
 }
 
-struct process_state *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index)
+static bool enrol_by_pidfd(const struct kernel *kernel, int pidfd, const uint32_t enrolment[2])
+{
+    // EAGAIN means that another program gave the task its first storage at that very moment.
+    for (int tries = 0; !tries || (tries < 3 && errno == EAGAIN); tries++)
+        if (bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) ==
+            0)
+            return true;
+    return false;
+}
+
+// The pid was still the process's own if that has not exited afterwards.
+static bool enrol_by_pid(const struct kernel *kernel, uint64_t pid, int pidfd, const uint32_t enrolment[2])
+{
+    int map_fd = bpf_map__fd(kernel->skeleton->maps.enrolled);
+    if (bpf_map_update_elem(map_fd, &pid, enrolment, BPF_ANY) != 0)
+        return false;
+    int error = visit_threads(kernel->enrolling) ? ESRCH : errno;
+    bool was_taken = bpf_map_delete_elem(map_fd, &pid) != 0;
+    bool has_exited = poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) > 0;
+    errno = error;
+    return was_taken && !has_exited;
+}
+
+struct process_state *kernel_enrol(struct kernel *kernel, pid_t pid, int pidfd, unsigned index)
 {
     struct process_state *state = &kernel->processes[index];
     if (++kernel->last_generation == 0)
         kernel->last_generation = 1;
     *state = (struct process_state){.generation = kernel->last_generation, .index = index};
     uint32_t enrolment[2] = {index, state->generation};
-    // EAGAIN means that another program gave the task its first storage at that very moment.
-    for (int tries = 0; !tries || (tries < 3 && errno == EAGAIN); tries++)
-        if (bpf_map_update_elem(bpf_map__fd(kernel->skeleton->maps.enrolled), &pidfd, enrolment, BPF_ANY) ==
-            0)
-            return state;
+    if (kernel->is_old ? enrol_by_pid(kernel, pid, pidfd, enrolment)
+                       : enrol_by_pidfd(kernel, pidfd, enrolment))
+        return state;
     state->generation = 0;
     return NULL;
 }
@@ -300,19 +353,23 @@ void kernel_dismiss(struct kernel *kernel, int pidfd, struct process_state *stat
     // An enrolment costs its process a lookup at each switch. After an exec, it may be a successor's.
     int map_fd = bpf_map__fd(kernel->skeleton->maps.enrolled);
     uint32_t enrolment[2];
-    if (bpf_map_lookup_elem(map_fd, &pidfd, enrolment) == 0 && enrolment[0] == state->index)
+    if (!kernel->is_old && bpf_map_lookup_elem(map_fd, &pidfd, enrolment) == 0 &&
+        enrolment[0] == state->index)
         bpf_map_delete_elem(map_fd, &pidfd);
     state->generation = 0;
-    uint32_t place_plus_one = __atomic_exchange_n(&state->place_plus_one, 0, __ATOMIC_SEQ_CST);
+    uint64_t place_plus_one = __atomic_exchange_n(&state->place_plus_one, 0, __ATOMIC_SEQ_CST);
     if (place_plus_one)
         __atomic_fetch_sub(&kernel->skeleton->bss->by_process_id[place_plus_one - 1], 1, __ATOMIC_SEQ_CST);
     __atomic_fetch_sub(&kernel->skeleton->bss->reasons_to_follow,
                        __atomic_exchange_n(&state->reasons_to_follow, 0, __ATOMIC_SEQ_CST), __ATOMIC_SEQ_CST);
 }
 
-const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel, const char *name)
+bool kernel_attach_probes(const struct kernel *kernel, const char *program, const struct probe_list *probes,
+                          const struct process_state *state, struct uprobes *uprobes)
 {
-    return bpf_object__find_program_by_name(kernel->skeleton->obj, name);
+    const struct bpf_object *object = kernel->skeleton->obj;
+    return uprobes_attach(uprobes, bpf_object__find_program_by_name(object, program), probes, state,
+                          bpf_object__find_map_by_name(object, "probe_tables"));
 }
 
 int kernel_sample_filter_fd(const struct kernel *kernel)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/process_state.h"
+#include "kernel/uprobes.h"
 #include "util/arena.h"
 
 enum lock_source {
@@ -36,13 +37,14 @@ void kernel_request_wakeup(struct kernel *kernel, bool wanted);
 void kernel_harvest_locks(struct kernel *kernel);
 
 // Gives a process the state at `index`, with its probes not yet armed. NULL and errno on failure.
-struct process_state *kernel_enrol(struct kernel *kernel, int pidfd, unsigned index);
+struct process_state *kernel_enrol(struct kernel *kernel, pid_t pid, int pidfd, unsigned index);
 
 // Takes the state back, once its probes are out.
 void kernel_dismiss(struct kernel *kernel, int pidfd, struct process_state *state);
 
-// A runtime's own.
-const struct bpf_program *kernel_uprobe_program(const struct kernel *kernel, const char *name);
+// `program` names a runtime's own. On failure errno says why. Call uprobes_detach() either way.
+bool kernel_attach_probes(const struct kernel *kernel, const char *program, const struct probe_list *probes,
+                          const struct process_state *state, struct uprobes *uprobes);
 
 // Any thread may call the rest, and none of them waits for a target.
 

@@ -26,8 +26,8 @@ struct multi_link_request {
     uint32_t padding;
 };
 
-static int create_multi_link(int program_fd, const char *path, pid_t pid, const uint64_t *offsets,
-                             const uint64_t *cookies, size_t count)
+static int create_multi_link(int program_fd, const char *path, pid_t pid, const __u64 *offsets,
+                             const __u64 *cookies, size_t count)
 {
     struct multi_link_request request = {
         .program_fd = program_fd,
@@ -51,7 +51,7 @@ static bool kernel_has_multi_links(void)
     // Only a kernel that knows the link type gets as far as objecting to a directory. The first ones to have
     // it matched the pid against one thread alone; the fix for that came with a check that refuses a negative
     // pid.
-    const uint64_t zero = 0;
+    const __u64 zero = 0;
     return fd >= 0 && create_multi_link(fd, "/", 0, &zero, &zero, 1) < 0 && errno == EBADF &&
            create_multi_link(fd, "/", -1, &zero, &zero, 1) < 0 && errno == EINVAL;
 }
@@ -66,25 +66,32 @@ void uprobes_prepare_programs(struct bpf_object *object)
             bpf_program__set_expected_attach_type(program, ATTACH_TYPE_UPROBE_MULTI);
 }
 
-bool uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program, pid_t pid, int library_fd,
-                    const struct probe_list *probes, const struct process_state *state)
+bool uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
+                    const struct probe_list *probes, const struct process_state *state,
+                    const struct bpf_map *tables)
 {
     char path[32];
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", library_fd);
-    uint64_t offsets[MAX_PROBES], cookies[MAX_PROBES];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", probes->library_fd);
+    __u64 offsets[MAX_PROBES];
+    struct probe_table table = {0};
     size_t count = probes->count;
+    uint32_t index = process_state_index(state);
     for (size_t i = 0; i < count; i++) {
         offsets[i] = probes->items[i].file_offset;
-        cookies[i] = PROBE_COOKIE(process_state_index(state), probes->items[i].kind);
+        table.addresses[i] = probes->bias + probes->items[i].address;
+        table.cookies[i] = PROBE_COOKIE(index, probes->items[i].kind);
     }
+    if (tables && bpf_map_update_elem(bpf_map__fd(tables), &index, &table, BPF_ANY) != 0)
+        return false;
     if (count && bpf_program__expected_attach_type(program) == ATTACH_TYPE_UPROBE_MULTI) {
         uprobes->multi_link_fd =
-            create_multi_link(bpf_program__fd(program), path, pid, offsets, cookies, count);
+            create_multi_link(bpf_program__fd(program), path, probes->pid, offsets, table.cookies, count);
         return uprobes->has_multi_link = uprobes->multi_link_fd >= 0;
     }
     for (size_t i = 0; i < count; i++) {
-        LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = cookies[i]);
-        uprobes->perf_links[i] = bpf_program__attach_uprobe_opts(program, pid, path, offsets[i], &options);
+        LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = tables ? 0 : table.cookies[i]);
+        uprobes->perf_links[i] =
+            bpf_program__attach_uprobe_opts(program, probes->pid, path, offsets[i], &options);
         if (!uprobes->perf_links[i])
             return false;
     }

@@ -5,8 +5,6 @@
 
 #include "kernel/process_state.h"
 
-#define MAX_PROBES 64
-
 struct probe {
     uint8_t kind;     // as its runtime numbers them
     uint64_t address; // in the library's own terms
@@ -16,6 +14,9 @@ struct probe {
 struct probe_list {
     struct probe items[MAX_PROBES];
     size_t count;
+    pid_t pid;
+    int library_fd;
+    uint64_t bias; // from the library's addresses to the process's
 };
 
 // A zeroed one has none attached.
@@ -28,9 +29,10 @@ struct uprobes {
 // Chooses the mechanism. Call it once, before the programs are loaded.
 void uprobes_prepare_programs(struct bpf_object *object);
 
-// On failure errno says why. Call uprobes_detach() either way.
-bool uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program, pid_t pid, int library_fd,
-                    const struct probe_list *probes, const struct process_state *state);
+// `tables` is NULL where the kernel has cookies.
+bool uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
+                    const struct probe_list *probes, const struct process_state *state,
+                    const struct bpf_map *tables);
 
 // Waits for the kernel: about 100 ms for all of them, or for each one on a kernel without uprobe_multi.
 void uprobes_detach(struct uprobes *uprobes);

@@ -9,28 +9,24 @@
 
 #define TRIES 3
 
-// In glibc's pthread_mutex_t, pthread_rwlock_t and stdio's lock.
-#define MUTEX_OWNER_OFFSET 8
-#define RWLOCK_WRITER_OFFSET 24
-#define STDIO_OWNER_OFFSET 8
-
 static struct ownership native_ownership(const struct inspector *inspector, enum lock_form form,
                                          const struct thread_snapshot *waiter, const snapshot_list *threads)
 {
+    const struct target *target = inspector->target;
     // Only a plain mutex is known to wait for ever, and to be unlocked by none but its owner.
-    struct ownership ownership = {.may_give_up = form != FORM_PTHREAD_MUTEX ||
-                                                 (waiter->registers.syscall_arguments[1] & FUTEX_CMD_MASK) !=
-                                                     FUTEX_WAIT};
-    bool by_pointer = form == FORM_C_LIBRARY_LOCK;
-    uint64_t offset = by_pointer            ? STDIO_OWNER_OFFSET
-                      : form == FORM_RWLOCK ? RWLOCK_WRITER_OFFSET
-                                            : MUTEX_OWNER_OFFSET;
-    struct sample_filter *proof = &ownership.proof;
-    *proof = (struct sample_filter){lock_form_address(form, waiter->waits_on.address, 0) + offset,
-                                    by_pointer ? UINT64_MAX : UINT32_MAX, 0};
-    proof->value = memory_u64(&inspector->target->process.memory, proof->address) & proof->mask;
+    struct ownership ownership = {
+        .may_give_up = form != FORM_PTHREAD_MUTEX || !target->libc->times_by_bitset ||
+                       (waiter->registers.syscall_arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT};
+    struct owner_word word =
+        target->libc->owner_word(&target->process.memory, lock_form_in_libc(form), waiter->waits_on.address);
+    if (!word.address)
+        return ownership;
+    uint64_t value = memory_u64(&target->process.memory, word.address) & word.mask;
+    ownership.proof = (struct sample_filter){word.address, word.mask, value};
     list_for_each (thread, threads)
-        if (proof->value && proof->value == (by_pointer ? thread->registers.thread_pointer : thread->own_tid))
+        if (value &&
+            value == (word.is_descriptor ? thread->registers.thread_pointer - target->descriptor_bytes_below
+                                         : thread->own_tid))
             ownership.owner = thread;
     return ownership;
 }

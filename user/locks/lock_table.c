@@ -32,7 +32,7 @@ static struct lock_key normalise(const struct lock_key *key, const struct wait_c
 {
     struct lock_key normal = *key;
     if (key->type == LOCK_NATIVE) {
-        normal.address = lock_form_address(class->form, key->address, lock_name_hash(class->name));
+        normal.address = wait_class_address(class, key->address, lock_name_hash(class->name));
         normal.detail = 0;
     } else if (lock_form_is_condition(class->form)) {
         normal = (struct lock_key){.type = LOCK_CONDITION,

@@ -31,6 +31,13 @@ uint64_t lock_name_hash(const char *name)
     return hash;
 }
 
+uint64_t wait_class_address(const struct wait_class *class, uint64_t futex, uint64_t site_hash)
+{
+    if (class->form == FORM_EVENT_MUTEX)
+        return site_hash;
+    return (class->form == FORM_RWLOCK ? futex & ~UINT64_C(7) : futex) - class->futex_offset;
+}
+
 bool wait_class_equals(const struct wait_class *a, const struct wait_class *b)
 {
     return a->form == b->form && text_equals(a->name, b->name) && a->site == b->site &&
@@ -247,10 +254,12 @@ static uint64_t teach_path(struct inspector *inspector, const struct capture *ca
     for (; last < depth && last + 1 < stack->frames.count && frames[last + 1].is_native; last++)
         paths[last + 1] = site_path(paths[last], frames[last + 1].pc);
     kernel_set_site(inspector->kernel, inspector->state, paths[last], leaf);
-    for (size_t i = last; i--;)
-        kernel_set_site(
-            inspector->kernel, inspector->state, paths[i],
-            (struct site_node){SITE_LOOK_FURTHER, frames[i + 1].mark_address - capture->registers.sp, 0});
+    for (size_t i = last; i--;) {
+        uint64_t slot = frames[i + 1].mark_address;
+        kernel_set_site(inspector->kernel, inspector->state, paths[i],
+                        (struct site_node){SITE_LOOK_FURTHER,
+                                           slot ? slot - capture->registers.sp : NEXT_IN_LINK_REGISTER, 0});
+    }
     return paths[last];
 }
 
@@ -266,13 +275,19 @@ const struct wait_class *wait_class_learn(struct wait_classes *classes, struct i
         return site.type == LOCK_CONDITION ? learn_condition(classes, inspector, &site, capture, stack)
                                            : class;
     }
-    struct wait_site site =
-        wait_site_native(stack, &capture->registers, inspector->target->lock_frames->native);
+    struct wait_site site = wait_site_native(stack, &capture->registers, inspector->target->libc,
+                                             inspector->target->lock_frames->native);
     // Once it has exited, a stack that stops short may only mean that its files can no longer be opened.
     if (process_has_exited(&inspector->target->process) &&
         (find(classes, key) || (!site.name && !site.is_known_idle)))
         return wait_class_of(classes, inspector, key);
-    struct wait_class class = {site.form, site.yields_to_pauses, site.name, site.logger, LONE_WAIT_COUNTS, 0};
+    struct wait_class class = {site.form,
+                               site.yields_to_pauses,
+                               site.name,
+                               site.logger,
+                               LONE_WAIT_COUNTS,
+                               0,
+                               inspector->target->libc->futex_offsets[lock_form_in_libc(site.form)]};
     struct lock_key taught = {.type = LOCK_NATIVE,
                               .detail = teach_path(inspector, capture, stack, site.depth, leaf_for(&class))};
     remember(classes, &taught, class);

@@ -11,13 +11,17 @@ struct wait_class {
     const char *name; // the waiting function, or the class
     const struct logger *logger;
     enum lone_wait lone_wait;
-    uint64_t site; // for a condition, a hash of the method that waits on it
+    uint64_t site;        // for a condition, a hash of the method that waits on it
+    uint8_t futex_offset; // in a native lock
 };
 
 struct wait_classes {
     struct known_class *known;
     size_t count;
 };
+
+// What all waiters for one native lock have in common.
+uint64_t wait_class_address(const struct wait_class *class, uint64_t futex, uint64_t site_hash);
 
 bool wait_class_equals(const struct wait_class *a, const struct wait_class *b);
 

@@ -3,11 +3,6 @@
 
 #include <linux/futex.h>
 
-// glibc's simplest lock sleeps while its word has this value.
-#define LOCKED_WITH_WAITERS 2
-// A rwlock has two futexes, side by side in its second word.
-#define RWLOCK_FUTEXES_OFFSET 8
-
 // By part of the name, since glibc has several for each.
 static const struct primitive c_primitives[] = {
     {"pthread_cond_", PRIMITIVE_IDLE},          {"cnd_wait", PRIMITIVE_IDLE},
@@ -46,15 +41,15 @@ static const struct primitive *find_primitive(const struct frame *frame,
 }
 
 // The locks inside the C library have no function of their own to be known by.
-static enum lock_form form_by_futex(const struct frame *innermost, const struct thread_registers *registers)
+static enum lock_form form_by_futex(const struct frame *innermost, const struct thread_registers *registers,
+                                    const struct libc *libc)
 {
     int command = (int)registers->syscall_arguments[1] & FUTEX_CMD_MASK;
     bool by_c_library = (innermost->in_c_library && !text_equals(innermost->name, "syscall")) ||
                         strstr(innermost->name, "lll_lock_wait");
     if (by_c_library && (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2))
         return FORM_PTHREAD_MUTEX;
-    return by_c_library && command == FUTEX_WAIT &&
-                   (uint32_t)registers->syscall_arguments[2] == LOCKED_WITH_WAITERS
+    return by_c_library && command == FUTEX_WAIT && libc->is_inner_lock(registers->syscall_arguments[2])
                ? FORM_C_LIBRARY_LOCK
                : FORM_IDLE;
 }
@@ -94,9 +89,9 @@ static bool is_in_allocator(const struct stack *stack, size_t depth)
 }
 
 struct wait_site wait_site_native(const struct stack *stack, const struct thread_registers *registers,
-                                  const struct primitive *runtime_primitives)
+                                  const struct libc *libc, const struct primitive *runtime_primitives)
 {
-    struct wait_site site = {.form = stack->frames.count ? form_by_futex(stack->frames.items, registers)
+    struct wait_site site = {.form = stack->frames.count ? form_by_futex(stack->frames.items, registers, libc)
                                                          : FORM_IDLE};
     bool is_signal = false;
     for (; site.depth < MIN(stack->frames.count, MAX_SITE_DEPTH - 1) &&
@@ -148,11 +143,4 @@ const char *lock_form_kind(enum lock_form form)
         [FORM_PARKED] = "juc",          [FORM_POOL] = LOCK_KIND_POOL,
         [FORM_QUEUE] = LOCK_KIND_QUEUE, [FORM_CLASS_INIT] = LOCK_KIND_CLASS_INIT};
     return kinds[form] ? kinds[form] : "mutex";
-}
-
-uint64_t lock_form_address(enum lock_form form, uint64_t futex, uint64_t site_hash)
-{
-    if (form == FORM_RWLOCK)
-        return (futex & ~UINT64_C(7)) - RWLOCK_FUTEXES_OFFSET;
-    return form == FORM_EVENT_MUTEX ? site_hash : futex;
 }

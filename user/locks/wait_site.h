@@ -1,6 +1,7 @@
 // Decides from a waiting thread's stack whether it wants a lock, and which.
 #pragma once
 
+#include "libc/libc.h"
 #include "model/record.h"
 #include "runtime/threads.h"
 
@@ -30,6 +31,11 @@ static inline bool lock_form_is_managed(enum lock_form form)
     return form >= FORM_MONITOR;
 }
 
+static inline enum libc_lock lock_form_in_libc(enum lock_form form)
+{
+    return form == FORM_PTHREAD_MUTEX ? LIBC_MUTEX : form == FORM_RWLOCK ? LIBC_RWLOCK : LIBC_INNER_LOCK;
+}
+
 // A pool is shared. A condition that only one thread waits on is more often its own signal, or its answer.
 enum lone_wait {
     LONE_WAIT_COUNTS,
@@ -49,7 +55,7 @@ struct wait_site {
 
 // `runtime_primitives` may be NULL.
 struct wait_site wait_site_native(const struct stack *stack, const struct thread_registers *registers,
-                                  const struct primitive *runtime_primitives);
+                                  const struct libc *libc, const struct primitive *runtime_primitives);
 struct wait_site wait_site_managed(const struct lock_frames *frames, const struct stack *stack,
                                    enum lock_type type);
 
@@ -58,6 +64,3 @@ size_t wait_site_depth(const struct lock_frames *frames, const text_list *stack)
 
 // For a lock record.
 const char *lock_form_kind(enum lock_form form);
-
-// What all waiters for one native lock have in common.
-uint64_t lock_form_address(enum lock_form form, uint64_t futex, uint64_t site_hash);

@@ -18,7 +18,8 @@ static const char *const details[] = {"runtime_version",
                                       "pause_heap_bytes",
                                       "mixed",
                                       "flags",
-                                      "thread_names"};
+                                      "thread_names",
+                                      "native_holders"};
 
 void unwatched_add(missing_list *list, const char *feature, const char *reason, struct arena *arena)
 {

@@ -7,6 +7,7 @@ struct frame_registers {
     uint64_t pc;
     uint64_t sp;
     uint64_t fp;
+    uint64_t lr; // 0 but in the innermost frame, on a processor that has one
 };
 
 #define MAX_FRAMES 64

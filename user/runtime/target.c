@@ -5,7 +5,6 @@
 #include <stdarg.h>
 
 #include "arch.h"
-#include "libc/libc.h"
 #include "process/workload.h"
 #include "util/clock.h"
 
@@ -14,7 +13,8 @@
 bool target_open(struct target *target, pid_t pid, const char *host, struct record_sink sink)
 {
     static const struct lock_frames no_frames;
-    *target = (struct target){.host = host, .sink = sink, .library.fd = -1, .lock_frames = &no_frames};
+    *target = (struct target){
+        .host = host, .sink = sink, .library.fd = -1, .libc = &glibc, .lock_frames = &no_frames};
     return process_open(&target->process, pid);
 }
 
@@ -109,24 +109,14 @@ static enum readiness examine(struct target *target)
     return open_library(target) == READY ? target->runtime->examine(target) : UNTRACEABLE;
 }
 
-// Threads and locks are understood only on glibc.
-static void limit_on_musl(struct target *target)
-{
-    // It has no unwind tables, and its conditions sleep exactly as glibc's locks do.
-    static const struct primitive all_idle[] = {{"", PRIMITIVE_IDLE}, {NULL, PRIMITIVE_PASSES_ON}};
-    static const struct lock_frames frames = {.native = all_idle};
-    if (!libc_is_musl(&target->process))
-        return;
-    target->lock_frames = &frames;
-    target_lacks(target, "locks", "on musl, a wait for a lock cannot be told from an idle one");
-    target_lacks(target, "native_stacks", "musl has no unwind tables");
-}
-
 enum readiness target_examine(struct target *target)
 {
+    target->libc = libc_of(&target->process);
+    if (!target->knows_descriptor)
+        target->knows_descriptor = libc_find_descriptor(&target->process, &target->descriptor_bytes_below);
     enum readiness readiness = examine(target);
-    if (readiness == READY)
-        limit_on_musl(target);
+    if (readiness == READY && target->libc->holders_lacking)
+        target_lacks(target, "native_holders", target->libc->holders_lacking);
     return readiness;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel/uprobes.h"
+#include "libc/libc.h"
 #include "model/record.h"
 #include "runtime/runtime.h"
 #include "runtime/virtual_threads.h"
@@ -25,6 +26,9 @@ struct target {
     const char *name;
     struct attach facts;
     const char *skip_reason;
+    const struct libc *libc; // never NULL
+    bool knows_descriptor;
+    uint64_t descriptor_bytes_below; // a thread's pointer
     struct probe_list probes;
     struct target_config config;
 

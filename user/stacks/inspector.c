@@ -152,7 +152,7 @@ static bool capture_still(struct inspector *inspector, const struct thread_snaps
 struct sample_record {
     struct perf_event_header header;
     uint64_t abi;
-    uint64_t fp, sp, pc;
+    struct arch_perf_registers registers;
     uint64_t stack_size;
     uint8_t stack[STACK_COPY_BYTES];
     uint64_t valid_stack_size;
@@ -164,9 +164,10 @@ static bool take_first(const struct perf_event_mmap_page *ring, struct capture *
     if (__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) < sizeof(*sample) ||
         sample->header.type != PERF_RECORD_SAMPLE || sample->header.size != sizeof(*sample))
         return false;
-    capture->registers.pc = sample->pc;
-    capture->registers.sp = capture->stack_address = sample->sp;
-    capture->registers.fp = sample->fp;
+    capture->registers.pc = sample->registers.pc;
+    capture->registers.sp = capture->stack_address = sample->registers.sp;
+    capture->registers.fp = sample->registers.fp;
+    capture->registers.lr = ARCH_PERF_LINK_REGISTER(sample->registers);
     capture->registers.syscall = -1;
     capture->stack_bytes = MIN(sample->valid_stack_size, STACK_COPY_BYTES);
     memcpy(capture->stack, sample->stack, capture->stack_bytes);
@@ -238,12 +239,14 @@ static void note_tables_used(struct inspector *inspector)
 }
 
 // Hand-written loops, such as those that copy memory, may have no unwind table. They have no frame either, so
-// the return address is still on top. That is believed if it leads on through functions that have tables.
+// the return address is still where the call put it. That is believed if it leads on through functions that
+// have tables.
 static bool walk_past_leaf(struct inspector *inspector, const struct memory *copy,
                            struct frame_registers *registers, struct stack *stack, struct arena *arena)
 {
-    struct frame_registers caller = {memory_u64(copy, registers->sp),
-                                     registers->sp + ARCH_RETURN_ADDRESS_BYTES, registers->fp};
+    struct frame_registers caller = {ARCH_RETURN_ADDRESS_BYTES ? memory_u64(copy, registers->sp)
+                                                               : registers->lr & ARCH_ADDRESS_MASK,
+                                     registers->sp + ARCH_RETURN_ADDRESS_BYTES, registers->fp, 0};
     bool left_files =
         native_frames_walk(&inspector->space, &inspector->target->process, copy, &caller, stack, arena);
     if (stack->frames.count > 1 && (left_files || stack->complete)) {
@@ -260,7 +263,8 @@ struct stack inspector_unwind(struct inspector *inspector, const struct capture 
     const struct runtime_stacks *runtime = target->stacks;
     struct memory_copy copy =
         memory_copy_of(capture->stack_address, capture->stack, MIN(capture->stack_bytes, STACK_COPY_BYTES));
-    struct frame_registers registers = {capture->registers.pc, capture->registers.sp, capture->registers.fp};
+    struct frame_registers registers = {capture->registers.pc, capture->registers.sp, capture->registers.fp,
+                                        capture->registers.lr};
     struct stack stack = {0};
     bool left_files = false;
     if (!runtime || !capture->anchor.sp || !capture->in_runtime_wait) {

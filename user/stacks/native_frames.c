@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "arch.h"
+#include "libc/libc.h"
 #include "symbols/module.h"
 #include "util/clock.h"
 
@@ -120,12 +122,6 @@ static struct mapped_file *open_file_at(struct address_space *space, const struc
     return file;
 }
 
-static bool is_c_library(const char *name)
-{
-    return text_starts_with(name, "libc.so") || text_starts_with(name, "libc-2") ||
-           text_starts_with(name, "libpthread") || text_starts_with(name, "ld-musl");
-}
-
 void address_space_renew(struct address_space *space, const struct process *process, uint64_t runtime_pc,
                          int64_t unused_since_ns)
 {
@@ -136,7 +132,7 @@ void address_space_renew(struct address_space *space, const struct process *proc
     read_files(space, process);
     list_for_each (file, &space->files) {
         if (file != space->files.items && file != find_file(space, runtime_pc) &&
-            !is_c_library(basename(file->mapping.path)))
+            !libc_is_file(basename(file->mapping.path)))
             continue;
         if (space->open_modules < MAX_OPEN_MODULES)
             file->module = module_open(process, &file->mapping, &file->bias);
@@ -150,7 +146,7 @@ static void name_frame(struct frame *frame, const struct mapped_file *file, uint
                        struct arena *arena)
 {
     const char *file_name = basename(file->mapping.path);
-    frame->in_c_library = is_c_library(file_name);
+    frame->in_c_library = libc_is_file(file_name);
     frame->name = file->module ? module_function_name(file->module, lookup_pc - file->bias, arena) : NULL;
     uint64_t offset =
         file->module ? frame->pc - file->bias : frame->pc - file->mapping.start + file->mapping.file_offset;
@@ -158,29 +154,41 @@ static void name_frame(struct frame *frame, const struct mapped_file *file, uint
         frame->name = arena_printf(arena, "%s+0x%" PRIx64, file_name, offset);
 }
 
-// Moves to the caller, and gives where its program counter was; 0 if it cannot.
-static uint64_t step(const struct unwind_rule *rule, const struct memory *stack_copy,
-                     struct frame_registers *registers)
+// Moves to the caller, and gives where its program counter was, or 0 for a register.
+static bool step(const struct unwind_rule *rule, const struct memory *stack_copy,
+                 struct frame_registers *registers, uint64_t *mark_address)
 {
     uint64_t caller_sp = (rule->from_fp ? registers->fp : registers->sp) + rule->offset;
-    uint64_t mark_address = caller_sp + rule->return_address.offset;
-    if (caller_sp <= registers->sp || rule->return_address.place != REGISTER_ON_STACK)
-        return 0;
+    bool is_on_stack = rule->return_address.place == REGISTER_ON_STACK;
+    if (is_on_stack
+            ? caller_sp <= registers->sp
+            : rule->return_address.place != REGISTER_UNCHANGED || caller_sp < registers->sp || !registers->lr)
+        return false;
     if (rule->fp.place != REGISTER_UNCHANGED)
         registers->fp =
             rule->fp.place == REGISTER_ON_STACK ? memory_u64(stack_copy, caller_sp + rule->fp.offset) : 0;
+    *mark_address = is_on_stack ? caller_sp + rule->return_address.offset : 0;
+    registers->pc = (is_on_stack ? memory_u64(stack_copy, *mark_address) : registers->lr) & ARCH_ADDRESS_MASK;
     registers->sp = caller_sp;
-    registers->pc = memory_u64(stack_copy, mark_address);
-    return registers->pc ? mark_address : 0;
+    registers->lr = 0;
+    return registers->pc;
+}
+
+static bool find_rule(const struct mapped_file *file, uint64_t pc, bool is_at_call, struct unwind_rule *rule)
+{
+    if (libc_lacks_unwind_tables(basename(file->mapping.path)))
+        return module_rule_by_code(file->module, pc - file->bias, is_at_call, rule);
+    return module_unwind_rule(file->module, pc - is_at_call - file->bias, rule);
 }
 
 bool native_frames_walk(struct address_space *space, const struct process *process,
                         const struct memory *stack_copy, struct frame_registers *registers,
                         struct stack *stack, struct arena *arena)
 {
-    for (uint64_t mark_address = 0; stack->frames.count < MAX_FRAMES;) {
+    uint64_t mark_address = 0;
+    for (bool is_at_call = false; stack->frames.count < MAX_FRAMES; is_at_call = true) {
         // A return address can be just past the end of its function.
-        uint64_t lookup_pc = registers->pc - (mark_address != 0);
+        uint64_t lookup_pc = registers->pc - is_at_call;
         const struct mapped_file *file = open_file_at(space, process, lookup_pc);
         if (!file)
             return true;
@@ -188,10 +196,10 @@ bool native_frames_walk(struct address_space *space, const struct process *proce
         *frame = (struct frame){.is_native = true, .pc = registers->pc, .mark_address = mark_address};
         name_frame(frame, file, lookup_pc, arena);
         struct unwind_rule rule;
-        if (!file->module || !module_unwind_rule(file->module, lookup_pc - file->bias, &rule))
+        if (!file->module || !find_rule(file, registers->pc, is_at_call, &rule))
             break;
         stack->complete = rule.is_outermost;
-        if (stack->complete || !(mark_address = step(&rule, stack_copy, registers)))
+        if (stack->complete || !step(&rule, stack_copy, registers, &mark_address))
             break;
     }
     return false;

@@ -8,6 +8,7 @@
 
 #include "arch.h"
 #include "symbols/debug_file.h"
+#include "symbols/epilogue.h"
 #include "symbols/function_names.h"
 #include "symbols/read_limiter.h"
 #include "util/clock.h"
@@ -235,4 +236,10 @@ bool module_unwind_rule(struct module *module, uint64_t address, struct unwind_r
         free_tables(module);
     pthread_mutex_unlock(&module->mutex);
     return found;
+}
+
+bool module_rule_by_code(struct module *module, uint64_t address, bool is_at_call, struct unwind_rule *rule)
+{
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(&module->library.memory);
+    return epilogue_find_rule(&cache->memory, address, is_at_call, rule);
 }

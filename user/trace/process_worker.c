@@ -236,9 +236,11 @@ static bool attach(struct process_worker *worker, struct uprobes *uprobes)
     struct target *target = &worker->target;
     process_state_configure(worker->state, &target->config);
     target->state = worker->state;
-    if (target->runtime &&
-        !uprobes_attach(uprobes, kernel_uprobe_program(worker->context->kernel, target->runtime->bpf_program),
-                        target->process.pid, target->library.fd, &target->probes, worker->state)) {
+    target->probes.pid = target->process.pid;
+    target->probes.library_fd = target->library.fd;
+    target->probes.bias = target->bias;
+    if (target->runtime && !kernel_attach_probes(worker->context->kernel, target->runtime->bpf_program,
+                                                 &target->probes, worker->state, uprobes)) {
         transient_error_note();
         target_skip(target, "cannot attach uprobes: %s; %s", strerror(errno),
                     errno == EACCES || errno == EPERM
@@ -334,7 +336,8 @@ struct process_worker *process_worker_start(const struct worker_context *context
     unfinished_init(&worker->unfinished, &worker->target, context->settings->stall_ns);
     target_review_stalls(&worker->target);
     if (opened &&
-        (worker->state = kernel_enrol(context->kernel, worker->target.process.pidfd, process_index)) &&
+        (worker->state = kernel_enrol(context->kernel, worker->target.process.pid,
+                                      worker->target.process.pidfd, process_index)) &&
         thread_start(run, worker))
         return worker;
     int error = errno;

@@ -26,7 +26,7 @@
 static const char *const lost_names[EVENT_TYPE_COUNT] = {
     [EVENT_PAUSE] = "pauses",         [EVENT_ALLOC_STALL] = "alloc_stalls", [EVENT_BLOCKED] = "evidence",
     [EVENT_LATE_THREAD] = "evidence", [EVENT_LOCK_WAITS] = "lock_waits",    [EVENT_RUNTIME] = "gc_details",
-    [EVENT_NEIGHBOURS] = "evidence",  [EVENT_THROTTLED] = "evidence",
+    [EVENT_NEW_THREAD] = "threads",   [EVENT_NEIGHBOURS] = "evidence",      [EVENT_THROTTLED] = "evidence",
 };
 
 struct entry {

@@ -150,7 +150,7 @@ void observation_add_threads(const struct observation *observation, struct stall
 
 static uint64_t lock_address(const struct observed_thread *thread)
 {
-    return lock_form_address(thread->lock->form, thread->snapshot.waits_on.address, (uintptr_t)thread->lock);
+    return wait_class_address(thread->lock, thread->snapshot.waits_on.address, (uintptr_t)thread->lock);
 }
 
 void observation_add_waiters(struct observation *observation, struct inspector *inspector,

@@ -236,7 +236,7 @@ static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bo
         int64_t began_ns = (int64_t)thread->waiting_since_ns, now_ns = watch->snapshot_ns;
         struct ongoing_stall wait = {
             STALL_LOCK,
-            may_be_moving ? 0 : lock_form_address(class->form, key->address, lock_name_hash(class->name)),
+            may_be_moving ? 0 : wait_class_address(class, key->address, lock_name_hash(class->name)),
             began_ns, began_ns == watch->seen_since_ns, thread->identity.tid};
         const struct reported_stall *idle = find_idle(&old, wait.tid, began_ns);
         if (idle && idle->next_ns > now_ns)

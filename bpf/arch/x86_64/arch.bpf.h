@@ -3,30 +3,32 @@
 
 #include "vmlinux.h"
 
-#define PAGE_BYTES 4096
+#define KERNEL_STACK_BYTES(page_bytes) 16384
 
 // Where the C library keeps the thread's own data.
-#define THREAD_POINTER(task) ((task)->thread.fsbase)
-#define STACK_POINTER(regs) ((regs)->sp)
-#define FRAME_POINTER(regs) ((regs)->bp)
-#define PROGRAM_COUNTER(regs) ((regs)->ip)
+#define THREAD_POINTER(task) KERNEL((task)->thread.fsbase)
+#define STACK_POINTER(regs) KERNEL((regs)->sp)
+#define FRAME_POINTER(regs) KERNEL((regs)->bp)
+#define PROGRAM_COUNTER(regs) KERNEL((regs)->ip)
+// Where a function that calls no other keeps its return address, on a processor that has such a register.
+#define LINK_REGISTER(regs) 0
+// A return address, without the signature that some processors add.
+#define UNSIGNED_ADDRESS(address) (address)
 
 // Of the registers that a loop around a system call leaves alone.
 #define CALLER_REGISTERS_HASH(regs)                                                                          \
-    (((regs)->sp + 3 * (regs)->bp + 5 * (regs)->bx + 7 * (regs)->r8 + 11 * (regs)->r9 + 13 * (regs)->r12 +   \
-      17 * (regs)->r13 + 19 * (regs)->r14 + 23 * (regs)->r15)                                                \
+    ((KERNEL((regs)->sp) + 3 * KERNEL((regs)->bp) + 5 * KERNEL((regs)->bx) + 7 * KERNEL((regs)->r8) +        \
+      11 * KERNEL((regs)->r9) + 13 * KERNEL((regs)->r12) + 17 * KERNEL((regs)->r13) +                        \
+      19 * KERNEL((regs)->r14) + 23 * KERNEL((regs)->r15))                                                   \
      << 1)
 
 // In the registers saved on entering the kernel. The number is negative after an interrupt or a fault.
-#define SYSCALL_NUMBER(regs) ((long)(regs)->orig_ax)
-#define SYSCALL_ARG0(regs) ((regs)->di)
-#define SYSCALL_ARG1(regs) ((regs)->si)
-#define SYSCALL_ARG2(regs) ((regs)->dx)
-#define SYSCALL_RESULT(regs) ((long)(regs)->ax)
+#define SYSCALL_NUMBER(regs) ((long)KERNEL((regs)->orig_ax))
+#define SYSCALL_ARG0(regs) KERNEL((regs)->di)
+#define SYSCALL_ARG1(regs) KERNEL((regs)->si)
+#define SYSCALL_ARG2(regs) KERNEL((regs)->dx)
+#define SYSCALL_RESULT(regs) ((long)KERNEL((regs)->ax))
 #define SYSCALL_FUTEX 202
-
-// At a function's entry, where on the stack its return address is.
-#define RETURN_ADDRESS_SLOT(regs) ((regs)->sp)
 
 // A function's arguments at its entry. For a method, the first is `this`.
 #define CALL_ARG0(regs) ((regs)->di)

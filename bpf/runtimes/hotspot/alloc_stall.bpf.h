@@ -18,9 +18,9 @@ static __always_inline void begin_stall(struct process_state *process, struct th
 static __noinline void end_stall(struct process_state *process, struct thread_state *thread, __u64 end_ns,
                                  __s64 total_ns, bool is_held_up)
 {
-    if (jvm_thread(thread)->stalled_call.return_slot)
+    if (jvm_thread(thread)->stalled_call.sp)
         follow_every_switch(process, -1);
-    jvm_thread(thread)->stalled_call.return_slot = 0;
+    jvm_thread(thread)->stalled_call.sp = 0;
     struct alloc_stall_event *event = alloc_stall_end(process, thread, end_ns, total_ns);
     if (!event)
         return;
@@ -97,7 +97,6 @@ static __always_inline void on_stall_probe(struct process_state *process, enum h
 static __always_inline void alloc_stall_check(struct process_state *process, struct thread_state *thread,
                                               struct task_struct *task)
 {
-    if (jvm_thread(thread)->stalled_call.return_slot &&
-        !call_is_going(&jvm_thread(thread)->stalled_call, task))
+    if (jvm_thread(thread)->stalled_call.sp && !call_is_going(&jvm_thread(thread)->stalled_call, task))
         finish_waiting_call(process, thread);
 }

@@ -36,7 +36,7 @@ static __always_inline void emit_copy_within(struct process_state *process, enum
 
 // Sends a piece of the current process's memory. It arrives empty if that is unreadable or too large. The
 // function is global so that it is verified once, and not at each turn of its callers' loops.
-__noinline int emit_copy(__u32 process_index, enum hotspot_event kind, const struct copy_request *request)
+VERIFIED_ONCE int emit_copy(__u32 process_index, enum hotspot_event kind, const struct copy_request *request)
 {
     struct process_state *process = process_at(process_index);
     if (!process || !request)

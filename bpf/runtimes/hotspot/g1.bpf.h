@@ -16,7 +16,7 @@ struct worker_array {
 
 static __always_inline bool is_pointer(__u64 word)
 {
-    return word >= 1 << 16 && !(word & 0xffff800000000007);
+    return word >= 1 << 16 && !(word & 0xffff000000000007);
 }
 
 static __always_inline void emit_values(__u32 process_index, enum hotspot_event kind, const __u64 words[4],

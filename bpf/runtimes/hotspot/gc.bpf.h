@@ -64,7 +64,8 @@ static __always_inline void read_heap_summary(const struct hotspot_config *jvm, 
 
 // Not inlined, so that its event is not on the stack under the deepest calls: Linux 6.1 has little room.
 static __noinline void on_gc_report(struct process_state *process, enum hotspot_probe probe,
-                                    const struct pt_regs *regs, __u64 now_ns)
+                                    const struct thread_state *thread, const struct pt_regs *regs,
+                                    __u64 now_ns)
 {
     const struct hotspot_config *jvm = jvm_config(process);
     if (probe == PROBE_G1_HUMONGOUS) {
@@ -81,7 +82,6 @@ static __noinline void on_gc_report(struct process_state *process, enum hotspot_
     };
     __u64 third = CALL_ARG2(regs);
     if (probe == PROBE_GC_START || probe == PROBE_GC_END) {
-        const struct thread_state *thread = account_current(process, now_ns);
         event.thread_gc_id = thread_gc_id(jvm, thread ? thread->runtime_thread : 0);
         event.next_gc_id = user_u32(jvm->next_gc_id);
         event.gc_cpu_ns[POOL_MAIN] = process->gc_cpu_ns[POOL_MAIN];

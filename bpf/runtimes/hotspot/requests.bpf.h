@@ -11,8 +11,8 @@
 #define HANDSHAKE_CLOSURE_OFFSET 8
 
 // An allocator has its vtable, on JDK 11 the heap, and then the thread, the class and the size.
-__noinline int find_allocator(__u64 address, __u64 thread, __u64 one_vtable, __u64 other_vtable,
-                              struct caller_request *request)
+VERIFIED_ONCE int find_allocator(__u64 address, __u64 thread, __u64 one_vtable, __u64 other_vtable,
+                                 struct caller_request *request)
 {
     __u64 words[WORDS_PER_READ];
     for (__u32 offset = 0; request && offset < ALLOCATOR_SEARCH_BYTES; offset += sizeof(words)) {

@@ -49,7 +49,7 @@ static __always_inline void on_safepoint_begin(struct process_state *process, co
     // It has no role yet if roles go by name.
     struct thread_state *thread = current_thread(process);
     if (thread)
-        account(process->index, thread, now_ns);
+        account(process->index, HANDLE_OF(thread), now_ns);
     if (pause->begin_ns && jvm_state(process)->safepoint.is_ending && pause->released_ns)
         pause_end(process);
     pause_begin(process, thread);
@@ -154,10 +154,10 @@ static __always_inline void pause_thread_leaves(struct process_state *process, s
             pause->released_ns = 0;
         else
             pause_end(process);
-    } else if (!pause->synchronized_ns && jvm_state(process)->safepoint.logging_call.return_slot) {
+    } else if (!pause->synchronized_ns && jvm_state(process)->safepoint.logging_call.sp) {
         pause->is_postponed = call_is_going(&jvm_state(process)->safepoint.logging_call, task);
         if (!pause->is_postponed)
-            jvm_state(process)->safepoint.logging_call.return_slot = 0;
+            jvm_state(process)->safepoint.logging_call.sp = 0;
     }
 }
 

@@ -6,12 +6,7 @@
 
 #define COMM_CHARACTERS 15
 
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, struct thread_name);
-} java_names SEC(".maps");
+TASK_MAP(java_names, struct thread_name, 8192);
 
 static __always_inline bool starts_with_comm(__u64 address, const __u64 comm[2])
 {
@@ -47,10 +42,8 @@ static __always_inline struct thread_name *java_name_of_current(const struct pro
                                                                 const __u64 comm[2])
 {
     bool may_be_cut = ((const char *)comm)[COMM_CHARACTERS - 1];
-    return jvm_config(process)->name_offset_variable
-               ? bpf_task_storage_get(&java_names, bpf_get_current_task_btf(), NULL,
-                                      may_be_cut ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0)
-               : NULL;
+    return jvm_config(process)->name_offset_variable ? task_value(&java_names, current_task(), may_be_cut)
+                                                     : NULL;
 }
 
 // The JVM has just read the name itself, so even ZGC's references to it are good.
@@ -77,7 +70,7 @@ static __always_inline void refresh_java_name(struct process_state *process, str
 
 static __always_inline void recall_java_name(struct thread_name *copy)
 {
-    const struct thread_name *name = bpf_task_storage_get(&java_names, bpf_get_current_task_btf(), NULL, 0);
+    const struct thread_name *name = task_value(&java_names, current_task(), false);
     if (!name || bpf_probe_read_kernel(copy, sizeof(*copy), name))
         copy->length = 0;
 }

@@ -58,6 +58,8 @@ static __always_inline void jvm_thread_role(const struct process_state *process,
 {
     const struct hotspot_config *jvm = jvm_config(process);
     __u64 runtime_thread = jvm->thread_offset ? user_u64(THREAD_POINTER(task) + jvm->thread_offset) : 0;
+    if (jvm->thread_key_plus_one)
+        runtime_thread = user_u64(runtime_thread + (jvm->thread_key_plus_one - 1) * sizeof(void *));
     if (runtime_thread == thread->runtime_thread)
         return;
     __u64 vtable = runtime_thread ? user_u64(runtime_thread) : 0;
@@ -81,7 +83,10 @@ static __always_inline void jvm_thread_role(const struct process_state *process,
 static __always_inline bool jvm_is_in_old_pool(__attribute__((unused)) const struct process_state *process,
                                                const struct task_struct *task)
 {
-    return task->comm[0] == 'Z' && (task->comm[7] == 'O' || (task->comm[7] == 'M' && task->comm[8] == 'a'));
+    const __u64 *words = (const __u64 *)task->comm;
+    __u64 start = KERNEL(words[0]);
+    char first = (char)start, eighth = (char)(start >> 56);
+    return first == 'Z' && (eighth == 'O' || (eighth == 'M' && (char)KERNEL(words[1]) == 'a'));
 }
 
 static __always_inline __u64 jvm_thread_object(const struct process_state *process,

@@ -110,3 +110,9 @@ uint32_t arch_first_field_decremented(const uint8_t *code, size_t size)
     }
     return 0;
 }
+
+uint64_t arch_taken_from_thread_pointer(const uint8_t *code, size_t size)
+{
+    (void)code, (void)size;
+    return 0;
+}

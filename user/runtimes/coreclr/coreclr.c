@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#include "arch.h"
 #include "runtimes/coreclr/collections.h"
 #include "runtimes/coreclr/landmarks.h"
 #include "util/transient_error.h"
@@ -113,6 +114,8 @@ static void prepare_collections(struct target *target, const struct landmarks *l
 static enum readiness examine(struct target *target)
 {
     name_by_assembly(target);
+    if (ARCH_ELF_MACHINE != EM_X86_64)
+        return target_skip(target, ".NET can be traced only on x86-64, and this is " ARCH_NAME);
     struct landmarks landmarks = landmarks_find(&target->library);
     if (!landmarks.suspend_begin || !landmarks.suspend_end || !landmarks.restart_end)
         return target_skip(target,

@@ -1,5 +1,4 @@
 // Examines a JVM once it has started, and hands its events to the file that knows them.
-#include "libc/libc.h"
 #include "runtimes/hotspot/advice.h"
 #include "runtimes/hotspot/alloc_stall.h"
 #include "runtimes/hotspot/assumptions.h"
@@ -105,8 +104,7 @@ static bool has_started(struct jvm *jvm)
     if (!jvm_heap_vtable(jvm) || (jvm_has(jvm, SYM_VM_THREAD) && !vm_thread_exists) ||
         process_status_number(&jvm->target->process, "Threads") < 2)
         return false;
-    return !vm_thread_exists || jvm->is_on_musl || threads_find_pointer(jvm) ||
-           ++jvm->failed_starts > MAX_FAILED_STARTS;
+    return !vm_thread_exists || threads_find_pointer(jvm) || ++jvm->failed_starts > MAX_FAILED_STARTS;
 }
 
 static enum readiness await_start(struct jvm *jvm)
@@ -176,7 +174,7 @@ static void prepare_in_full(struct jvm *jvm)
     jvm->target->locks = &lock_functions;
     jvm->target->lock_frames = &hotspot_lock_frames;
     threads_prepare(jvm);
-    if (assumptions_check(jvm) && !jvm->is_on_musl)
+    if (assumptions_check(jvm))
         java_locks_prepare(jvm);
     virtual_threads_prepare(jvm);
     gc_prepare(jvm);
@@ -219,7 +217,6 @@ static enum readiness examine(struct target *target)
         target->runtime_state = jvm = allocate_zeroed(sizeof(*jvm));
         jvm->target = target;
         jvm->memory = &target->process.memory;
-        jvm->is_on_musl = libc_is_musl(&target->process);
         hotspot_symbols_load(&jvm->symbols, target);
     }
     enum readiness readiness = await_start(jvm);

@@ -64,6 +64,7 @@ static bool move_to(struct walker *walker, struct frame_registers caller)
 {
     bool outwards = caller.pc && caller.sp > walker->at.sp;
     walker->at = caller;
+    walker->at.pc &= ARCH_ADDRESS_MASK;
     walker->at_call = true;
     walker->mark_address = 0;
     return outwards;
@@ -74,7 +75,7 @@ static bool return_to(struct walker *walker, uint64_t pc_slot, uint64_t sp, uint
     uint64_t pc = memory_u64(walker->stack_copy, pc_slot), fp = memory_u64(walker->stack_copy, fp_slot);
     if (walker->is_frozen)
         fp = fp_slot + fp * sizeof(uint64_t);
-    bool outwards = move_to(walker, (struct frame_registers){pc, sp, fp});
+    bool outwards = move_to(walker, (struct frame_registers){pc, sp, fp, 0});
     walker->mark_address = pc_slot;
     return outwards;
 }
@@ -83,7 +84,7 @@ static bool move_to_anchor(struct walker *walker, const struct frame_anchor *anc
 {
     uint64_t pc =
         anchor->pc ? anchor->pc : memory_u64(walker->stack_copy, anchor->sp + ARCH_COMPILED_RETURN_ADDRESS);
-    return move_to(walker, (struct frame_registers){pc, anchor->sp, anchor->fp});
+    return move_to(walker, (struct frame_registers){pc, anchor->sp, anchor->fp, 0});
 }
 
 // The interpreter saves its place before a call, in a slot that JDK 9 moved. The other slot then has nothing
@@ -147,9 +148,9 @@ static bool step_stub(struct walker *walker, const struct blob *blob)
     if (!add_frame(walker, (struct frame){.name = name ? name : blob->name, .is_stub = true}) || !name ||
         fp - walker->at.sp > MAX_STUB_FRAME_BYTES)
         return false;
-    walker->at = (struct frame_registers){memory_u64(walker->stack_copy, fp + ARCH_JAVA_RETURN_ADDRESS),
-                                          fp - ARCH_COMPILED_SAVED_FP,
-                                          memory_u64(walker->stack_copy, fp + ARCH_JAVA_SAVED_FP)};
+    walker->at = (struct frame_registers){
+        memory_u64(walker->stack_copy, fp + ARCH_JAVA_RETURN_ADDRESS) & ARCH_ADDRESS_MASK,
+        fp - ARCH_COMPILED_SAVED_FP, memory_u64(walker->stack_copy, fp + ARCH_JAVA_SAVED_FP), 0};
     walker->at_call = false;
     walker->has_callee = true;
     return true;

@@ -33,7 +33,6 @@ struct jvm {
     struct hotspot_symbols symbols;
     struct layout layout;
     bool layout_is_final;
-    bool is_on_musl;
     int failed_starts; // looks at a JVM that seemed ready and was not
     enum collector collector;
     bool generational_zgc;

@@ -103,6 +103,7 @@ struct hotspot_config {
     __u64 operation_type_method_offset;
 
     __u64 thread_offset;         // of the JVM's Thread pointer, from the thread pointer
+    __u64 thread_key_plus_one;   // if set, what is there is a table that has the pointer at this key
     __u64 start_argument_offset; // from the thread pointer too: the same again, in the threads that the JVM
                                  // started
     struct {

@@ -5,8 +5,6 @@
 #include <unistd.h>
 #include <unistr.h>
 
-#include "arch.h"
-
 #define MAX_THREADS 32768
 #define REMEMBERED_NAMES 64
 #define MAX_NAME_BYTES 256
@@ -56,20 +54,18 @@ bool threads_find_pointer(struct jvm *jvm)
 {
     uint64_t thread = memory_u64(jvm->memory, jvm_address(jvm, SYM_VM_THREAD));
     uint64_t os_thread = memory_u64(jvm->memory, thread + jvm->layout.os_thread);
-    uint64_t block[ARCH_THREAD_BLOCK_BYTES / sizeof(uint64_t)] = {0};
-    jvm->memory->read(jvm->memory, memory_u64(jvm->memory, os_thread + jvm->layout.os_thread_pthread), block,
-                      sizeof(block));
-    // A key's value follows its sequence number, which is small and odd. The thread's start argument is the
-    // same pointer, but threads that attach to the JVM lack it.
+    uint64_t descriptor = memory_u64(jvm->memory, os_thread + jvm->layout.os_thread_pthread);
+    const struct target *target = jvm->target;
+    struct key_place place;
+    if (!target->knows_descriptor || !target->libc->find_key(jvm->memory, descriptor, thread, &place))
+        return false;
     struct hotspot_config *config = jvm_config(jvm);
-    for (size_t i = 1; i < COUNT_OF(block); i++) {
-        if (block[i] == thread && block[i - 1] % 2 == 1 && block[i - 1] < UINT16_MAX &&
-            !config->thread_offset)
-            config->thread_offset = i * sizeof(uint64_t);
-        else if (block[i] == thread && config->thread_offset)
-            config->start_argument_offset = i * sizeof(uint64_t);
-    }
-    return config->thread_offset;
+    config->thread_offset = place.offset - target->descriptor_bytes_below;
+    config->thread_key_plus_one = place.key_plus_one;
+    // Threads that attach to the JVM lack this.
+    if (place.start_argument_offset)
+        config->start_argument_offset = place.start_argument_offset - target->descriptor_bytes_below;
+    return true;
 }
 
 static void prepare_states(struct jvm *jvm)
@@ -139,9 +135,12 @@ static address_list threads_list(const struct jvm *jvm, struct arena *arena)
 
 uint64_t threads_at(const struct jvm *jvm, uint64_t thread_pointer)
 {
-    return jvm_config(jvm)->thread_offset
-               ? memory_u64(jvm->memory, thread_pointer + jvm_config(jvm)->thread_offset)
-               : 0;
+    const struct hotspot_config *config = jvm_config(jvm);
+    uint64_t word =
+        config->thread_offset ? memory_u64(jvm->memory, thread_pointer + config->thread_offset) : 0;
+    return config->thread_key_plus_one
+               ? memory_u64(jvm->memory, word + (config->thread_key_plus_one - 1) * sizeof(uint64_t))
+               : word;
 }
 
 static const char *read_java_name(struct jvm *jvm, uint64_t object, struct arena *arena)

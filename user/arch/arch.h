@@ -1,30 +1,8 @@
-// What user space needs to know about x86-64. Another architecture supplies a folder with the same names.
+// Reads machine code. Each architecture's folder has these functions, and a machine.h.
 #pragma once
 
-#include <elf.h>
-
+#include "machine.h"
 #include "util/memory.h"
-
-#define ARCH_NAME "x86-64"
-#define ARCH_ELF_MACHINE EM_X86_64
-#define ARCH_RELATIVE_RELOCATION R_X86_64_RELATIVE
-
-// What a uprobe puts at the start of an instruction.
-typedef uint8_t arch_opcode;
-#define ARCH_BREAKPOINT 0xcc
-
-// glibc's thread descriptor, which holds the values of pthread keys, starts at the thread pointer.
-#define ARCH_THREAD_BLOCK_BYTES 2048
-
-// What a call pushes.
-#define ARCH_RETURN_ADDRESS_BYTES 8
-
-// DWARF's numbers for the registers that unwinding follows.
-#define ARCH_DWARF_FP 6
-#define ARCH_DWARF_SP 7
-
-// For perf: the frame pointer, the stack pointer and the program counter, which it reports in that order.
-#define ARCH_PERF_REGISTERS (1 << 6 | 1 << 7 | 1 << 8)
 
 // Calls `found` with the target of each long jump in some code. If the code begins inside an instruction, the
 // first few may be missed or not real.
@@ -55,7 +33,7 @@ struct reference {
 };
 
 // Calls `found` with a place inside each instruction that may use the data at `target` in this way. It
-// decodes nothing, so it is fast enough for a whole file, and a few of the places are not real.
+// decodes little, so it is fast enough for a whole file, and a few of the places are not real.
 void arch_find_candidates(const uint8_t *code, size_t size, uint64_t address, enum reference_kind kind,
                           uint64_t target, void (*found)(uint64_t place, void *context), void *context);
 
@@ -96,3 +74,22 @@ void arch_find_logged_fields(const uint8_t *code, size_t size, uint64_t address,
 // False if it does anything else.
 bool arch_evaluate_lookup(const struct memory *memory, uint64_t function, uint32_t argument,
                           uint64_t *result);
+
+// How much a short function takes from the thread pointer, or 0.
+uint64_t arch_taken_from_thread_pointer(const uint8_t *code, size_t size);
+
+#define NO_SLOT INT32_MIN
+
+// Of one instruction.
+struct stack_effect {
+    uint64_t next; // 0 if it does not go on, or does to the stack what cannot be followed
+    uint64_t jump; // or 0
+    bool calls;
+    bool returns;
+    int64_t sp_change;
+    // From where it restores each, as an offset from the stack pointer before it; or NO_SLOT.
+    int64_t return_slot;
+    int64_t fp_slot;
+};
+
+struct stack_effect arch_stack_effect(const struct memory *file, uint64_t address);
