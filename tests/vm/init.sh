@@ -1,6 +1,7 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # The guest's first process. It runs /job in the host's root, which is read-only, and prints the status.
+# A guest with another processor has a root of its own, and only the checkout from the host.
 # A server has more files over that root, keeps its writes in memory, and has systemd as its first process.
 set -eu
 /bin/busybox --install -s /bin
@@ -21,6 +22,9 @@ if [ -e /server ]; then
     mount -t tmpfs tmpfs /writes
     mkdir /writes/upper /writes/work
     mount -t overlay -o lowerdir=/layer:/host,upperdir=/writes/upper,workdir=/writes/work overlay /guest
+elif [ -e /is-foreign ]; then
+    mount_share foreign
+    mount -o bind /foreign /guest
 else
     mount -o bind /host /guest
 fi
@@ -44,6 +48,8 @@ ip link set lo up
 # In a mere chroot, a process that entered a mount namespace would find itself back here.
 cp /job /bin/busybox /guest/run
 echo 'sh /run/job; echo "guest status: $?"; /run/busybox poweroff -f' > /guest/run/main
+# The limit that the systemd unit sets, for the tests that imitate it.
+[ -e /server ] || ulimit -l 65536
 [ -e /server ] || exec switch_root /guest /bin/sh /run/main
 
 # It takes over none of the host's services, nor its identity.

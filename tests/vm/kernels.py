@@ -14,9 +14,9 @@ MODULES = ("virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def fetch(series: str, cache: Path) -> Path:
+def fetch(series: str, cache: Path, flavour: str = "amd64") -> Path:
     """Returns a directory that has `vmlinuz`, and `modules` with names that sort in the order of loading."""
-    directory = cache / series
+    directory = cache / f"{series}-{flavour}"
     listing = directory / "modules.txt"
     if listing.exists() and tuple(listing.read_text().split()) == MODULES:
         return directory
@@ -24,7 +24,7 @@ def fetch(series: str, cache: Path) -> Path:
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as name:
         scratch = Path(name)
-        _unpack(_download(series, scratch), scratch, scratch / "kernel")
+        _unpack(_download(series, flavour, scratch), scratch, scratch / "kernel")
         (scratch / "kernel").rename(directory)
     listing.write_text("\n".join(MODULES))
     return directory
@@ -34,33 +34,35 @@ def _output(*command: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def _newest_package(series: str, apt_options: list[str]) -> str | None:
+def _newest_package(series: str, flavour: str, apt_options: list[str]) -> str | None:
     names = _output("apt-cache", *apt_options, "pkgnames", f"linux-image-{series}.").split()
-    plain = [name for name in names if re.fullmatch(r"linux-image-[\d.]+(-\d+|\+deb[\d.]+)-amd64", name)]
+    pattern = rf"linux-image-[\d.]+(-\d+|\+deb[\d.]+)-{flavour}"
+    plain = [name for name in names if re.fullmatch(pattern, name)]
     plain.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
     return plain[-1] if plain else None
 
 
-def _lists_of(suite: str, scratch: Path) -> list[str]:
+def _lists_of(suite: str, architecture: str, scratch: Path) -> list[str]:
     """Options for an apt that knows only this suite, from the host's mirror. The host's own is untouched."""
     mirrors = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
     if not mirrors:
         raise SystemExit("apt knows no Debian mirror here: this needs a Debian host, after apt-get update")
-    source = f"deb [arch=amd64 signed-by={_KEYRING}] {mirrors[0]} {suite} main\n"
+    source = f"deb [arch={architecture} signed-by={_KEYRING}] {mirrors[0]} {suite} main\n"
     (scratch / "sources.list").write_text(source)
     (scratch / "lists" / "partial").mkdir(parents=True)
     options = [f"-oDir::Etc::SourceList={scratch}/sources.list", "-oDir::Etc::SourceParts=-",
                f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}",
-               "-oDir::State::Status=/dev/null", "-oAPT::Sandbox::User=root"]
+               "-oDir::State::Status=/dev/null", "-oAPT::Sandbox::User=root",
+               f"-oAPT::Architecture={architecture}", f"-oAPT::Architectures={architecture}"]
     _output("apt-get", *options, "-qq", "update")
     return options
 
 
-def _download(series: str, scratch: Path) -> Path:
+def _download(series: str, flavour: str, scratch: Path) -> Path:
     options = ["-oAPT::Sandbox::User=root"]  # apt's own user may be unable to reach the build directory.
-    if not (package := _newest_package(series, options)) and series in SUITES:
-        options = _lists_of(SUITES[series], scratch)
-        package = _newest_package(series, options)
+    if not (package := _newest_package(series, flavour, options)) and series in SUITES:
+        options = _lists_of(SUITES[series], flavour.partition("-")[0], scratch)
+        package = _newest_package(series, flavour, options)
     if not package:
         raise SystemExit(f"apt has no Linux {series}; try one of {', '.join(SUITES)}")
     print(f"fetching {package}", flush=True)

@@ -100,7 +100,8 @@ class Jdk:
 def _system_jdk() -> Jdk:
     """The distribution's 17, or its default JDK if it has dropped 17."""
     jvms = Path("/usr/lib/jvm")
-    for home in (*jvms.glob("java-17-openjdk-*"), jvms / "default-java"):
+    wanted = os.environ.get("GCPAUSESNOOP_SYSTEM_JDK", "17")
+    for home in (*jvms.glob(f"java-{wanted}-openjdk-*"), jvms / "default-java"):
         if (home / "bin" / "javac").exists():
             version = re.search(r'JAVA_VERSION="(\d+)', (home / "release").read_text())
             assert version

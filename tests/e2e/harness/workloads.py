@@ -1,6 +1,7 @@
 """Builds the programs in tests/workloads."""
 import functools
 import json
+import platform
 import tempfile
 from pathlib import Path
 
@@ -67,12 +68,13 @@ def critical_library() -> Path:
 
 
 @functools.cache
-def native(name: str) -> Path:
+def native(name: str, machine: str = platform.machine()) -> Path:
     """Built as distributions build: optimised, and without frame pointers."""
-    target, source = _TARGETS / name, WORKLOADS / "native" / f"{name}.c"
+    target, source = _TARGETS / machine / name, WORKLOADS / "native" / f"{name}.c"
     if not _is_fresh(target, [source]):
-        _TARGETS.mkdir(parents=True, exist_ok=True)
-        run("gcc", "-O2", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE", "-o", target, source)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        run(f"{machine}-linux-gnu-gcc", "-O2", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE",
+            "-o", target, source)
     return target
 
 
