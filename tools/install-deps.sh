@@ -16,7 +16,7 @@ TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck f
     systemd iproute2 procps libclang-rt-dev eslint node-typescript
     tmux musl-tools patchelf e2fsprogs
     libjetty9-java libtomcat10-java libtomcat10-embed-java wrk lintian man-db bash-completion git qemu-system-x86 busybox-static
-    $CROSS_PACKAGES qemu-system-arm qemu-user-static"
+    $CROSS_PACKAGES qemu-system-arm"
 JDK_MAJORS="8 11 17 21 25"
 JDK_DIRECTORY=${GCPAUSESNOOP_JDKS:-/var/cache/gcpausesnoop/jdk}
 NEXT_JDK_MAJOR=28
