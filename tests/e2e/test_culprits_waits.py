@@ -3,6 +3,7 @@ import pytest
 
 from harness import jdks, locks
 from harness.paths import WORKLOADS
+from harness.process import run, wait_until
 
 JAMS = "workloads.locks.Jams"
 OLDEST, NEWEST = jdks.CONDA[8], jdks.CONDA[25]
@@ -85,6 +86,8 @@ def test_slow_initializer_is_named_with_its_thread(stage, jdk):
     jvm.do("jam initializer")
     finding = first_finding(tracer, "class_init")
     waited_ns = jvm.do("release")
+    # The last wait of a thread that exits just as tracing stops can be missed.
+    wait_until(lambda: "initializer-" not in run("ps", "-Lo", "comm", "-p", jvm.pid), "they have exited")
 
     assert (finding["lock"], blamed(finding)) == (f"{JAMS}$Tables", ["warm-up"])
     assert source_at(finding["threads"][0], f"{JAMS}$Tables.<clinit>") == "awaitRelease();"
