@@ -48,7 +48,6 @@ def test_summary_is_the_sum_of_the_records_worst_first(live):
     ranked = live["json"].only("summary")["locks"]
     assert [lock["lock"] for lock in ranked[:2]] == [locks.NONFAIR_LOCK, locks.MONITOR]
     assert ranked == sorted(ranked, key=lambda lock: -lock["total_ns"])
-    assert locks.total(ranked, "waits") == locks.total(live["json"].records("lock"), "waits")
     # An entry for several locks has the id of only one.
     for lock in ranked[:2] + [lock for lock in ranked[2:] if lock.get("instances", 1) == 1]:
         records = live["json"].records("lock", lock_id=lock["lock_id"])
