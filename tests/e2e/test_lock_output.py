@@ -50,7 +50,8 @@ def test_summary_is_the_sum_of_the_records_worst_first(live):
     assert ranked == sorted(ranked, key=lambda lock: -lock["total_ns"])
     # An entry for several locks has the id of only one.
     for lock in ranked[:2] + [lock for lock in ranked[2:] if lock.get("instances", 1) == 1]:
-        records = live["json"].records("lock", lock_id=lock["lock_id"])
+        records = [record for record in live["json"].records("lock", lock_id=lock["lock_id"])
+                   if not record.get("idle")]
         assert lock["waits"] == locks.total(records, "waits")
         assert lock["total_ns"] == locks.total(records, "total_ns")
         assert lock["max_ns"] == max(record["max_ns"] for record in records)
