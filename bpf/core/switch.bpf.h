@@ -75,6 +75,8 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
     struct note *note = note_of(task);
     if (note && note_covers(note, task, sleeps))
         return 0;
+    // It is still set if the thread's return to the CPU was not reported.
+    bool left_unsafe = note && note->left_unsafe;
     drop_note(note);
     struct process_state *process;
     struct thread_state *thread = traced_thread(task, &process);
@@ -100,6 +102,7 @@ static __always_inline __u64 on_switch_out(struct task_struct *task, bool preemp
 
     __u64 now_ns = bpf_ktime_get_ns();
     resume_if_missed(process, thread, task, KERNEL(task->nvcsw) - sleeps, now_ns);
+    thread->left_unsafe |= left_unsafe;
     thread->sleeps = KERNEL(task->nvcsw);
     CALL_HOOK(on_switch_out, process, thread, task);
     lock_wait_begin(process, thread, task, regs, &wait, now_ns);
