@@ -29,6 +29,6 @@ $(FUZZERS:%=fuzz-%): fuzz-%: sanitized
 
 $(FUZZERS:%=$(BUILD)/fuzz_%): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/tests/fuzz/fuzz.o \
 		$(filter-out %/main.o,$(OBJECTS))
-	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=kernel_switches_since_ns -o $@ $^ $(LIBS)
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

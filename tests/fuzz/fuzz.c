@@ -63,3 +63,11 @@ void fuzz_check_record(void *unused, const struct record *record)
         abort();
     }
 }
+
+// No fuzzer has a kernel side. The linker puts this in place of the one call that decoding makes to it.
+int64_t __wrap_kernel_switches_since_ns(
+    const void *kernel) // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+{
+    (void)kernel;
+    return 1;
+}
