@@ -26,7 +26,7 @@ struct {
 __u64 reasons_to_follow = 0;
 
 // At a process's id modulo the size, the low bits count the traced processes, and the rest their pauses. It
-// is among the globals because each further page that a switch touches costs about 100 ns.
+// is among the globals because each further page that a switch touches is likely to be cold.
 __u32 by_process_id[PROCESS_PLACES] = {0};
 
 // Since when the switch program has been attached, or 0 while --light leaves it out.
