@@ -77,14 +77,17 @@ static __always_inline bool can_leave_as_running(const struct process_state *pro
     return !process->reasons_to_follow && thread->is_on_cpu && thread->role == ROLE_APPLICATION;
 }
 
-// For an idle futex wait. No pause waits for the runtime's housekeeping threads.
+// For an idle futex wait. No pause waits for the runtime's housekeeping threads, or for one that has left
+// managed code.
 static __always_inline bool can_pass_over_wait(const struct process_state *process,
                                                const struct thread_state *thread, enum lock_type type)
 {
     if (thread->in_runtime_wait)
         return can_leave_as_running(process, thread);
-    return !process->reasons_to_follow && thread->is_on_cpu && thread->role == ROLE_OTHER &&
-           thread->runtime_thread && type == LOCK_NATIVE;
+    if (process->reasons_to_follow || !thread->is_on_cpu || !thread->runtime_thread || type != LOCK_NATIVE)
+        return false;
+    return thread->role == ROLE_OTHER ||
+           (thread->role == ROLE_APPLICATION && !CALL_HOOK(delays_pause, process, thread));
 }
 
 // The thread's account says that it has been running, but it has slept since.

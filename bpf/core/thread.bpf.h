@@ -128,11 +128,15 @@ static __always_inline struct thread_state *allocate_thread(struct process_state
     return thread;
 }
 
-// A racing thread can be left with the same one, and is then not counted as another waiter.
+// One that loses every race can be left with another's, and is then not counted as a further waiter.
 static __always_inline __u32 next_ordinal(struct process_state *process)
 {
-    __u64 count = process->thread_count;
-    return swap_if(&process->thread_count, count, count + 1) ? count : process->thread_count++;
+    for (int tries = 0; tries < 4; tries++) {
+        __u64 count = process->thread_count;
+        if (swap_if(&process->thread_count, count, count + 1))
+            return count;
+    }
+    return process->thread_count++;
 }
 
 static __always_inline struct thread_state *thread_of(struct process_state *process, struct task_struct *task)
@@ -185,9 +189,8 @@ static __always_inline void learn_role(const struct process_state *process, stru
         bool is_gc =
             is_named_for_pool(process, task, POOL_MAIN) || is_named_for_pool(process, task, POOL_OLD);
         thread->role = runs_the_pause(process) ? ROLE_PAUSE_RUNNER : is_gc ? ROLE_GC : ROLE_OTHER;
-    } else {
-        CALL_HOOK(thread_role, process, thread, task);
     }
+    CALL_HOOK(thread_role, process, thread, task);
 }
 
 static __always_inline struct thread_state *current_thread(struct process_state *process)

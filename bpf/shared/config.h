@@ -32,7 +32,7 @@ enum gc_pool {
 struct target_config {
     __u32 runtime; // its place in the list of runtimes, from 1; 0 if there is none
     __u32 counts_cpu;
-    // For a runtime whose threads cannot be read: the first bytes of its GC threads' names.
+    // For a runtime whose GC threads are known only by name: the first bytes of those.
     __u64 gc_thread_names[POOL_COUNT];
     __u64 runtime_data[RUNTIME_CONFIG_BYTES / sizeof(__u64)];
 };

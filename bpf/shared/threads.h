@@ -74,7 +74,9 @@ struct capture {
     struct thread_identity thread;
     struct thread_registers registers;
     struct frame_anchor anchor;
-    __u32 in_runtime_wait; // so its native frames would only show how the runtime waits
+    // If so, its native frames would only show how the runtime waits. The runtime may say which sort by the
+    // number.
+    __u32 in_runtime_wait;
     __u32 stack_bytes;
     __u64 stack_address;
     __u8 stack[STACK_COPY_BYTES];

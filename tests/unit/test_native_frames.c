@@ -22,8 +22,8 @@ static const char *name_at(struct address_space *space, const struct process *pr
                            struct arena *arena)
 {
     struct stack stack = {0};
-    native_frames_walk(space, process, &process->memory, &(struct frame_registers){.pc = (uintptr_t)code},
-                       &stack, arena);
+    native_frames_walk(space, process, NULL, &process->memory,
+                       &(struct frame_registers){.pc = (uintptr_t)code}, &stack, arena);
     assert_int_equal(stack.frames.count, 1);
     return stack.frames.items[0].name;
 }

@@ -9,6 +9,9 @@
 void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
                      void (*found)(uint64_t target, void *context), void *context);
 
+// Whether some code jumps to a place before its own start, but not before `earliest`.
+bool arch_jumps_back(const uint8_t *code, size_t size, uint64_t address, uint64_t earliest);
+
 // Where it is cheapest to probe a function, of the places that each call passes once, and at which its stack
 // and so many arguments are as at its start.
 uint64_t arch_probe_site(const uint8_t *code, size_t size, uint64_t address, int arguments);
@@ -43,6 +46,9 @@ void arch_find_references(const uint8_t *code, size_t size, uint64_t address,
 
 // Whether some code adds to a 64-bit word through a pointer, before it returns.
 bool arch_adds_to_memory(const uint8_t *code, size_t size);
+
+// Gives the addresses, or the offsets, of the first 64-bit words that some code adds straight from memory.
+void arch_find_addends(const uint8_t *code, size_t size, uint64_t address, uint64_t *found, size_t room);
 
 // The offset of the pointer that a short function loads from its first argument, or 0.
 uint32_t arch_first_field_loaded(const uint8_t *code, size_t size);

@@ -112,6 +112,9 @@ void describe_deadlock(UNUSED const struct context *context, const struct proble
 bool explains_queue_behind(const struct problem *cause, const struct problem *symptom)
 {
     const struct lock *lock = &symptom->exhibit.lock;
+    if (symptom->exhibit.sort == SORT_THREAD_POOL)
+        return symptom->culprit_count && !vocabulary_sleeps(symptom->culprits->thread) &&
+               text_equals(symptom->culprits->thread->blocked_in, "futex");
     if (problem_blames(cause, lock->waiter) || problem_blames(cause, lock->holder))
         return true;
     // Where the holder is unknown, or itself waits, the lock's class is all that there is to go by.

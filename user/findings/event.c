@@ -40,9 +40,13 @@ static void take_why(struct event *event)
 
 static void take_stall(struct event *event, const struct stall *stall)
 {
-    static const char *const names[] = {
-        [SORT_PAUSE] = WHAT_PAUSE,    [SORT_CYCLE] = WHAT_CYCLE,         [SORT_MEMORY_WAIT] = WHAT_ALLOC,
-        [SORT_LOCK_WAIT] = WHAT_LOCK, [SORT_LOG_WRITE] = WHAT_LOG_WRITE, [SORT_CARRIERS] = WHAT_CARRIERS};
+    static const char *const names[] = {[SORT_PAUSE] = WHAT_PAUSE,
+                                        [SORT_CYCLE] = WHAT_CYCLE,
+                                        [SORT_MEMORY_WAIT] = WHAT_ALLOC,
+                                        [SORT_LOCK_WAIT] = WHAT_LOCK,
+                                        [SORT_LOG_WRITE] = WHAT_LOG_WRITE,
+                                        [SORT_CARRIERS] = WHAT_CARRIERS,
+                                        [SORT_THREAD_POOL] = WHAT_THREAD_POOL};
     for (size_t sort = 0; sort < COUNT_OF(names); sort++)
         if (text_equals(names[sort], stall->what))
             event->sort = sort;

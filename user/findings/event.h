@@ -12,6 +12,7 @@ enum event_sort {
     SORT_LOCK_WAIT,
     SORT_LOG_WRITE,
     SORT_CARRIERS,
+    SORT_THREAD_POOL,
     SORT_THROTTLE,
     SORT_HANDSHAKE,
 };

@@ -136,7 +136,8 @@ void heap_note(struct heap *heap, const struct event *event)
     if (!event->is_collection)
         return;
     bool is_cycle = event->sort == SORT_CYCLE, is_full = text_equals(event->kind, KIND_FULL);
-    const struct collection *gc = is_cycle ? &event->record->cycle.gc : &event->record->pause.gc;
+    struct collection used = is_cycle ? event->record->cycle.gc : event->record->pause.gc, *gc = &used;
+    used.heap_after_bytes.value -= MIN(MAX(used.fragmented_bytes.value, 0), used.heap_after_bytes.value);
     // The other cycles only mark, and the collections that follow them show what they found.
     bool cycle_frees = is_cycle && gc->allocated_bytes.known && gc->heap_after_bytes.known;
     bool reaches_old = is_cycle ? !text_equals(gc->generation, KIND_YOUNG)

@@ -10,11 +10,12 @@
 
 #define WAITS                                                                                                \
     (KIND_BIT(FINDING_LOCK_CONTENTION) | KIND_BIT(FINDING_LOGGING_CONTENTION) | KIND_BIT(FINDING_CLASS_INIT))
+#define STARVED KIND_BIT(FINDING_THREAD_POOL_STARVED)
 #define SIGNS_OF_FULL_HEAP                                                                                   \
     (KIND_BIT(FINDING_FREQUENT_GC) | KIND_BIT(FINDING_LONG_PAUSE) | KIND_BIT(FINDING_CPU_CONTENDED) |        \
      KIND_BIT(FINDING_CPU_THROTTLED) | KIND_BIT(FINDING_ALLOCATION_STALLS) |                                 \
      KIND_BIT(FINDING_BUSY_COLLECTOR) | KIND_BIT(FINDING_LARGE_ALLOCATIONS) |                                \
-     KIND_BIT(FINDING_HEAP_GROWING) | KIND_BIT(FINDING_LOCK_CONTENTION))
+     KIND_BIT(FINDING_HEAP_GROWING) | KIND_BIT(FINDING_LOCK_CONTENTION) | STARVED)
 
 #define VERDICT_RULE(name)                                                                                   \
     .weigh = weigh_verdict, .describe = describe_verdict, .verdict = VERDICT_##name, .stops_all = true
@@ -25,7 +26,7 @@
 // clang-format off
 const struct rule rules[] = {
     {FINDING_DEADLOCK, weigh_deadlock, describe_deadlock,
-     .explains = WAITS, .explains_this = explains_queue_behind},
+     .explains = WAITS | STARVED, .explains_this = explains_queue_behind},
     {FINDING_HEAP_FULL, weigh_full_heap, describe_full_heap,
      .explains = SIGNS_OF_FULL_HEAP, .stops_all = true,
      .cure = "if live data keeps growing, look for a leak in a heap dump; if not, give it a larger heap"},
@@ -64,16 +65,17 @@ const struct rule rules[] = {
      .thresholds = {SHARE(0.25, 20)}, .may_be_heap = true, .cure = "allocate less, or give it a larger heap"},
     {FINDING_HEAP_GROWING, weigh_growth, describe_growth, .quiet_seconds = 600, .stops_all = true,
      .cure = "compare two heap dumps, some minutes apart, to see what is growing"},
-    {FINDING_CLASS_INIT, LOCK_RULE, .thresholds = {SHARE(1.5, 2)}, .explains = WAITS,
+    {FINDING_CLASS_INIT, LOCK_RULE, .thresholds = {SHARE(1.5, 2)}, .explains = WAITS | STARVED,
      .cure = "move the slow work out of the static initializer, or use the class before taking requests"},
     {FINDING_LOGGING_CONTENTION, LOCK_RULE, .thresholds = {SHARE(1.5, 2), SHARE(0.5, 5)},
-     .explains = WAITS | KIND_BIT(FINDING_BLOCKED_IO),
+     .explains = WAITS | STARVED | KIND_BIT(FINDING_BLOCKED_IO),
      .cure = "log less, or to a faster destination"},
-    {FINDING_POOL_EXHAUSTED, LOCK_RULE, .thresholds = {SHARE(0.25, 3)}, .explains = WAITS},
-    {FINDING_LOCK_CONTENTION, LOCK_RULE, .thresholds = {SHARE(1.5, 2), SHARE(0.5, 5)}, .explains = WAITS,
+    {FINDING_POOL_EXHAUSTED, LOCK_RULE, .thresholds = {SHARE(0.25, 3)}, .explains = WAITS | STARVED},
+    {FINDING_LOCK_CONTENTION, LOCK_RULE, .thresholds = {SHARE(1.5, 2), SHARE(0.5, 5)}, .explains = WAITS | STARVED,
      .cure = "hold the lock for less time, or split it"},
     {FINDING_CARRIERS_PINNED, weigh_carriers, describe_carriers,
      .explains = KIND_BIT(FINDING_CLASS_INIT), .explains_this = explains_wait_of_carrier},
+    {FINDING_THREAD_POOL_STARVED, .weigh = weigh_thread_pool, .describe = describe_thread_pool},
     {FINDING_KILLED, weigh_death, describe_death, .thresholds = {{0}}},
 };
 // clang-format on

@@ -23,8 +23,8 @@ describer describe_full_heap, describe_growth, describe_frequency, describe_larg
 explainer explains_if_outrun;
 
 // waits.c
-weigher weigh_wait, weigh_carriers;
-describer describe_waits, describe_carriers;
+weigher weigh_wait, weigh_carriers, weigh_thread_pool;
+describer describe_waits, describe_carriers, describe_thread_pool;
 explainer explains_wait_of_holder;
 bool explains_wait_of_carrier(const struct problem *cause, const struct problem *symptom);
 void waits_note(struct context *context, const struct event *event);

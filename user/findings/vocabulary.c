@@ -37,7 +37,8 @@ static const struct word {
     {"BulkRevokeBias", {ORIGIN_ASKED_TO_OPERATE, 1000, 25}},
 };
 
-static const char *const core_packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun.", "System.", NULL};
+static const char *const core_packages[] = {"java.",    "javax.",  "jdk.",     "sun.",
+                                            "com.sun.", "System.", "Interop+", NULL};
 
 static const char *const libraries[] = {"jakarta.",
                                         "kotlin.",
@@ -62,6 +63,12 @@ static const char *const libraries[] = {"jakarta.",
                                         "io.undertow.",
                                         "reactor.",
                                         "Microsoft.",
+                                        "Serilog.",
+                                        "NLog.",
+                                        "log4net.",
+                                        "Npgsql.",
+                                        "Newtonsoft.",
+                                        "StackExchange.",
                                         NULL};
 
 static const struct word *word_for(const char *text)
@@ -162,10 +169,18 @@ bool vocabulary_loads_class(const struct thread *thread)
 
 const char *vocabulary_sleeps(const struct thread *thread)
 {
-    static const char *const sleeps[] = {"java.lang.Thread.sleep", "java.lang.Object.wait",
-                                         "jdk.internal.misc.Unsafe.park", "sun.misc.Unsafe.park", NULL};
+    static const char *const sleeps[] = {"java.lang.Thread.sleep",
+                                         "java.lang.Object.wait",
+                                         "jdk.internal.misc.Unsafe.park",
+                                         "sun.misc.Unsafe.park",
+                                         "System.Threading.Thread.Sleep",
+                                         "System.Threading.Monitor.Wait",
+                                         "System.Threading.Monitor.ObjWait",
+                                         "System.Threading.WaitHandle.",
+                                         FRAME_SLEEP_OR_JOIN,
+                                         NULL};
     list_for_each (frame, &thread->stack)
-        if (frame_names_method(*frame))
+        if (frame_names_method(*frame) || text_equals(*frame, FRAME_SLEEP_OR_JOIN))
             return is_in(*frame, sleeps) ? *frame : NULL;
     return NULL;
 }
@@ -176,4 +191,36 @@ bool vocabulary_may_give_up(const struct thread *thread)
         if (text_ends_with(*frame, ".parkNanos"))
             return true;
     return false;
+}
+
+bool vocabulary_blocks_on_task(const struct thread *thread)
+{
+    list_for_each (frame, &thread->stack)
+        if (text_starts_with(*frame, "System.Threading.Tasks.Task.SpinThenBlockingWait") ||
+            text_starts_with(*frame, "System.Threading.Tasks.Task.WaitAllBlockingCore"))
+            return true;
+    return false;
+}
+
+const char *vocabulary_blocking_call(const struct thread *thread, struct arena *arena)
+{
+    // The public methods are small, and so often inlined.
+    static const struct advice calls[] = {
+        {"System.Threading.Tasks.Task`1.", "Task.Result"},
+        {"System.Runtime.CompilerServices.TaskAwaiter", "GetAwaiter().GetResult()"},
+        {"System.Threading.Tasks.Task.WaitAll", "Task.WaitAll"},
+        {"System.Threading.Tasks.Task.WaitAny", "Task.WaitAny"},
+        {"System.Threading.Tasks.Task.Wait", "Task.Wait"},
+        {"System.Threading.Tasks.Task.", "Task.Wait or Task.Result"},
+        {FRAME_SLEEP_OR_JOIN, "Thread.Sleep or Thread.Join"},
+    };
+    int own = vocabulary_own_frame(thread), callee = own - 1;
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        for (int depth = 0; depth < own; depth++)
+            if (text_starts_with(thread->stack.items[depth], calls[i].key) &&
+                (depth == callee || vocabulary_blocks_on_task(thread)))
+                return calls[i].text;
+    if (callee >= 0 && frame_names_method(thread->stack.items[callee]))
+        return frame_short_name(thread->stack.items[callee]);
+    return text_equals(thread->blocked_in, "futex") ? "a lock" : thread_blocked_label(thread, arena);
 }

@@ -51,3 +51,9 @@ const char *vocabulary_sleeps(const struct thread *thread);
 
 // Whether its wait for a lock has a time limit.
 bool vocabulary_may_give_up(const struct thread *thread);
+
+// Whether it waits for a task to end, instead of awaiting that.
+bool vocabulary_blocks_on_task(const struct thread *thread);
+
+// What its own code called that blocks, or NULL.
+const char *vocabulary_blocking_call(const struct thread *thread, struct arena *arena);

@@ -1,4 +1,4 @@
-// The rules about waits for locks, loggers, pools and initializers, and for carriers.
+// The rules about waits for locks, loggers, pools and initializers, and for carriers and the thread pool.
 //
 // With more threads than CPUs, any holder of a lock now and then loses its CPU, and a crowd gathers behind
 // it. That is no fault of the lock, so a crowded process needs stronger evidence.
@@ -182,6 +182,8 @@ static bool waits_for(const struct thread *thread, const struct lock *lock)
 bool explains_wait_of_holder(const struct problem *cause, const struct problem *symptom)
 {
     const struct lock *lock = &symptom->exhibit.lock;
+    if (symptom->exhibit.sort == SORT_THREAD_POOL)
+        return symptom->culprit_count && waits_for(symptom->culprits->thread, &cause->exhibit.lock);
     // A logger has several locks, and one slow writer jams them all.
     if (symptom->rule->is_about_a_lock)
         return cause != symptom && (waits_for(lock->holder, &cause->exhibit.lock) ||
@@ -221,4 +223,31 @@ void describe_carriers(UNUSED const struct context *context, const struct proble
     finding->cure = problem->exhibit.lock.cure ? problem->exhibit.lock.cure
                     : problem->exhibit.why     ? problem->exhibit.why->cure
                                                : NULL;
+}
+
+// A lock that they wait for is the better finding, and may be about to be one.
+bool weigh_thread_pool(UNUSED const struct rule *rule, const struct context *context,
+                       const struct event *event, struct charge *charge)
+{
+    if (event->sort != SORT_THREAD_POOL)
+        return false;
+    const thread_list *blocked = &event->record->stall.threads;
+    charge->is_decisive = event->ns >= context->slow_ns;
+    charge->culprits = (thread_list){blocked->items, MIN(blocked->count, 1)};
+    if (blocked->count && !vocabulary_blocks_on_task(blocked->items))
+        charge->delay_us = CAUSE_DELAY_US;
+    return true;
+}
+
+void describe_thread_pool(UNUSED const struct context *context, const struct problem *problem,
+                          struct finding *finding, struct arena *arena)
+{
+    const struct thread *blocked = finding->threads.count ? finding->threads.items : NULL;
+    const char *call = blocked ? vocabulary_blocking_call(blocked, arena) : NULL;
+    finding->text = arena_printf(arena,
+                                 "Work has been queued for %s, %s at the last look, because the thread "
+                                 "pool's threads are blocked%s%s.",
+                                 words_duration(whole_number(problem->total.max_ns), arena),
+                                 words_count((double)problem->exhibit.lock.waiters.value, "item", arena),
+                                 words_if(" by ", call, arena), words_place(blocked, arena));
 }

@@ -49,9 +49,7 @@ const char *words_place(const struct thread *thread, struct arena *arena)
     int index = thread ? vocabulary_own_frame(thread) : -1;
     if (index < 0)
         return "";
-    const char *frame = thread_frame_label(thread, index, arena);
-    const char *package_end = memrchr(frame, '.', strrchr(frame, '.') - frame);
-    return arena_printf(arena, " in %s", package_end ? package_end + 1 : frame);
+    return arena_printf(arena, " in %s", frame_short_name(thread_frame_label(thread, index, arena)));
 }
 
 const char *words_thread(const struct thread *thread, struct arena *arena)

@@ -174,6 +174,7 @@ const struct field process_fields[] = {
     IN(part, generation, &text), \
     IN(part, heap_before_bytes, &integer), \
     IN(part, heap_after_bytes, &integer), \
+    IN(part, fragmented_bytes, &integer), \
     IN(part, allocated_bytes, &integer), \
     IN(part, requester, POINTER(&thread))
 
@@ -298,6 +299,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(cycle, pauses, &integer),
         IN(cycle, pause_total_ns, &integer),
         IN(cycle, pause_max_ns, &integer),
+        IN(cycle, promoted_bytes, &integer),
         IN(cycle, cpu_ns, &integer),
         IN(cycle, process_cpu_ns, &integer),
         IN(cycle, outcome, &text),

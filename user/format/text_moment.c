@@ -56,11 +56,11 @@ static void keep(struct moment_format *text, struct item item)
     text->left_out++;
 }
 
-// A stall is only a glimpse of what the replay also gives whole, unless it is about a log or carriers.
+// Most stalls are only a glimpse of what the replay also gives whole.
 static void add_event(struct moment_format *text, const struct record *record)
 {
     const char *what = record->type == RECORD_STALL ? record->stall.what : NULL;
-    if (what && !text_equals(what, "log_write") && !text_equals(what, WHAT_CARRIERS))
+    if (what && !stall_is_only_record(&record->stall))
         return;
     struct item item = {record->time_us,
                         record->type == RECORD_THROTTLE    ? record->throttle.throttled_ns.value

@@ -24,6 +24,9 @@ static const char *what_is_going(const struct stall *stall, struct arena *arena)
         return arena_printf(arena, "%s waits for memory", waiter);
     if (text_equals(stall->what, WHAT_CARRIERS))
         return "virtual threads wait for a carrier";
+    if (text_equals(stall->what, WHAT_THREAD_POOL))
+        return arena_printf(arena, "%" PRId64 " work item%s queued for the thread pool", stall->waiters.value,
+                            units_plural(stall->waiters.value));
     if (text_equals(stall->what, "log_write"))
         return "a write to the log";
     return arena_printf(arena, "a %s%s%s", stall->what, stall->op ? ", " : "", stall->op ? stall->op : "");

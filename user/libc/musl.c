@@ -52,5 +52,6 @@ const struct libc musl = {
     .is_inner_lock = is_inner_lock,
     .owner_word = owner_word,
     .futex_offsets = {[LIBC_MUTEX] = MUTEX_FUTEX_OFFSET},
+    .tls_entry_bytes = 8,
     .holders_lacking = "musl does not record who holds a plain mutex or a rwlock",
 };

@@ -64,7 +64,7 @@ static struct task task_of(struct target *target, const struct stack *stack, siz
         .is_request = request || stack->frames.count >= DEEP_FRAMES,
         .is_task = runner && !find(stack, asker, SIZE_MAX, frames->scheduled),
         .is_in_loop = !request && !runner && !stack->complete,
-        .is_main = text_ends_with(end[-1].name, ".main"),
+        .is_main = name_matches(end[-1].name, frames->main),
     };
     end = request ? request : runner ? runner : end;
     for (const struct frame *frame = stack->frames.items + asker; frame < end && !task.is_in_loop; frame++)
@@ -78,8 +78,9 @@ static void judge_unnamed_pool(struct target *target, const struct stack *stack,
                                struct arena *arena)
 {
     const struct lock_frames *frames = target->lock_frames;
-    const struct frame *permit = find(stack, 0, site->depth, frames->acquiring),
-                       *taker = find(stack, 0, site->depth, frames->dequeuing);
+    // A queue can be made of permits.
+    const struct frame *taker = find(stack, 0, site->depth, frames->dequeuing),
+                       *permit = taker ? NULL : find(stack, 0, site->depth, frames->acquiring);
     if (!permit && !taker)
         return;
     struct task task = task_of(target, stack, site->depth);
@@ -99,9 +100,14 @@ struct wait_site condition_site(struct target *target, const struct stack *stack
     if (!site.depth || find(stack, site.depth, site.depth + 1, frames->between_tasks) ||
         find(stack, 0, site.depth, frames->sleeping))
         return site;
-    const struct frame *pool = borrower(frames, stack, site.depth),
+    const struct frame *lock = find(stack, 0, site.depth, frames->locking),
+                       *pool = borrower(frames, stack, site.depth),
                        *queue = find(stack, 0, site.depth + 1, frames->enqueuing);
-    if (queue || pool) {
+    if (lock) {
+        site.form = FORM_LIBRARY_LOCK;
+        site.name = class_of(lock, arena);
+        site.logger = logger_of(stack->frames.items + site.depth, stack->frames.count - site.depth);
+    } else if (queue || pool) {
         site.form = queue ? FORM_QUEUE : FORM_POOL;
         site.name = class_of(queue ? queue : pool, arena);
         site.logger = condition_full_logger(frames, stack);

@@ -4,8 +4,8 @@
 #include "locks/wait_site.h"
 #include "runtime/target.h"
 
-// For a wait for a pool or for room in a queue; any other is FORM_IDLE. The site's name is the class of that
-// pool or queue, and its depth is that of the frame that asked, whatever its form.
+// For a wait for a library's lock, a pool or room in a queue; any other is FORM_IDLE. The site's name is the
+// class of that, and its depth is that of the frame that asked, whatever its form.
 struct wait_site condition_site(struct target *target, const struct stack *stack, struct arena *arena);
 
 // Whether the thread was put to sleep by the runtime, and not by a call of its own.

@@ -128,6 +128,7 @@ static const struct wait_class *class_of_key(struct wait_classes *classes, struc
         return class_in_pause_count(known, key->pause_count);
     enum lock_form form = sort == NO_LOCK             ? FORM_IDLE
                           : sort == MAYBE_A_POOL      ? FORM_CONDITION
+                          : sort == AN_INITIALIZER    ? FORM_CLASS_INIT
                           : key->type == LOCK_MONITOR ? FORM_MONITOR
                                                       : FORM_PARKED;
     const struct wait_class *class = remember(classes, key, (struct wait_class){.form = form, .name = name});

@@ -141,6 +141,7 @@ const char *lock_form_kind(enum lock_form form)
     static const char *const kinds[] = {
         [FORM_SEMAPHORE] = "semaphore", [FORM_MONITOR] = "monitor",
         [FORM_PARKED] = "juc",          [FORM_POOL] = LOCK_KIND_POOL,
-        [FORM_QUEUE] = LOCK_KIND_QUEUE, [FORM_CLASS_INIT] = LOCK_KIND_CLASS_INIT};
+        [FORM_QUEUE] = LOCK_KIND_QUEUE, [FORM_CLASS_INIT] = LOCK_KIND_CLASS_INIT,
+        [FORM_LIBRARY_LOCK] = "managed"};
     return kinds[form] ? kinds[form] : "mutex";
 }

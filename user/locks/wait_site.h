@@ -14,7 +14,8 @@ enum lock_form {
     FORM_EVENT_MUTEX, // each waiter sleeps on a futex of its own, so only the call site identifies it
     FORM_MONITOR,
     FORM_PARKED,
-    FORM_CONDITION, // a class of them, whose waits are one of the next three, or idle
+    FORM_CONDITION,    // a class of them, whose waits are one of the next four, or idle
+    FORM_LIBRARY_LOCK, // that is made of a condition
     FORM_POOL,
     FORM_QUEUE,
     FORM_CLASS_INIT,

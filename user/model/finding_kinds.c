@@ -26,6 +26,7 @@ static const struct {
     [FINDING_POOL_EXHAUSTED] = {"pool_exhausted", "pool exhausted"},
     [FINDING_LOCK_CONTENTION] = {"lock_contention", "lock contention"},
     [FINDING_CARRIERS_PINNED] = {"carriers_pinned", "carriers pinned"},
+    [FINDING_THREAD_POOL_STARVED] = {"thread_pool_starved", "thread pool starved"},
     [FINDING_KILLED] = {"killed", "killed"},
 };
 

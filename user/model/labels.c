@@ -81,6 +81,17 @@ const char *allocation_label(const struct allocation *allocation, struct arena *
 bool frame_names_method(const char *frame)
 {
     const char *last_dot = strrchr(frame, '.');
-    return last_dot && !strchr("0123456789", last_dot[1]) && !strpbrk(frame, ":+ ") &&
+    return last_dot && !strchr("0123456789", last_dot[1]) && !strpbrk(frame, ": ") && !strstr(frame, "+0x") &&
            !strstr(frame, "$$Lambda") && !text_ends_with(frame, ".cold");
+}
+
+// A constructor's own name can start with a dot.
+const char *frame_short_name(const char *frame)
+{
+    const char *class_end = strrchr(frame, '.');
+    if (!class_end)
+        return frame;
+    class_end -= class_end > frame && class_end[-1] == '.';
+    const char *package_end = memrchr(frame, '.', class_end - frame);
+    return package_end ? package_end + 1 : frame;
 }

@@ -3,6 +3,9 @@
 
 #include "model/record.h"
 
+// Stands for the method in which a thread waits, if that was inlined.
+#define FRAME_SLEEP_OR_JOIN "[sleep or join]"
+
 // Its cause, or else its operation. The steps of a cycle share a cause, so they go by operation if that tells
 // them apart. May be NULL.
 const char *pause_title(const struct pause *pause);
@@ -30,3 +33,6 @@ const char *allocation_label(const struct allocation *allocation, struct arena *
 
 // A native frame, such as "Mutex::lock", "write.part.0" or "libc.so.6+0x1a2b", does not.
 bool frame_names_method(const char *frame);
+
+// Its class and method, without their package.
+const char *frame_short_name(const char *frame);

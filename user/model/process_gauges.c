@@ -9,11 +9,10 @@ enum {
     OF_ALLOC,
     OF_LOCK,
     OF_LOG_WRITE,
-    OF_CARRIERS
 };
 
-const char *const metrics_stalls[METRICS_STALLS] = {WHAT_PAUSE, WHAT_CYCLE,     WHAT_ALLOC,
-                                                    WHAT_LOCK,  WHAT_LOG_WRITE, WHAT_CARRIERS};
+const char *const metrics_stalls[METRICS_STALLS] = {WHAT_PAUSE,     WHAT_CYCLE,    WHAT_ALLOC,      WHAT_LOCK,
+                                                    WHAT_LOG_WRITE, WHAT_CARRIERS, WHAT_THREAD_POOL};
 
 static int sort_of(const struct stall *stall)
 {
@@ -73,7 +72,7 @@ void process_gauges_show(const struct process_gauges *gauges, const struct live_
                 &stalls[sort_of(&open->stall)],
                 (struct seen_stall){open->time_us, open->time_us + open->stall.elapsed_ns.value / NS_PER_US},
                 wall_us);
-    for (int sort = OF_LOG_WRITE; sort <= OF_CARRIERS; sort++)
+    for (int sort = OF_LOG_WRITE; sort < METRICS_STALLS; sort++)
         show_stall(&stalls[sort], gauges->seen[sort], wall_us);
 }
 

@@ -172,7 +172,8 @@ struct collection {
     const char *generation;
     optional heap_before_bytes;
     optional heap_after_bytes;
-    optional allocated_bytes; // since the collection before
+    optional fragmented_bytes; // the part of that which is free
+    optional allocated_bytes;  // since the collection before
     phase_list phases;
     struct thread *requester; // of a collection, or of any other pause
 };
@@ -214,6 +215,7 @@ struct cycle {
     optional pauses;
     optional pause_total_ns;
     optional pause_max_ns;
+    optional promoted_bytes;
     optional cpu_ns;
     optional process_cpu_ns; // since the cycle before
     const char *outcome;
@@ -233,6 +235,7 @@ struct alloc_stall {
 #define WHAT_LOCK "lock"
 #define WHAT_LOG_WRITE "log_write"
 #define WHAT_CARRIERS "carriers"
+#define WHAT_THREAD_POOL "thread_pool"
 
 struct stall {
     const char *what;
@@ -290,6 +293,8 @@ struct handshake {
 #define LOST_SCANS "scans"
 // Their waits, while the JVM's lists of them could not be read.
 #define LOST_VIRTUAL_THREADS "virtual_threads"
+// Its queues could not be read.
+#define LOST_THREAD_POOL "thread_pool"
 #define LOST_RECORDING "recording"
 // Pauses that a recording has only in a summary, of which a report cannot take a part.
 #define LOST_UNRECORDED "unrecorded"
@@ -538,6 +543,13 @@ static inline optional record_heap_after_gc(const struct record *record)
 static inline bool record_is_contention(const struct record *record)
 {
     return record->type == RECORD_LOCK && !record->lock.idle.value;
+}
+
+// No record says when such a stall ended.
+static inline bool stall_is_only_record(const struct stall *stall)
+{
+    return text_equals(stall->what, WHAT_LOG_WRITE) || text_equals(stall->what, WHAT_CARRIERS) ||
+           text_equals(stall->what, WHAT_THREAD_POOL);
 }
 
 // Waits for these are not waits for a lock, and have totals of their own.

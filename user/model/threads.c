@@ -44,6 +44,20 @@ void thread_vote_clear(struct thread_vote *vote)
     *vote = (struct thread_vote){0};
 }
 
+bool threads_fold(thread_list *folded, const struct thread *thread, struct arena *arena)
+{
+    list_for_each (twin, folded) {
+        if (thread_has_same_stack(twin, thread) && text_equals(twin->path, thread->path)) {
+            twin->count = known(twin->count.known ? twin->count.value + 1 : 2);
+            return true;
+        }
+    }
+    if (folded->count == MAX_DISTINCT_STACKS)
+        return false;
+    *list_append(arena, folded) = *thread;
+    return true;
+}
+
 void thread_vote_add(struct thread_vote *vote, const struct thread *thread)
 {
     if (!thread)

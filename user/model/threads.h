@@ -9,6 +9,11 @@ thread_list threads_copy(const thread_list *threads, struct arena *arena);
 
 bool thread_has_same_stack(const struct thread *a, const struct thread *b);
 
+#define MAX_DISTINCT_STACKS 16
+
+// Counts it with one that has its stack, or else adds it. False if there is no room for another stack.
+bool threads_fold(thread_list *folded, const struct thread *thread, struct arena *arena);
+
 // Small, so that what a lock is used for now soon outvotes what it was used for.
 #define THREAD_VOTE_MAX_LEAD 3
 

@@ -3,6 +3,35 @@
 
 #include <fnmatch.h>
 
+#include "arch.h"
+
+bool frame_step(const struct unwind_rule *rule, const struct memory *stack_copy,
+                struct frame_registers *registers, uint64_t *mark_address)
+{
+    uint64_t caller_sp = (rule->from_fp ? registers->fp : registers->sp) + rule->offset;
+    bool is_on_stack = rule->return_address.place == REGISTER_ON_STACK;
+    if (is_on_stack
+            ? caller_sp <= registers->sp
+            : rule->return_address.place != REGISTER_UNCHANGED || caller_sp < registers->sp || !registers->lr)
+        return false;
+    if (rule->fp.place != REGISTER_UNCHANGED)
+        registers->fp =
+            rule->fp.place == REGISTER_ON_STACK ? memory_u64(stack_copy, caller_sp + rule->fp.offset) : 0;
+    *mark_address = is_on_stack ? caller_sp + rule->return_address.offset : 0;
+    registers->pc = (is_on_stack ? memory_u64(stack_copy, *mark_address) : registers->lr) & ARCH_ADDRESS_MASK;
+    registers->sp = caller_sp;
+    registers->lr = 0;
+    return registers->pc;
+}
+
+bool stack_has_method(const struct stack *stack)
+{
+    list_for_each (frame, &stack->frames)
+        if (frame_is_method(frame))
+            return true;
+    return false;
+}
+
 const char *stack_innermost_method(const struct stack *stack)
 {
     list_for_each (frame, &stack->frames)

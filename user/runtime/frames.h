@@ -1,7 +1,8 @@
 // An unwound stack, and what its frames say.
 #pragma once
 
-#include "util/arena.h"
+#include "symbols/unwind_rule.h"
+#include "util/memory.h"
 
 struct frame_registers {
     uint64_t pc;
@@ -43,6 +44,12 @@ static inline bool frame_is_method(const struct frame *frame)
 {
     return !frame->is_native && !frame->is_stub;
 }
+
+// Moves to the caller, and gives where its program counter was, or 0 for a register.
+bool frame_step(const struct unwind_rule *rule, const struct memory *stack_copy,
+                struct frame_registers *registers, uint64_t *mark_address);
+
+bool stack_has_method(const struct stack *stack);
 
 // The innermost frame of the runtime's own language, or else the innermost at all. NULL if there is none.
 const char *stack_innermost_method(const struct stack *stack);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "arch.h"
+#include "kernel/process_state.h"
 #include "process/workload.h"
 #include "util/clock.h"
 
@@ -142,6 +143,18 @@ void target_know_roles_by_name(struct target *target, const char *gc_thread, con
     __u64 *names = target->config.gc_thread_names;
     memcpy(&names[POOL_MAIN], gc_thread, strnlen(gc_thread, sizeof(*names)));
     memcpy(&names[POOL_OLD], background_gc_thread, strnlen(background_gc_thread, sizeof(*names)));
+}
+
+enum thread_role target_role_by_name(const struct target *target, const struct thread_snapshot *thread)
+{
+    struct pause_status pause = process_state_pause(target->state);
+    if (pause.began_ns && thread->identity.tid == pause.runner_tid)
+        return ROLE_PAUSE_RUNNER;
+    const __u64 *names = target->config.gc_thread_names;
+    for (int pool = 0; pool < POOL_COUNT; pool++)
+        if (names[pool] && memcmp(thread->identity.comm, &names[pool], sizeof(*names)) == 0)
+            return ROLE_GC;
+    return ROLE_OTHER;
 }
 
 void target_send_explained(const struct target *target, const struct event_header *event,

@@ -49,6 +49,7 @@ struct target {
                                       struct arena *arena);
     const struct thread_snapshot *(*list_threads)(void *context, size_t *count, struct arena *arena);
     void *describe_context;
+    int64_t stall_ns;            // for the stalls that its runtime finds itself
     struct process_state *state; // once it is attached, with the kernel side's copy of the config
 };
 
@@ -85,9 +86,12 @@ void target_lacks(struct target *target, const char *feature, const char *reason
 // probe might corrupt the process.
 bool target_add_probe(struct target *target, uint8_t kind, uint64_t address, int arguments);
 
-// For runtimes that cannot read their threads. Only the first 8 bytes of each name count.
+// For runtimes whose GC threads are known only by name. Only the first 8 bytes of each name count.
 void target_know_roles_by_name(struct target *target, const char *gc_thread,
                                const char *background_gc_thread);
+
+// By those names, or as the thread that runs the open pause. Any other is ROLE_OTHER.
+enum thread_role target_role_by_name(const struct target *target, const struct thread_snapshot *thread);
 
 // For runtimes. Sends the pause or the allocation stall that was made of an event, with its verdict.
 void target_send_explained(const struct target *target, const struct event_header *event,

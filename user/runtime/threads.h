@@ -23,6 +23,8 @@ struct primitive {
     enum primitive_meaning meaning;
 };
 
+#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 // What a runtime's frames say about a lock. The lists are of shell patterns, and end with NULL.
 struct lock_frames {
     const struct primitive *native; // ends with one that has no name
@@ -43,6 +45,8 @@ struct lock_frames {
     const char *const *sleeping;
     const char *const *thread_starts; // the runtime's own frames at the bottom of a stack
     const char *const *enqueuing;
+    const char *const *locking; // methods of locks that are made of such a wait
+    const char *const *main;
     const char *const *acquiring;    // a permit
     const char *const *borrowing;    // from a pool
     const char *const *timed;        // waits that give up
@@ -69,6 +73,7 @@ enum lock_sort {
     NO_LOCK,
     MAYBE_A_POOL, // only a waiter's stack can tell
     A_LOCK,
+    AN_INITIALIZER, // of the class in the key
 };
 
 enum sleeper_state {
@@ -99,14 +104,16 @@ struct runtime_threads {
 };
 
 struct runtime_stacks {
-    // Adds the runtime's frames. `native_end` is where native unwinding left the mapped files, or NULL.
-    void (*walk)(struct target *target, const struct capture *capture, const struct memory *stack_copy,
-                 const struct frame_registers *native_end, struct stack *stack, struct arena *arena);
+    // For a runtime that has code of its own in mapped files, where native unwinding must stop. May be NULL.
+    bool (*owns_code)(struct target *target, uint64_t pc);
+    // Adds the runtime's frames. `native_end` is where native unwinding stopped at other code, or NULL.
+    // Returns true if it has moved that on to more native frames, and is to be called again after those.
+    bool (*walk)(struct target *target, const struct capture *capture, const struct memory *stack_copy,
+                 struct frame_registers *native_end, struct stack *stack, struct arena *arena);
     bool (*is_in_loop)(struct target *target, const struct frame *frame);
     // Says whether a frame, native or not, has to do with a logger.
     void (*mark_logging)(struct target *target, struct frame *frame);
-
-    bool (*waits_for_memory)(const struct stack *stack);
+    bool (*waits_for_memory)(const struct stack *stack); // may be NULL
     struct lateness (*explain_lateness)(struct target *target, const struct stack *stack,
                                         struct arena *arena);
 };

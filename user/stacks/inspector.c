@@ -86,16 +86,7 @@ snapshot_list inspector_threads(struct inspector *inspector, struct arena *arena
 enum thread_role inspector_role(struct inspector *inspector, struct thread_snapshot *thread)
 {
     struct target *target = inspector->target;
-    if (target->threads)
-        return target->threads->role(target, thread);
-    struct pause_status pause = process_state_pause(inspector->state);
-    if (pause.began_ns && thread->identity.tid == pause.runner_tid)
-        return ROLE_PAUSE_RUNNER;
-    const __u64 *names = target->config.gc_thread_names;
-    for (int pool = 0; pool < POOL_COUNT; pool++)
-        if (names[pool] && memcmp(thread->identity.comm, &names[pool], sizeof(*names)) == 0)
-            return ROLE_GC;
-    return ROLE_OTHER;
+    return target->threads ? target->threads->role(target, thread) : target_role_by_name(target, thread);
 }
 
 bool inspector_holds_pause_up(struct inspector *inspector, const struct thread_snapshot *thread)
@@ -238,6 +229,15 @@ static void note_tables_used(struct inspector *inspector)
     inspector->unwound_ns = clock_now_ns();
 }
 
+static bool walk_native(struct inspector *inspector, const struct memory *copy,
+                        struct frame_registers *registers, struct stack *stack, struct arena *arena)
+{
+    struct target *target = inspector->target;
+    return native_frames_walk(&inspector->space, &target->process,
+                              target->stacks && target->stacks->owns_code ? target : NULL, copy, registers,
+                              stack, arena);
+}
+
 // Hand-written loops, such as those that copy memory, may have no unwind table. They have no frame either, so
 // the return address is still where the call put it. That is believed if it leads on through functions that
 // have tables.
@@ -247,8 +247,7 @@ static bool walk_past_leaf(struct inspector *inspector, const struct memory *cop
     struct frame_registers caller = {ARCH_RETURN_ADDRESS_BYTES ? memory_u64(copy, registers->sp)
                                                                : registers->lr & ARCH_ADDRESS_MASK,
                                      registers->sp + ARCH_RETURN_ADDRESS_BYTES, registers->fp, 0};
-    bool left_files =
-        native_frames_walk(&inspector->space, &inspector->target->process, copy, &caller, stack, arena);
+    bool left_files = walk_native(inspector, copy, &caller, stack, arena);
     if (stack->frames.count > 1 && (left_files || stack->complete)) {
         *registers = caller;
         return left_files;
@@ -268,15 +267,18 @@ struct stack inspector_unwind(struct inspector *inspector, const struct capture 
     struct stack stack = {0};
     bool left_files = false;
     if (!runtime || !capture->anchor.sp || !capture->in_runtime_wait) {
-        left_files =
-            native_frames_walk(&inspector->space, &target->process, &copy.memory, &registers, &stack, arena);
+        left_files = walk_native(inspector, &copy.memory, &registers, &stack, arena);
         if (!left_files && !stack.complete && stack.frames.count == 1 && capture->registers.syscall < 0)
             left_files = walk_past_leaf(inspector, &copy.memory, &registers, &stack, arena);
         note_tables_used(inspector);
     }
     if (!runtime)
         return stack;
-    runtime->walk(target, capture, &copy.memory, left_files ? &registers : NULL, &stack, arena);
+    for (int turns = 0;
+         runtime->walk(target, capture, &copy.memory, left_files ? &registers : NULL, &stack, arena) &&
+         turns < MAX_FRAMES;
+         turns++)
+        left_files = walk_native(inspector, &copy.memory, &registers, &stack, arena);
     list_for_each (frame, &stack.frames)
         runtime->mark_logging(target, frame);
     return stack;

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "arch.h"
 #include "libc/libc.h"
 #include "symbols/module.h"
 #include "util/clock.h"
@@ -154,26 +153,6 @@ static void name_frame(struct frame *frame, const struct mapped_file *file, uint
         frame->name = arena_printf(arena, "%s+0x%" PRIx64, file_name, offset);
 }
 
-// Moves to the caller, and gives where its program counter was, or 0 for a register.
-static bool step(const struct unwind_rule *rule, const struct memory *stack_copy,
-                 struct frame_registers *registers, uint64_t *mark_address)
-{
-    uint64_t caller_sp = (rule->from_fp ? registers->fp : registers->sp) + rule->offset;
-    bool is_on_stack = rule->return_address.place == REGISTER_ON_STACK;
-    if (is_on_stack
-            ? caller_sp <= registers->sp
-            : rule->return_address.place != REGISTER_UNCHANGED || caller_sp < registers->sp || !registers->lr)
-        return false;
-    if (rule->fp.place != REGISTER_UNCHANGED)
-        registers->fp =
-            rule->fp.place == REGISTER_ON_STACK ? memory_u64(stack_copy, caller_sp + rule->fp.offset) : 0;
-    *mark_address = is_on_stack ? caller_sp + rule->return_address.offset : 0;
-    registers->pc = (is_on_stack ? memory_u64(stack_copy, *mark_address) : registers->lr) & ARCH_ADDRESS_MASK;
-    registers->sp = caller_sp;
-    registers->lr = 0;
-    return registers->pc;
-}
-
 static bool find_rule(const struct mapped_file *file, uint64_t pc, bool is_at_call, struct unwind_rule *rule)
 {
     if (libc_lacks_unwind_tables(basename(file->mapping.path)))
@@ -181,15 +160,18 @@ static bool find_rule(const struct mapped_file *file, uint64_t pc, bool is_at_ca
     return module_unwind_rule(file->module, pc - is_at_call - file->bias, rule);
 }
 
-bool native_frames_walk(struct address_space *space, const struct process *process,
+bool native_frames_walk(struct address_space *space, const struct process *process, struct target *runtime,
                         const struct memory *stack_copy, struct frame_registers *registers,
                         struct stack *stack, struct arena *arena)
 {
     uint64_t mark_address = 0;
-    for (bool is_at_call = false; stack->frames.count < MAX_FRAMES; is_at_call = true) {
+    for (bool is_at_call = stack->frames.count; stack->frames.count < MAX_FRAMES; is_at_call = true) {
         // A return address can be just past the end of its function.
         uint64_t lookup_pc = registers->pc - is_at_call;
-        const struct mapped_file *file = open_file_at(space, process, lookup_pc);
+        const struct mapped_file *file = find_file(space, lookup_pc);
+        if (!(file && file->stays) && runtime && runtime->stacks->owns_code(runtime, lookup_pc))
+            return true;
+        file = open_file_at(space, process, lookup_pc);
         if (!file)
             return true;
         struct frame *frame = list_append(arena, &stack->frames);
@@ -199,7 +181,7 @@ bool native_frames_walk(struct address_space *space, const struct process *proce
         if (!file->module || !find_rule(file, registers->pc, is_at_call, &rule))
             break;
         stack->complete = rule.is_outermost;
-        if (stack->complete || !step(&rule, stack_copy, registers, &mark_address))
+        if (stack->complete || !frame_step(&rule, stack_copy, registers, &mark_address))
             break;
     }
     return false;

@@ -1,8 +1,7 @@
 // Unwinds native code by its unwind tables, since glibc has no frame pointers.
 #pragma once
 
-#include "process/process.h"
-#include "runtime/threads.h"
+#include "runtime/target.h"
 
 // The files that one process maps as code. A zeroed one is ready for use.
 struct address_space {
@@ -23,8 +22,9 @@ void address_space_clear(struct address_space *space);
 void address_space_renew(struct address_space *space, const struct process *process, uint64_t runtime_pc,
                          int64_t unused_since_ns);
 
-// Adds frames until the stack ends, cannot be followed, or leaves the mapped files. In the last case it
-// returns true, and `registers` is the first frame outside them.
-bool native_frames_walk(struct address_space *space, const struct process *process,
+// Adds frames until the stack ends, cannot be followed, or leaves native code. In the last case it returns
+// true, and `registers` is the first frame outside that. `runtime` is NULL unless it can say which code it
+// owns.
+bool native_frames_walk(struct address_space *space, const struct process *process, struct target *runtime,
                         const struct memory *stack_copy, struct frame_registers *registers,
                         struct stack *stack, struct arena *arena);

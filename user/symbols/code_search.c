@@ -32,14 +32,14 @@ uint64_t places_only(const struct places *places)
     return places->count == 1 && !places->overflowed ? places->items[0] : 0;
 }
 
-// Visits the code, or else the read-only data. Chunks overlap, so `visit` can meet one place twice. False for
-// a file past the size limit.
-static bool for_each_chunk(const struct elf_image *file, bool code,
+// Visits the code, the writable data or the rest, by a section's flags. Chunks overlap, so `visit` can meet
+// one place twice. False for a file past the size limit.
+static bool for_each_chunk(const struct elf_image *file, uint64_t sort,
                            void (*visit)(const uint8_t *bytes, size_t size, uint64_t address, void *context),
                            void *context)
 {
     AUTO_FREE uint8_t *chunk = must(malloc(CHUNK_BYTES + OVERLAP_BYTES));
-    uint64_t flags = SHF_ALLOC | (code ? SHF_EXECINSTR : 0), total = 0;
+    uint64_t flags = SHF_ALLOC | sort, total = 0;
     Elf *elf = elf_image_begin(file);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
@@ -72,16 +72,27 @@ static void search_chunk(const uint8_t *bytes, size_t size, uint64_t address, vo
         places_add(&search->found, address + (uint64_t)(at - bytes));
 }
 
-struct places code_find_bytes(const struct elf_image *file, const void *bytes, size_t size)
+static struct places find_bytes(const struct elf_image *file, uint64_t sort, const void *bytes, size_t size)
 {
     struct byte_search search = {.bytes = bytes, .size = size};
-    if (!for_each_chunk(file, false, search_chunk, &search))
+    if (!for_each_chunk(file, sort, search_chunk, &search))
         search.found.overflowed = true;
     return search.found;
 }
 
-// The other ends of the pointers that are at these places, or else that lead to them.
-static struct places follow_pointers(const struct elf_image *file, const struct places *ends, bool forwards)
+struct places code_find_bytes(const struct elf_image *file, const void *bytes, size_t size)
+{
+    return find_bytes(file, 0, bytes, size);
+}
+
+struct places code_find_writable_bytes(const struct elf_image *file, const void *bytes, size_t size)
+{
+    return find_bytes(file, SHF_WRITE, bytes, size);
+}
+
+// The other ends of the relocations of one type that are at these places, or else that lead to them.
+static struct places follow_relocations(const struct elf_image *file, uint32_t type,
+                                        const struct places *ends, bool forwards)
 {
     struct places found = {.overflowed = ends->overflowed};
     Elf *elf = elf_image_begin(file);
@@ -94,7 +105,7 @@ static struct places follow_pointers(const struct elf_image *file, const struct 
         Elf_Data *data = elf_section_data(section);
         GElf_Rela relocation;
         for (int i = 0; gelf_getrela(data, i, &relocation); i++)
-            if (GELF_R_TYPE(relocation.r_info) == ARCH_RELATIVE_RELOCATION &&
+            if (relocation.r_info == GELF_R_INFO(0, type) &&
                 places_have(ends, forwards ? relocation.r_offset : (uint64_t)relocation.r_addend))
                 places_add(&found, forwards ? (uint64_t)relocation.r_addend : relocation.r_offset);
     }
@@ -104,13 +115,19 @@ static struct places follow_pointers(const struct elf_image *file, const struct 
 
 struct places code_find_pointers(const struct elf_image *file, const struct places *targets)
 {
-    return follow_pointers(file, targets, false);
+    return follow_relocations(file, ARCH_RELATIVE_RELOCATION, targets, false);
 }
 
 uint64_t code_pointer_at(const struct elf_image *file, uint64_t place)
 {
-    struct places found = follow_pointers(file, &(struct places){.items = {place}, .count = 1}, true);
+    struct places found = follow_relocations(file, ARCH_RELATIVE_RELOCATION,
+                                             &(struct places){.items = {place}, .count = 1}, true);
     return places_only(&found);
+}
+
+uint64_t code_find_own_tls_module(const struct elf_image *file)
+{
+    return follow_relocations(file, ARCH_TLS_MODULE_RELOCATION, &(struct places){.count = 1}, false).items[0];
 }
 
 struct near_search {
@@ -180,7 +197,8 @@ struct places code_find_uses(const struct elf_image *file, enum reference_kind k
                              const struct places *targets, uint64_t offset)
 {
     struct use_search search = {file, kind, targets, offset, .found.overflowed = targets->overflowed};
-    if (targets->count && !targets->overflowed && !for_each_chunk(file, true, find_candidates, &search))
+    if (targets->count && !targets->overflowed &&
+        !for_each_chunk(file, SHF_EXECINSTR, find_candidates, &search))
         search.found.overflowed = true;
     return search.found;
 }

@@ -21,6 +21,10 @@ uint64_t places_only(const struct places *places);
 
 // Where some bytes occur in the file's read-only data.
 struct places code_find_bytes(const struct elf_image *file, const void *bytes, size_t size);
+struct places code_find_writable_bytes(const struct elf_image *file, const void *bytes, size_t size);
+
+// Where the loader puts the number of the file's own block of thread-local storage, or 0.
+uint64_t code_find_own_tls_module(const struct elf_image *file);
 
 // Where the loader puts a pointer to one of these.
 struct places code_find_pointers(const struct elf_image *file, const struct places *targets);

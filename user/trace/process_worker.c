@@ -46,6 +46,7 @@ static void begin(struct analysis *analysis)
         lock_watch_new(analysis->inspector, &analysis->classes, limits.reports_locks, worker->attached_ns);
     analysis->evidence = target->explain_context = evidence_new(analysis->inspector, &analysis->classes);
     target->explain = evidence_explain;
+    target->stall_ns = settings->stall_ns;
     analysis->stalls = stall_watch_new(analysis->inspector, &analysis->classes, limits, worker->attached_ns);
     if (target->runtime) {
         AUTO_ARENA struct arena arena = {0};

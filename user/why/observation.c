@@ -7,7 +7,6 @@
 #define WINDOW_NS (100 * NS_PER_MS)
 #define MAX_DESCRIBED 128
 #define MAX_CAPTURE_TRIES 2
-#define MAX_DISTINCT_STACKS 16
 
 struct observed_thread *observation_thread(const struct observation *observation, uint32_t tid)
 {
@@ -126,25 +125,11 @@ void observation_make(struct observation *observation, struct inspector *inspect
     compare_with_now(observation, inspector);
 }
 
-// Returns false if there is no room for another stack.
-static bool fold(thread_list *folded, const struct thread *thread, struct arena *arena)
-{
-    list_for_each (twin, folded) {
-        if (thread_has_same_stack(twin, thread) && text_equals(twin->path, thread->path)) {
-            twin->count = known(twin->count.known ? twin->count.value + 1 : 2);
-            return true;
-        }
-    }
-    if (folded->count == MAX_DISTINCT_STACKS)
-        return false;
-    *list_append(arena, folded) = *thread;
-    return true;
-}
-
 void observation_add_threads(const struct observation *observation, struct stall *stall, struct arena *arena)
 {
     list_for_each (thread, &observation->threads)
-        if (thread->matters && !(thread->description && fold(&stall->threads, thread->description, arena)))
+        if (thread->matters &&
+            !(thread->description && threads_fold(&stall->threads, thread->description, arena)))
             optional_add(&stall->threads_omitted, known(1));
 }
 
@@ -164,7 +149,7 @@ void observation_add_waiters(struct observation *observation, struct inspector *
         optional_add(&stall->waiters, known(1));
         if (described++ < MAX_DESCRIBED)
             observation_describe(observation, inspector, thread);
-        if (!thread->description || !fold(&folded, thread->description, arena))
+        if (!thread->description || !threads_fold(&folded, thread->description, arena))
             optional_add(&stall->threads_omitted, known(1));
     }
     list_for_each (thread, &folded)

@@ -25,7 +25,8 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
             return false;
         capture->in_runtime_wait = false; // so that its native frames are unwound
         struct stack stack = inspector_unwind(inspector, capture, &arena);
-        if (!in_futex || (target->stacks && target->stacks->waits_for_memory(&stack))) {
+        if (!in_futex || (target->stacks && target->stacks->waits_for_memory &&
+                          target->stacks->waits_for_memory(&stack))) {
             *(in_futex ? &thread->wants_memory_since_ns : &thread->in_runtime_io_since_ns) = attached_ns;
             return true;
         }

@@ -154,6 +154,22 @@ uint64_t arch_taken_from_thread_pointer(const uint8_t *code, size_t size)
     return 0;
 }
 
+bool arch_jumps_back(const uint8_t *code, size_t size, uint64_t address, uint64_t earliest)
+{
+    struct decoder decoder = {code, size, address};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);)
+        if (instruction_jump(&instruction) - earliest < address - earliest)
+            return true;
+    return false;
+}
+
+// No instruction does.
+void arch_find_addends(const uint8_t *code, size_t size, uint64_t address, uint64_t *found, size_t room)
+{
+    (void)code, (void)size, (void)address;
+    memset(found, 0, room * sizeof(*found));
+}
+
 void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
                      void (*found)(uint64_t target, void *context), void *context)
 {

@@ -6,6 +6,7 @@
 #define ARCH_NAME "x86-64"
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_RELATIVE_RELOCATION R_X86_64_RELATIVE
+#define ARCH_TLS_MODULE_RELOCATION R_X86_64_DTPMOD64
 
 // What a uprobe puts at the start of an instruction.
 typedef uint8_t arch_opcode;

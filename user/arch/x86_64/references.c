@@ -87,6 +87,28 @@ void arch_find_jumps(const uint8_t *code, size_t size, uint64_t address,
             found(instruction.to.imm, context);
 }
 
+bool arch_jumps_back(const uint8_t *code, size_t size, uint64_t address, uint64_t earliest)
+{
+    struct decoder decoder = {code, size, address};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);)
+        if (instruction.is_jump && instruction.to.type == X86_OP_IMM &&
+            instruction.to.imm - earliest < address - earliest)
+            return true;
+    return false;
+}
+
+void arch_find_addends(const uint8_t *code, size_t size, uint64_t address, uint64_t *found, size_t room)
+{
+    struct decoder decoder = {code, size, address};
+    for (struct instruction instruction; room && decoder_next(&decoder, &instruction);) {
+        if (instruction.id == X86_INS_ADD && instruction.from.type == X86_OP_MEM &&
+            instruction.from.size == 8) {
+            *found++ = instruction.from.mem.disp;
+            room--;
+        }
+    }
+}
+
 bool arch_requests_trap(const uint8_t *code, size_t size)
 {
     struct decoder decoder = {code, size, 0};

@@ -4,7 +4,14 @@
 
 #include "arch.h"
 #include "runtimes/coreclr/collections.h"
-#include "runtimes/coreclr/landmarks.h"
+#include "runtimes/coreclr/cures.h"
+#include "runtimes/coreclr/frame_meanings.h"
+#include "runtimes/coreclr/heap.h"
+#include "runtimes/coreclr/layout.h"
+#include "runtimes/coreclr/managed_frames.h"
+#include "runtimes/coreclr/managed_locks.h"
+#include "runtimes/coreclr/thread_pool.h"
+#include "util/clock.h"
 #include "util/transient_error.h"
 
 #define MAX_THREADS_LISTED 4096
@@ -13,11 +20,14 @@
 #define BACKGROUND_THREAD ".NET BGC"
 // It starts once the heap has been made.
 #define FINALIZER_THREAD ".NET Finalizer"
+// Its first managed code runs soon after. Until then, the way to that cannot be checked.
+#define LONGEST_START_NS (2500 * NS_PER_MS)
+#define MOST_START_CPU_NS NS_PER_S
 
 #define PAUSE_KINDS (PAUSES_YOUNG | PAUSES_FULL | PAUSES_CYCLE | PAUSES_VM)
 
-static const struct collector_traits workstation = {.name = "Workstation", .kinds = PAUSE_KINDS},
-                                     server = {.name = "Server", .kinds = PAUSE_KINDS};
+static const struct collector_traits workstation = {"Workstation", PAUSE_KINDS, .stalls_allocations = true},
+                                     server = {"Server", PAUSE_KINDS, .stalls_allocations = true};
 
 static enum runtime_match match(const char *path)
 {
@@ -27,22 +37,26 @@ static enum runtime_match match(const char *path)
     return text_starts_with(path, "/memfd:doublemapper") ? MATCH_EMBEDDED : MATCH_NONE;
 }
 
-static bool has_thread(const struct process *process, const char *name)
+// Its tid in its own PID namespace, or 0 if there is none.
+static uint32_t find_thread(const struct process *process, const char *name)
 {
     AUTO_ARENA struct arena arena = {0};
     DIR *tasks = fdopendir(
         transient_error_check(openat(process->directory_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
-    bool found = false;
+    const char *status = NULL;
     const struct dirent *task;
-    for (int i = 0; tasks && !found && i < MAX_THREADS_LISTED && (task = readdir(tasks)); i++)
-        found =
-            task->d_name[0] != '.' &&
+    for (int i = 0; tasks && !status && i < MAX_THREADS_LISTED && (task = readdir(tasks)); i++)
+        if (task->d_name[0] != '.' &&
             text_starts_with(process_read_file(process, arena_printf(&arena, "task/%s/comm", task->d_name),
                                                32, NULL, &arena),
-                             name);
+                             name))
+            status = process_read_file(process, arena_printf(&arena, "task/%s/status", task->d_name), 1 << 20,
+                                       NULL, &arena);
     if (tasks)
         closedir(tasks);
-    return found;
+    const char *tids = status ? strstr(status, "\nNSpid:") : NULL;
+    const char *last = tids ? memrchr(tids, '\t', strcspn(tids + 1, "\n")) : NULL;
+    return last ? strtoul(last, NULL, 10) : 0;
 }
 
 // `dotnet app.dll` is named for the assembly. Any other host is named for it already.
@@ -63,37 +77,76 @@ static void name_by_assembly(struct target *target)
     }
 }
 
-static void identify(struct target *target)
+static void identify(struct target *target, const int version[3])
 {
     const char *framework = strstr(target->mapping.path, SHARED_FRAMEWORK);
-    const char *version = framework ? framework + strlen(SHARED_FRAMEWORK) : NULL;
-    if (version)
+    const char *folder = framework ? framework + strlen(SHARED_FRAMEWORK) : NULL;
+    if (folder)
         target->facts.runtime_version =
-            arena_printf(&target->arena, "%.*s", (int)strcspn(version, "/"), version);
+            arena_printf(&target->arena, "%.*s", (int)strcspn(folder, "/"), folder);
+    else if (version[0])
+        target->facts.runtime_version =
+            arena_printf(&target->arena, "%d.%d.%d", version[0], version[1], version[2]);
     else
-        target_lacks(target, "runtime_version", "a self-contained program's runtime does not state it");
-    target->facts.traits = has_thread(&target->process, SERVER_THREAD) ? &server : &workstation;
+        target_lacks(target, "runtime_version", "this build of the runtime does not state it");
+    target->facts.traits = find_thread(&target->process, SERVER_THREAD) ? &server : &workstation;
     target->facts.collector = target->facts.traits->name;
-    target_lacks(target, "managed_stacks", "this version unwinds only native code in .NET");
-    target_lacks(target, "managed_locks", "without managed stacks, they cannot be told from idle waits");
-    target_lacks(target, "late_thread", "the runtime does not export its threads' states");
-    target_lacks(target, "heap_bytes", "the runtime does not export its heap's size");
 }
 
-// Its settings cannot be read, so these hold for any.
-static void advise(struct target *target)
+// Why each cannot be read, or NULL.
+struct obstacles {
+    const char *threads, *methods, *locks, *thread_pool;
+};
+
+static struct obstacles find_managed_code(struct clr *clr, const struct landmarks *landmarks,
+                                          uint32_t finalizer)
 {
-    static const struct advice always[] = {
-        {"explicit_gc", "remove the call to GC.Collect"},
-        {"large_allocations", "reuse objects of 85,000 bytes or more, for example with ArrayPool"},
-        {"frequent_gc", "allocate less, or raise DOTNET_GCgen0size"},
-    };
-    advice_list *advice = &target->facts.advice;
-    for (size_t i = 0; i < COUNT_OF(always); i++)
-        *list_append(&target->arena, advice) = always[i];
-    if (target->facts.traits == &server)
-        *list_append(&target->arena, advice) =
-            (struct advice){"cpu_throttled", "raise the CPU limit, or keep DOTNET_GCHeapCount within it"};
+    struct obstacles found;
+    found.threads =
+        clr->version ? layout_find_threads(clr, landmarks, finalizer) : "only .NET 6 to 10 are known";
+    found.methods = found.threads ? found.threads : layout_find_methods(clr);
+    found.locks = found.methods ? found.methods : layout_find_locks(clr);
+    found.thread_pool = found.methods              ? found.methods
+                        : layout_find_statics(clr) ? NULL
+                                                   : "its static fields were not found";
+    return found;
+}
+
+static void prepare_managed_code(struct clr *clr, const struct obstacles *obstacles)
+{
+    struct target *target = clr->target;
+    if (obstacles->threads)
+        target_lacks(target, "late_thread", obstacles->threads);
+    else
+        target->threads = &coreclr_threads;
+    if (obstacles->methods)
+        target_lacks(target, "managed_stacks", obstacles->methods);
+    else
+        target->stacks = &coreclr_stacks;
+    if (obstacles->thread_pool)
+        target_lacks(target, "thread_pool", obstacles->thread_pool);
+    else
+        clr->thread_pool = thread_pool_new();
+    if (obstacles->locks) {
+        target_lacks(target, "managed_locks", obstacles->locks);
+        return;
+    }
+    target->locks = &coreclr_locks;
+    target->lock_frames = &coreclr_lock_frames;
+    target->facts.knows_loggers = true;
+}
+
+static struct clr *clr_of(struct target *target, const struct landmarks *landmarks)
+{
+    if (!target->runtime_state) {
+        struct clr *clr = target->runtime_state = allocate_zeroed(sizeof(*clr));
+        *clr = (struct clr){.target = target,
+                            .memory = &target->process.memory,
+                            .version = layout_of_version(landmarks->version[0]),
+                            .first_look_ns = clock_now_ns(),
+                            .collections = collections_new()};
+    }
+    return target->runtime_state;
 }
 
 static void prepare_collections(struct target *target, const struct landmarks *landmarks)
@@ -122,23 +175,44 @@ static enum readiness examine(struct target *target)
                            "%s is damaged, or has no suspension events that are safe to probe; use a build "
                            "of .NET with LTTng support",
                            target->mapping.path);
-    if (!has_thread(&target->process, FINALIZER_THREAD)) {
-        target_skip(target, "it has loaded .NET but not started it; it will be traced when it does");
+    uint32_t finalizer = find_thread(&target->process, FINALIZER_THREAD);
+    target_skip(target, "it has loaded .NET but not started it; it will be traced when it does");
+    if (!finalizer)
         return NOT_YET;
-    }
-    target->runtime_state = collections_new();
-    identify(target);
-    advise(target);
+    struct clr *clr = clr_of(target, &landmarks);
+    layout_read_variables(clr, &landmarks);
+    struct obstacles obstacles = find_managed_code(clr, &landmarks, finalizer);
+    if (clr->version && (obstacles.locks || obstacles.thread_pool) &&
+        clock_now_ns() - clr->first_look_ns < LONGEST_START_NS &&
+        process_cpu_ns(&target->process) < MOST_START_CPU_NS)
+        return NOT_YET;
+    identify(target, landmarks.version);
+    prepare_managed_code(clr, &obstacles);
+    cures_advise(clr, target->facts.traits == &server);
     target_add_probe(target, PROBE_SUSPEND_BEGIN, landmarks.suspend_begin, 1);
     target_add_probe(target, PROBE_SUSPEND_END, landmarks.suspend_end, 1);
     target_add_probe(target, PROBE_RESTART_END, landmarks.restart_end, 1);
     prepare_collections(target, &landmarks);
+    heap_prepare(clr);
     return READY;
+}
+
+static int64_t poll(struct target *target, int64_t now_ns)
+{
+    int64_t collections_ns = collections_poll(target, now_ns),
+            pool_ns = thread_pool_poll(target->runtime_state, now_ns);
+    return MIN(collections_ns, pool_ns);
 }
 
 static void release(struct target *target)
 {
-    free(target->runtime_state);
+    struct clr *clr = target->runtime_state;
+    if (!clr)
+        return;
+    collections_free(clr->collections);
+    frame_cache_free(clr->frames);
+    free(clr->thread_pool);
+    free(clr);
 }
 
 const struct runtime coreclr_runtime = {
@@ -149,5 +223,7 @@ const struct runtime coreclr_runtime = {
     .decode = collections_decode,
     .note_start = collections_note_start,
     .progress = collections_progress,
+    .poll = poll,
+    .flush = collections_flush,
     .release = release,
 };

@@ -62,6 +62,19 @@ static uint64_t find_callable(const struct elf_image *file, const char *name, in
     return function && elf_image_function_start(file, function) == function ? function : 0;
 }
 
+// The third number of the file's version is the patch's, followed by two digits of the year.
+static void find_version(const struct elf_image *file, int version[3])
+{
+    static const char prefix[] = "@(#)Version ";
+    AUTO_ARENA struct arena arena = {0};
+    struct places places = code_find_writable_bytes(file, prefix, strlen(prefix));
+    const char *text =
+        places.count ? memory_text(&file->memory, places.items[0] + strlen(prefix), 16, &arena) : NULL;
+    char *end = (char *)text;
+    for (int i = 0; text && i < 3; i++, text = *end == '.' ? end + 1 : NULL)
+        version[i] = (int)MIN(strtoul(text, &end, 10), INT16_MAX) / (i == 2 ? 100 : 1);
+}
+
 static void search(const struct elf_image *file, const void *question, void *result, size_t size)
 {
     (void)question, (void)size;
@@ -75,6 +88,8 @@ static void search(const struct elf_image *file, const void *question, void *res
     landmarks->collect = find_callable(file, "GCInterface_Collect", -(int)sizeof(uint64_t));
     if (!landmarks->collect) // .NET 6
         landmarks->collect = find_callable(file, "_Collect", sizeof(uint64_t));
+    landmarks->tls_module = code_find_own_tls_module(file);
+    find_version(file, landmarks->version);
 }
 
 struct landmarks landmarks_find(const struct elf_image *file)
@@ -82,5 +97,7 @@ struct landmarks landmarks_find(const struct elf_image *file)
     static const char question;
     struct landmarks landmarks;
     file_cache_ask(file, &question, search, &landmarks, sizeof(landmarks));
+    static const char *const exported[] = {"g_dacTable"};
+    symbol_search(file, exported, COUNT_OF(exported), &landmarks.variable_table);
     return landmarks;
 }

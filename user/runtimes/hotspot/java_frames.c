@@ -181,12 +181,12 @@ static bool step(struct walker *walker)
                                                             : step_compiled(walker);
 }
 
-void java_frames_walk(struct target *target, const struct capture *capture, const struct memory *stack_copy,
-                      const struct frame_registers *native_end, struct stack *stack, struct arena *arena)
+bool java_frames_walk(struct target *target, const struct capture *capture, const struct memory *stack_copy,
+                      struct frame_registers *native_end, struct stack *stack, struct arena *arena)
 {
     // After native frames that were cut short, Java frames would hide the gap.
     if (stack->frames.count ? !native_end : !native_end && !capture->anchor.sp)
-        return;
+        return false;
     const struct jvm *jvm = target->runtime_state;
     AUTO_CACHE struct memory_cache *cache = memory_cache_new(jvm->memory);
     struct walker walker = {.jvm = jvm->objects, .stack_copy = stack_copy, .stack = stack, .arena = arena};
@@ -199,6 +199,7 @@ void java_frames_walk(struct target *target, const struct capture *capture, cons
         walker.at = *native_end;
     for (int steps = 0; steps < MAX_STEPS && step(&walker); steps++)
         continue;
+    return false;
 }
 
 void java_frames_walk_frozen(const struct jvm *jvm, const struct memory *copy, uint64_t sp,

@@ -4,8 +4,8 @@
 #include "runtimes/hotspot/jvm.h"
 
 // For struct runtime_stacks.
-void java_frames_walk(struct target *target, const struct capture *capture, const struct memory *stack_copy,
-                      const struct frame_registers *native_end, struct stack *stack, struct arena *arena);
+bool java_frames_walk(struct target *target, const struct capture *capture, const struct memory *stack_copy,
+                      struct frame_registers *native_end, struct stack *stack, struct arena *arena);
 bool java_frames_is_in_loop(struct target *target, const struct frame *frame);
 
 // Adds the frames in a copy of one of the chunks in which a virtual thread keeps its stack.

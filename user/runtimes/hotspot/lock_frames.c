@@ -22,8 +22,6 @@ static const struct primitive native_primitives[] = {
     {NULL, PRIMITIVE_PASSES_ON},
 };
 
-#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 #define VIRTUAL_THREADS "jdk.internal.vm.Continuation.*", "java.lang.VirtualThread.*"
 
 // The threads that run ZGC take turns by means of locks.
@@ -57,6 +55,7 @@ const struct lock_frames hotspot_lock_frames = {
     .enqueuing = PATTERNS("*Queue.put*", "*Queue.offer*", "*Deque.put*", "*Deque.offer*",
                           "*.LinkedTransferQueue.transfer", "*.LinkedTransferQueue.tryTransfer",
                           "org.apache.log4j.AsyncAppender.append", "com.lmax.disruptor.*Sequencer.next"),
+    .main = PATTERNS("*.main"),
     .acquiring = PATTERNS("java.util.concurrent.Semaphore.*"),
     .borrowing = PATTERNS("*.borrow", "*.borrow[A-Z]*", "*.getConnection*", "*Pool*.checkout*",
                           "*Pool*.lease*", "*Pool*.acquire*", "*Pool*.getPoolEntry*", "*Pool*.getPermit"),

@@ -1,0 +1,132 @@
+// A .NET process's threads.
+#include "runtimes/coreclr/threads.h"
+
+#include <sys/syscall.h>
+
+#include "runtimes/coreclr/managed_locks.h"
+#include "runtimes/coreclr/types.h"
+
+#define TLS_TABLE_OFFSET 8     // from the thread pointer
+#define LAST_FRAME_OFFSET 8    // from the state
+#define OBJECT_HANDLE_OFFSET 8 // from the tid
+#define THREAD_OBJECT_WORDS 8
+
+uint64_t clr_thread_at(const struct clr *clr, uint64_t thread_pointer)
+{
+    const struct coreclr_config *config = coreclr_config(clr->target);
+    uint64_t table = memory_u64(clr->memory, thread_pointer + TLS_TABLE_OFFSET);
+    return memory_u64(clr->memory, memory_u64(clr->memory, table + config->tls_entry) + config->tls_offset);
+}
+
+uint32_t clr_thread_state(const struct clr *clr, uint64_t thread)
+{
+    return memory_u32(clr->memory, thread + clr->version->thread.state);
+}
+
+uint64_t clr_thread_last_frame(const struct clr *clr, uint64_t thread)
+{
+    return memory_u64(clr->memory, thread + clr->version->thread.state + LAST_FRAME_OFFSET);
+}
+
+uint32_t clr_thread_id(const struct clr *clr, uint64_t thread)
+{
+    return memory_u32(clr->memory, thread + (clr->version->major < 9 ? 32 : 16));
+}
+
+struct clr_wait clr_thread_wait(const struct clr *clr, uint64_t thread)
+{
+    const struct coreclr_thread_layout *layout = &clr->version->thread;
+    struct clr_wait wait = {0};
+    if (clr_thread_state(clr, thread) & CORECLR_THREAD_IS_IN_WAIT) {
+        memory_read(clr->memory, memory_u64(clr->memory, thread + layout->blocking_item), &wait.item,
+                    sizeof(wait.item));
+        wait.sort = !wait.item.monitor               ? CORECLR_WAIT_OTHER
+                    : wait.item.is_waiting_for_pulse ? CORECLR_WAIT_FOR_PULSE
+                                                     : CORECLR_WAIT_IN_RUNTIME;
+        return wait;
+    }
+    uint64_t lock = memory_u64(clr->memory, thread + layout->blocking_lock);
+    if (lock && memory_read(clr->memory, lock, &wait.initializer, sizeof(wait.initializer)) &&
+        CORECLR_IS_CLASS(wait.initializer.subject))
+        return (struct clr_wait){CORECLR_WAIT_IN_RUNTIME, .initializer_lock = lock,
+                                 .initializer = wait.initializer};
+    return (struct clr_wait){0};
+}
+
+// A thread's table of TLS blocks can be too short to have the runtime's, and then leads anywhere.
+static uint64_t thread_of(const struct clr *clr, const struct thread_snapshot *snapshot)
+{
+    uint64_t thread = clr_thread_at(clr, snapshot->registers.thread_pointer);
+    return thread && memory_u64(clr->memory, thread + clr->version->thread.tid) == snapshot->own_tid ? thread
+                                                                                                     : 0;
+}
+
+static enum thread_role role(struct target *target, struct thread_snapshot *snapshot)
+{
+    snapshot->identity.runtime_thread = thread_of(target->runtime_state, snapshot);
+    enum thread_role role = target_role_by_name(target, snapshot);
+    return role == ROLE_OTHER && snapshot->identity.runtime_thread ? ROLE_APPLICATION : role;
+}
+
+static bool holds_pause_up(struct target *target, const struct thread_snapshot *snapshot)
+{
+    const struct clr *clr = target->runtime_state;
+    uint64_t thread = target_role_by_name(target, snapshot) == ROLE_OTHER ? thread_of(clr, snapshot) : 0;
+    return thread &&
+           memory_u32(clr->memory, thread + clr->version->thread.state + CORECLR_MANAGED_MODE_OFFSET);
+}
+
+static bool waits_for_cycle(const struct target *target, const struct thread_registers *registers)
+{
+    uint64_t condition = coreclr_config(target)->cycle_end_condition;
+    return condition && registers->syscall_arguments[0] - condition < CORECLR_CONDITION_BYTES;
+}
+
+static enum sleeper_state sleeper_state(struct target *target, const struct thread_snapshot *snapshot,
+                                        struct lock_key *key)
+{
+    struct clr *clr = target->runtime_state;
+    uint64_t thread = thread_of(clr, snapshot);
+    struct clr_wait wait = thread && snapshot->registers.syscall == SYS_futex ? clr_thread_wait(clr, thread)
+                                                                              : (struct clr_wait){0};
+    if (!wait.sort)
+        return SLEEPER_IN_NATIVE_CODE;
+    *key = managed_locks_key(clr, thread, &wait);
+    return SLEEPER_IN_RUNTIME;
+}
+
+static void complete_capture(struct target *target, struct capture *capture)
+{
+    const struct clr *clr = target->runtime_state;
+    uint64_t thread = capture->thread.runtime_thread = clr_thread_at(clr, capture->registers.thread_pointer);
+    if (thread && capture->registers.syscall == SYS_futex)
+        capture->in_runtime_wait = waits_for_cycle(target, &capture->registers)
+                                       ? CORECLR_WAIT_IN_RUNTIME
+                                       : clr_thread_wait(clr, thread).sort;
+}
+
+// Its object has one string. That is believed if it starts as the kernel's name for the thread does, since
+// the Thread may be another's by now. The main thread's is never given to the kernel.
+static const char *name(struct target *target, const struct thread_identity *identity, struct arena *arena)
+{
+    const struct clr *clr = target->runtime_state;
+    uint64_t thread = identity->runtime_thread, fields[THREAD_OBJECT_WORDS] = {0};
+    uint64_t handle =
+        thread ? memory_u64(clr->memory, thread + clr->version->thread.tid + OBJECT_HANDLE_OFFSET) : 0;
+    memory_read(clr->memory, memory_u64(clr->memory, handle), fields, sizeof(fields));
+    for (size_t i = 1; i < COUNT_OF(fields); i++) {
+        const char *text = fields[i] ? types_string(clr, fields[i], arena) : NULL;
+        if (text && (identity->tid == (uint32_t)target->process.pid ||
+                     strncmp(text, identity->comm, sizeof(identity->comm) - 1) == 0))
+            return text;
+    }
+    return NULL;
+}
+
+const struct runtime_threads coreclr_threads = {
+    .role = role,
+    .holds_pause_up = holds_pause_up,
+    .sleeper_state = sleeper_state,
+    .complete_capture = complete_capture,
+    .name = name,
+};
