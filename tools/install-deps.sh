@@ -10,7 +10,7 @@ CROSS_PACKAGES=
 HARNESS_PACKAGES="python3 binutils mount util-linux
     liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java libdisruptor-java libhikaricp-java libh2-java"
 DEB_PACKAGES="scdoc dpkg-dev"
-BENCH_PACKAGES="bpftrace libbpf-tools time"
+BENCH_PACKAGES="bpftrace libbpf-tools time wrk"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy
     prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp
     systemd iproute2 procps libclang-rt-dev eslint node-typescript
@@ -145,6 +145,7 @@ install_runtimes() {
     done
     for major in $DOTNET_MAJORS; do
         install_from_conda "dotnet-runtime=$major" "$DOTNET_DIRECTORY/$major" lib/dotnet/dotnet
+        install_from_conda "dotnet-aspnetcore=$major" "$DOTNET_DIRECTORY/web-$major" lib/dotnet/dotnet
     done
     install_from_conda "dotnet-sdk=$DOTNET_SDK_MAJOR" "$DOTNET_DIRECTORY/sdk" lib/dotnet/sdk
 }

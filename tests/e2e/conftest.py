@@ -20,7 +20,7 @@ USUAL_COLLECTORS = {
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-pairs", action="store_true", help="test every collector on every JDK")
+    parser.addoption("--all-pairs", action="store_true", help="test every collector on every JDK, and every version")
 
 
 def pytest_sessionstart():
@@ -44,6 +44,12 @@ def pytest_generate_tests(metafunc):
     if only := metafunc.definition.get_closest_marker("collectors"):
         pairs = [(jdk, collector) for jdk, collector in pairs if collector.name in only.args]
     metafunc.parametrize("pair", pairs, ids=[f"{jdk}-{collector}" for jdk, collector in pairs])
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("all_pairs"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("extra")])
+        items[:] = [item for item in items if not item.get_closest_marker("extra")]
 
 
 def pytest_make_parametrize_id(val):

@@ -74,7 +74,7 @@ def test_pauses_and_cycles_equal_the_listener(stage, runtime, mode):
     attach = tracer.only("attach")
     assert (attach["runtime"], attach["collector"]) == ("dotnet", mode.collector)
     assert attach["runtime_version"] == runtime.framework.name
-    assert any("stack" in f"{entry['feature']} {entry['reason']}" for entry in attach["missing"])
+    assert attach["missing"] == []
     summary = tracer.only("summary")
     assert summary["pauses"] == len(tracer.records("pause"))
     assert 0 < summary["gc_cpu_ns"] <= summary["process_cpu_ns"]

@@ -20,6 +20,7 @@
 #define FIRST_KEEP_TABLES_NS NS_PER_S
 #define LONGEST_KEEP_TABLES_NS (256 * NS_PER_S)
 #define PROFILE_TIMEOUT_MS 20
+#define LONGEST_STACK_BYTES (48 << 10)
 
 static struct thread *describe(void *inspector, const struct capture *capture, struct arena *arena)
 {
@@ -256,12 +257,28 @@ static bool walk_past_leaf(struct inspector *inspector, const struct memory *cop
     return false;
 }
 
+// If a blocked thread's stack is still as it was copied, more of it can be had now.
+static struct memory_copy copy_of_stack(const struct memory *memory, const struct capture *capture,
+                                        struct arena *arena)
+{
+    uint64_t address = capture->stack_address, skipped = capture->registers.sp - address;
+    size_t size = MIN(capture->registers.thread_pointer - address, LONGEST_STACK_BYTES);
+    if (capture->stack_bytes == STACK_COPY_BYTES && capture->registers.syscall >= 0 &&
+        size > STACK_COPY_BYTES && skipped < STACK_COPY_BYTES) {
+        uint8_t *longer = arena_allocate(arena, size);
+        if (memory_read(memory, address, longer, size) &&
+            memcmp(longer + skipped, capture->stack + skipped, STACK_COPY_BYTES - skipped) == 0)
+            return memory_copy_of(address, longer, size);
+    }
+    return memory_copy_of(address, capture->stack, MIN(capture->stack_bytes, STACK_COPY_BYTES));
+}
+
 struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture, struct arena *arena)
 {
     struct target *target = inspector->target;
     const struct runtime_stacks *runtime = target->stacks;
-    struct memory_copy copy =
-        memory_copy_of(capture->stack_address, capture->stack, MIN(capture->stack_bytes, STACK_COPY_BYTES));
+    AUTO_ARENA struct arena scratch = {0};
+    struct memory_copy copy = copy_of_stack(&target->process.memory, capture, &scratch);
     struct frame_registers registers = {capture->registers.pc, capture->registers.sp, capture->registers.fp,
                                         capture->registers.lr};
     struct stack stack = {0};

@@ -1,11 +1,13 @@
 """The puppet with the SDK's runtime, laid out as `dotnet publish` would if it could reach NuGet."""
 import json
+import os
+import re
 import shutil
 import struct
 from pathlib import Path
 
 from . import workloads
-from .dotnets import FRAMEWORK, PROPERTIES, SDK
+from .dotnets import FRAMEWORK, PROPERTIES, SDK, Runtime
 
 # What a host holds in place of its program's name, and after the place for the offset of its manifest.
 _NAME_PLACEHOLDER = b"c3ab8ff13720e8ad9047dd39466b3c8974e592c2fa383d4a3960714caef0c4f2"
@@ -44,6 +46,17 @@ def single_file(directory: Path) -> Path:
     image += b"".join([struct.pack("<IIi", *_BUNDLE_VERSION, len(entries)), _string("puppet"),
                        no_deps_json, config, no_flags, *entries])
     return _install(directory, bytes(image))
+
+
+def copy_with_version(runtime: Runtime, root: Path, start: bytes) -> None:
+    """An installation whose library states a version that starts with these bytes."""
+    framework = root / runtime.framework.relative_to(runtime.root)
+    shutil.copytree(runtime.framework, framework, copy_function=os.symlink,
+                    ignore=shutil.ignore_patterns("libcoreclr.so"))
+    (root / "host").symlink_to(runtime.root / "host")
+    shutil.copy(runtime.dotnet, root)
+    library = runtime.libcoreclr.read_bytes()
+    (framework / "libcoreclr.so").write_bytes(re.sub(rb"(?<=@\(#\)Version )" + b"." * len(start), start, library))
 
 
 def _host(name: str) -> bytes:

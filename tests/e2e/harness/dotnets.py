@@ -6,6 +6,7 @@ from pathlib import Path
 _CONDA_DIRECTORY = Path(os.environ.get("GCPAUSESNOOP_DOTNETS", "/var/cache/gcpausesnoop/dotnet"))
 
 FRAMEWORK = "Microsoft.NETCore.App"
+WEB_FRAMEWORK = "Microsoft.AspNetCore.App"
 PROPERTIES = {"System.Globalization.Invariant": True}  # Then ICU need not be installed.
 
 
@@ -67,5 +68,6 @@ def compiler() -> Path:
 
 
 CONDA = {major: Runtime(major, _CONDA_DIRECTORY / str(major) / "lib" / "dotnet") for major in (6, 8, 9, 10)}
+WEB = {major: Runtime(major, _CONDA_DIRECTORY / f"web-{major}" / "lib" / "dotnet") for major in CONDA}
 OLDEST, NEWEST = CONDA[min(CONDA)], CONDA[max(CONDA)]
 SDK = Runtime(8, _CONDA_DIRECTORY / "sdk" / "lib" / "dotnet")

@@ -80,17 +80,27 @@ def native(name: str, machine: str = platform.machine()) -> Path:
 
 @functools.cache
 def assembly() -> Path:
-    """The C# puppet, for every .NET under test. The bare compiler needs no NuGet, and so no network."""
-    target, sources = _TARGETS / "Puppet.dll", sorted((WORKLOADS / "dotnet").glob("*.cs"))
+    """The C# puppet, for every .NET under test."""
+    return _build_assembly("Puppet", WORKLOADS / "dotnet", dotnets.OLDEST, dotnets.FRAMEWORK)
+
+
+@functools.cache
+def web_assembly() -> Path:
+    return _build_assembly("Server", WORKLOADS / "dotnet" / "web", dotnets.WEB[min(dotnets.WEB)],
+                           dotnets.WEB_FRAMEWORK)
+
+
+def _build_assembly(name: str, directory: Path, oldest: dotnets.Runtime, framework: str) -> Path:
+    """The bare compiler needs no NuGet, and so no network."""
+    target, sources = _TARGETS / f"{name}.dll", sorted(directory.glob("*.cs"))
     if _is_fresh(target, sources):
         return target
 
     _TARGETS.mkdir(parents=True, exist_ok=True)
-    oldest = dotnets.OLDEST
-    options = {"framework": {"name": dotnets.FRAMEWORK, "version": f"{oldest.major}.0.0"},
+    options = {"framework": {"name": framework, "version": f"{oldest.major}.0.0"},
                "rollForward": "Major", "configProperties": dotnets.PROPERTIES}
     target.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
-    references = [f"-reference:{library}" for library in oldest.framework.glob("System.*.dll")]
+    references = [f"-reference:{library}" for library in oldest.root.glob("shared/*/*/*.dll")]
     run("env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", dotnets.SDK.dotnet, dotnets.compiler(),
         "-nologo", "-noconfig", "-nostdlib", "-optimize", "-warnaserror", f"-out:{target}", *references,
         *sources)

@@ -13,6 +13,8 @@
 //   hang             collects while another thread will not stop, and never answers
 //   rivals COUNT     four threads each suspend the others so many times
 //   time COUNT GAP   collects generation 0, GAP ms apart; answers with the median time in ns
+//   info             prints the runtime's figures for its latest collection; answers with the bytes allocated
+//   scene NAME ...   see Scenes.cs
 using System;
 using System.Diagnostics;
 using System.Runtime;
@@ -37,7 +39,9 @@ static class Puppet
         while (Console.ReadLine() is string line)
         {
             string[] words = line.Split(' ');
-            long result = Obey(words[0], Array.ConvertAll(words[1..], int.Parse));
+            long result = words[0] == "scene"
+                ? Shop.Scenes.Play(words[1], words[2..])
+                : Obey(words[0], Array.ConvertAll(words[1..], int.Parse));
             Console.WriteLine($"done {result}");
         }
     }
@@ -56,11 +60,24 @@ static class Puppet
         "settle" => Settle(),
         "hang" => Hang(),
         "rivals" => Rivals(numbers[0]),
+        "info" => PrintInfo(),
         "time" => Time(numbers[0], numbers[1]),
         _ => throw new ArgumentException($"no such command: {command}"),
     };
 
     static long LastIndex(GCKind kind) => GC.GetGCMemoryInfo(kind).Index;
+
+    static long PrintInfo()
+    {
+        GCMemoryInfo info = GC.GetGCMemoryInfo();
+        long before = 0;
+        foreach (GCGenerationInfo generation in info.GenerationInfo)
+            before += generation.SizeBeforeBytes;
+        Console.WriteLine($"info gc_id={info.Index} heap_before_bytes={before} heap_after_bytes={info.HeapSizeBytes} " +
+            $"fragmented_bytes={info.FragmentedBytes} promoted_bytes={info.PromotedBytes} " +
+            $"limit={info.TotalAvailableMemoryBytes}");
+        return GC.GetTotalAllocatedBytes();
+    }
 
     static long Listen()
     {

@@ -60,7 +60,7 @@ def shares(name: str, rows: Sequence[dict[str, float]], hit_ns: float, target: f
         "switches": percent([row["others"] - row["runs"] * row["last"] / row["switches"] for row in rows]),
         "probes": percent([row["probes"] + row["hits"] * hit_ns for row in rows]),
         "the tracer": percent([row["tracer"] for row in rows])}
-    yield Figure(f"{name}: the JVM, of a core", "%", [100 * row["jvm"] / row["wall"] for row in rows])
+    yield Figure(f"{name}: the process, of a core", "%", [100 * row["jvm"] / row["wall"] for row in rows])
     yield Figure("  switches per CPU-second", "", [1e9 * row["switches"] / row["jvm"] for row in rows])
     for part, values in parts.items():
         yield Figure(f"  {part}", "%", values)

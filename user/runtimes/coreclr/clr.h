@@ -60,3 +60,9 @@ static inline uint64_t clr_class_of(const struct memory *memory, uint64_t object
 {
     return object ? memory_u64(memory, object) & CORECLR_CLASS_MASK : 0;
 }
+
+static inline bool clr_is_in_runtime(const struct target *target, uint64_t address)
+{
+    uint64_t offset;
+    return elf_image_file_offset(&target->library, address - target->bias, &offset);
+}

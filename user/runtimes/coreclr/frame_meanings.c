@@ -9,7 +9,7 @@
         THREADING "ReaderWriterLockSlim.*", THREADING "SemaphoreSlim.*", THREADING "Condition.*", "[[]*"
 
 const struct lock_frames coreclr_lock_frames = {
-    .primitives = PATTERNS(WAITS, BLOCKING_COLLECTION "*"),
+    .primitives = PATTERNS(WAITS, BLOCKING_COLLECTION "*", "System.Runtime.CompilerServices.*Helpers.*"),
     .dequeuing = PATTERNS(BLOCKING_COLLECTION "*Take*", BLOCKING_COLLECTION "+<GetConsumingEnumerable>*",
                           CONSOLE_LOGGER "*.TryDequeue"),
     .starting =

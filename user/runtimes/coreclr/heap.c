@@ -20,8 +20,7 @@ enum heap_method {
 static uint64_t method_of(const struct clr *clr, uint64_t table, enum heap_method method)
 {
     uint64_t address = memory_u64(clr->memory, table + method * sizeof(address)) - clr->target->bias;
-    const struct mapping *code = &clr->target->mapping;
-    return address + clr->target->bias - code->start < code->end - code->start &&
+    return clr_is_in_runtime(clr->target, address + clr->target->bias) &&
                    elf_image_function_start(&clr->target->library, address) == address
                ? address
                : 0;

@@ -12,14 +12,13 @@
 #define STACK_TOP_WORDS 8192
 #define SYNC_CACHE_WORDS 64
 #define FIRST_SYNC_TABLE_SIZE 250
-#define SYNC_ENTRIES_CHECKED 16
 #define MAX_TLS_MODULES 1024
 
 // clang-format off
 static const struct clr_version versions[] = {
     //   tid  state lock  item  contentions  sync table  owner  index  token bits
     {6,  {432, 8,   80,   1224, 1068},       93,         8,     20,    14},
-    {7,  {424, 8,   80,   1216, 1060},       92,         8,     20,    14},
+    {7,  {424, 8,   80,   1216, 1060},       92,         8,     20,    12},
     {8,  {424, 8,   80,   1192, 1052},       79,         16,    28,    12},
     {9,  {296, 0,   24,   1032, 900},        82,         16,    28,    12},
     {10, {296, 0,   24,   672,  540},        77,         16,    28,    12},
@@ -192,16 +191,6 @@ const char *layout_find_locks(struct clr *clr)
     uint64_t table = value_of_variable(clr, version->sync_table_slot);
     if (!table || !has_sync_table_size(clr))
         return "its table of monitors was not found";
-    int right = 0, wrong = 0;
-    for (uint64_t index = 1; index < SYNC_ENTRIES_CHECKED; index++) {
-        uint64_t monitor = memory_u64(clr->memory, table + index * CORECLR_SYNC_ENTRY_BYTES);
-        uint64_t own_index =
-            memory_u32(clr->memory, monitor + version->monitor_sync_index) & CORECLR_SYNC_INDEX_MASK;
-        right += own_index == index;
-        wrong += own_index != index && own_index;
-    }
-    if (wrong > right)
-        return "its monitors are not laid out as in Microsoft's builds";
     coreclr_config(clr->target)->sync_table = clr->variables[version->sync_table_slot];
     coreclr_config(clr->target)->sync_index_offset = version->monitor_sync_index;
     return NULL;

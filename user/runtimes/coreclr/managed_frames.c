@@ -84,7 +84,7 @@ static void drop_native_frames(const struct target *target, const struct capture
     size_t kept = first;
     for (const struct frame *frame = stack->frames.items + first;
          first && frame < stack->frames.items + stack->frames.count; frame++)
-        if (!frame->in_c_library && (frame->pc < target->mapping.start || frame->pc >= target->mapping.end))
+        if (!frame->in_c_library && !clr_is_in_runtime(target, frame->pc))
             stack->frames.items[kept++] = *frame;
     stack->frames.count = kept;
 }
@@ -184,7 +184,7 @@ static struct lateness explain_lateness(struct target *target, const struct stac
         return lateness;
     }
     list_for_each (frame, &stack->frames)
-        if (frame->pc >= target->mapping.start && frame->pc < target->mapping.end)
+        if (frame->is_native && clr_is_in_runtime(target, frame->pc))
             return (struct lateness){lateness.method, "it was inside the runtime", NULL};
     lateness.doing =
         arena_printf(arena, "it was in native code (%s) that the runtime cannot interrupt", innermost->name);
