@@ -293,7 +293,8 @@ struct handshake {
 #define LOST_SCANS "scans"
 // Their waits, while the JVM's lists of them could not be read.
 #define LOST_VIRTUAL_THREADS "virtual_threads"
-// Its queues could not be read.
+// These turned out, after the attach, to be unreadable.
+#define LOST_MANAGED_LOCKS "managed_locks"
 #define LOST_THREAD_POOL "thread_pool"
 #define LOST_RECORDING "recording"
 // Pauses that a recording has only in a summary, of which a report cannot take a part.

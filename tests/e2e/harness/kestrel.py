@@ -18,4 +18,4 @@ def start(stage: Stage, runtime: dotnets.Runtime, mode: dotnets.Mode = dotnets.S
 
 def load(stage: Stage, server: Dotnet, path: str, connections: int = 16, seconds: int = 3600) -> Process:
     return stage.process(["wrk", "--threads", 1, "--connections", connections, "--duration", seconds,
-                          "--timeout", 3600, f"http://127.0.0.1:{server.do('port')}{path}"])
+                          f"http://127.0.0.1:{server.do('port')}{path}"])

@@ -8,8 +8,7 @@
 struct clr_version {
     int major;
     struct coreclr_thread_layout thread;
-    uint32_t sync_table_slot; // in g_dacTable
-    uint32_t monitor_owner;   // the offset of its tid, or before .NET 8 of its Thread
+    uint32_t monitor_owner; // the offset of its tid, or before .NET 8 of its Thread
     uint32_t monitor_sync_index;
     int method_token_bits;
 };
@@ -21,7 +20,6 @@ struct clr {
     struct target *target;
     const struct memory *memory;
     const struct clr_version *version; // NULL for one that is not known
-    int64_t first_look_ns;
     // The runtime lists its variables for debuggers. These are their addresses.
     uint64_t variables[MAX_DAC_SLOTS];
     size_t variable_count;
@@ -46,6 +44,9 @@ struct clr {
         uint64_t place, class;
         uint32_t owner, readers, events[4];
     } library_locks[2];
+    // A thread in a monitor has had no blocking item, so the offset of that, which nothing else can check, is
+    // wrong.
+    bool misses_monitors, has_said_so;
     struct frame_cache *frames;
     struct collections *collections;
     struct thread_pool *thread_pool;
@@ -61,8 +62,20 @@ static inline uint64_t clr_class_of(const struct memory *memory, uint64_t object
     return object ? memory_u64(memory, object) & CORECLR_CLASS_MASK : 0;
 }
 
+// In its code or its variables.
 static inline bool clr_is_in_runtime(const struct target *target, uint64_t address)
 {
-    uint64_t offset;
-    return elf_image_file_offset(&target->library, address - target->bias, &offset);
+    const struct elf_image *file = &target->library;
+    for (int i = 0; i < file->segment_count; i++)
+        if (address - target->bias - file->segments[i].p_vaddr < file->segments[i].p_memsz)
+            return true;
+    return false;
+}
+
+// For what turns out after the attach to be unreadable.
+static inline void clr_send_lost(const struct target *target, const char *what, int64_t now_ns)
+{
+    struct record record = target_record(target, RECORD_LOST, now_ns);
+    record.lost = (struct lost){known(1), what};
+    record_send(&target->sink, &record);
 }

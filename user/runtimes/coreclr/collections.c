@@ -13,6 +13,7 @@
 // A background collection records its sizes just after it has said that it is over.
 #define RECORD_RETRY_NS NS_PER_MS
 #define LONGEST_RECORDING_NS NS_PER_S
+#define MOST_TAKEN_BACK_BYTES (64 << 20)
 
 // As the runtime's events name them.
 static const char *const suspension_reasons[] = {
@@ -123,9 +124,12 @@ static void take_request(struct collections *state, const struct coreclr_gc_even
         set_requester(&state->requests[is_large], NULL);
 }
 
-// The count can fall, when a server gives up some of its heaps.
+// The count includes what threads have been given and not used, which a collection takes back. It falls
+// further when a server gives up some of its heaps.
 static optional take_allocated_bytes(struct collections *state, uint64_t total_bytes)
 {
+    if (total_bytes && state->reported_bytes - total_bytes < MOST_TAKEN_BACK_BYTES)
+        return known(0);
     uint64_t bytes = total_bytes - state->reported_bytes;
     bool is_known = total_bytes && state->reported_bytes && bytes <= INT64_MAX;
     state->reported_bytes = total_bytes;

@@ -1,6 +1,8 @@
 // Examines a .NET process once its runtime has started.
 #include <dirent.h>
 #include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "arch.h"
 #include "runtimes/coreclr/collections.h"
@@ -11,7 +13,6 @@
 #include "runtimes/coreclr/managed_frames.h"
 #include "runtimes/coreclr/managed_locks.h"
 #include "runtimes/coreclr/thread_pool.h"
-#include "util/clock.h"
 #include "util/transient_error.h"
 
 #define MAX_THREADS_LISTED 4096
@@ -21,8 +22,8 @@
 // It starts once the heap has been made.
 #define FINALIZER_THREAD ".NET Finalizer"
 // Its first managed code runs soon after. Until then, the way to that cannot be checked.
-#define LONGEST_START_NS (2500 * NS_PER_MS)
-#define MOST_START_CPU_NS NS_PER_S
+#define LONGEST_START_NS (2 * NS_PER_S)
+#define START_TIME_FIELD 20 // in a stat file, after the name
 
 #define PAUSE_KINDS (PAUSES_YOUNG | PAUSES_FULL | PAUSES_CYCLE | PAUSES_VM)
 
@@ -37,26 +38,45 @@ static enum runtime_match match(const char *path)
     return text_starts_with(path, "/memfd:doublemapper") ? MATCH_EMBEDDED : MATCH_NONE;
 }
 
-// Its tid in its own PID namespace, or 0 if there is none.
-static uint32_t find_thread(const struct process *process, const char *name)
+// Its folder, below the process's in /proc. NULL if there is none.
+static const char *find_thread(const struct process *process, const char *name, struct arena *arena)
 {
-    AUTO_ARENA struct arena arena = {0};
     DIR *tasks = fdopendir(
         transient_error_check(openat(process->directory_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
-    const char *status = NULL;
+    const char *found = NULL;
     const struct dirent *task;
-    for (int i = 0; tasks && !status && i < MAX_THREADS_LISTED && (task = readdir(tasks)); i++)
+    for (int i = 0; tasks && !found && i < MAX_THREADS_LISTED && (task = readdir(tasks)); i++)
         if (task->d_name[0] != '.' &&
-            text_starts_with(process_read_file(process, arena_printf(&arena, "task/%s/comm", task->d_name),
-                                               32, NULL, &arena),
+            text_starts_with(process_read_file(process, arena_printf(arena, "task/%s/comm", task->d_name), 32,
+                                               NULL, arena),
                              name))
-            status = process_read_file(process, arena_printf(&arena, "task/%s/status", task->d_name), 1 << 20,
-                                       NULL, &arena);
+            found = arena_printf(arena, "task/%s", task->d_name);
     if (tasks)
         closedir(tasks);
+    return found;
+}
+
+// In its own PID namespace.
+static uint32_t own_tid(const struct process *process, const char *thread, struct arena *arena)
+{
+    const char *status =
+        process_read_file(process, arena_printf(arena, "%s/status", thread), 1 << 20, NULL, arena);
     const char *tids = status ? strstr(status, "\nNSpid:") : NULL;
     const char *last = tids ? memrchr(tids, '\t', strcspn(tids + 1, "\n")) : NULL;
     return last ? strtoul(last, NULL, 10) : 0;
+}
+
+static int64_t age_ns(const struct process *process, const char *thread, struct arena *arena)
+{
+    const char *stat = process_read_file(process, arena_printf(arena, "%s/stat", thread), 1024, NULL, arena);
+    const char *field = stat ? strrchr(stat, ')') : NULL;
+    for (int i = 0; field && i < START_TIME_FIELD; i++)
+        field = strchr(field + 1, ' ');
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return field ? now.tv_sec * NS_PER_S + now.tv_nsec -
+                       strtoll(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK))
+                 : INT64_MAX;
 }
 
 // `dotnet app.dll` is named for the assembly. Any other host is named for it already.
@@ -89,7 +109,8 @@ static void identify(struct target *target, const int version[3])
             arena_printf(&target->arena, "%d.%d.%d", version[0], version[1], version[2]);
     else
         target_lacks(target, "runtime_version", "this build of the runtime does not state it");
-    target->facts.traits = find_thread(&target->process, SERVER_THREAD) ? &server : &workstation;
+    AUTO_ARENA struct arena arena = {0};
+    target->facts.traits = find_thread(&target->process, SERVER_THREAD, &arena) ? &server : &workstation;
     target->facts.collector = target->facts.traits->name;
 }
 
@@ -143,7 +164,6 @@ static struct clr *clr_of(struct target *target, const struct landmarks *landmar
         *clr = (struct clr){.target = target,
                             .memory = &target->process.memory,
                             .version = layout_of_version(landmarks->version[0]),
-                            .first_look_ns = clock_now_ns(),
                             .collections = collections_new()};
     }
     return target->runtime_state;
@@ -175,16 +195,17 @@ static enum readiness examine(struct target *target)
                            "%s is damaged, or has no suspension events that are safe to probe; use a build "
                            "of .NET with LTTng support",
                            target->mapping.path);
-    uint32_t finalizer = find_thread(&target->process, FINALIZER_THREAD);
+    AUTO_ARENA struct arena arena = {0};
+    const char *finalizer = find_thread(&target->process, FINALIZER_THREAD, &arena);
     target_skip(target, "it has loaded .NET but not started it; it will be traced when it does");
     if (!finalizer)
         return NOT_YET;
     struct clr *clr = clr_of(target, &landmarks);
     layout_read_variables(clr, &landmarks);
-    struct obstacles obstacles = find_managed_code(clr, &landmarks, finalizer);
+    struct obstacles obstacles =
+        find_managed_code(clr, &landmarks, own_tid(&target->process, finalizer, &arena));
     if (clr->version && (obstacles.locks || obstacles.thread_pool) &&
-        clock_now_ns() - clr->first_look_ns < LONGEST_START_NS &&
-        process_cpu_ns(&target->process) < MOST_START_CPU_NS)
+        age_ns(&target->process, finalizer, &arena) < LONGEST_START_NS)
         return NOT_YET;
     identify(target, landmarks.version);
     prepare_managed_code(clr, &obstacles);
@@ -199,8 +220,11 @@ static enum readiness examine(struct target *target)
 
 static int64_t poll(struct target *target, int64_t now_ns)
 {
-    int64_t collections_ns = collections_poll(target, now_ns),
-            pool_ns = thread_pool_poll(target->runtime_state, now_ns);
+    struct clr *clr = target->runtime_state;
+    if (clr->misses_monitors && !clr->has_said_so)
+        clr_send_lost(target, LOST_MANAGED_LOCKS, now_ns);
+    clr->has_said_so = clr->misses_monitors;
+    int64_t collections_ns = collections_poll(target, now_ns), pool_ns = thread_pool_poll(clr, now_ns);
     return MIN(collections_ns, pool_ns);
 }
 

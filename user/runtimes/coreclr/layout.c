@@ -16,12 +16,12 @@
 
 // clang-format off
 static const struct clr_version versions[] = {
-    //   tid  state lock  item  contentions  sync table  owner  index  token bits
-    {6,  {432, 8,   80,   1224, 1068},       93,         8,     20,    14},
-    {7,  {424, 8,   80,   1216, 1060},       92,         8,     20,    12},
-    {8,  {424, 8,   80,   1192, 1052},       79,         16,    28,    12},
-    {9,  {296, 0,   24,   1032, 900},        82,         16,    28,    12},
-    {10, {296, 0,   24,   672,  540},        77,         16,    28,    12},
+    //   tid  state lock  item  contentions  owner  index  token bits
+    {6,  {432, 8,   80,   1224, 1068},       8,      20,    14},
+    {7,  {424, 8,   80,   1216, 1060},       8,      20,    13},
+    {8,  {424, 8,   80,   1192, 1052},       16,    28,    12},
+    {9,  {296, 0,   24,   1032, 900},       16,    28,    12},
+    {10, {296, 0,   24,   672,  540},       16,    28,    12},
 };
 // clang-format on
 
@@ -172,12 +172,11 @@ const char *layout_find_methods(struct clr *clr)
     return "its precompiled methods were not found, as in a composite image or with DOTNET_ReadyToRun=0";
 }
 
-// The variable after the table's leads to its size, which starts at 250 and doubles.
-static bool has_sync_table_size(const struct clr *clr)
+// It starts at 250, and doubles.
+static bool has_sync_table_size(const struct clr *clr, uint64_t address)
 {
     uint32_t words[SYNC_CACHE_WORDS] = {0};
-    clr->memory->read(clr->memory, value_of_variable(clr, clr->version->sync_table_slot + 1), words,
-                      sizeof(words));
+    clr->memory->read(clr->memory, address, words, sizeof(words));
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (words[i] % FIRST_SYNC_TABLE_SIZE == 0 &&
             __builtin_popcount(words[i] / FIRST_SYNC_TABLE_SIZE) == 1)
@@ -185,15 +184,19 @@ static bool has_sync_table_size(const struct clr *clr)
     return false;
 }
 
+// The variable after the table's points to the runtime's own account of it, which is among its variables.
 const char *layout_find_locks(struct clr *clr)
 {
-    const struct clr_version *version = clr->version;
-    uint64_t table = value_of_variable(clr, version->sync_table_slot);
-    if (!table || !has_sync_table_size(clr))
-        return "its table of monitors was not found";
-    coreclr_config(clr->target)->sync_table = clr->variables[version->sync_table_slot];
-    coreclr_config(clr->target)->sync_index_offset = version->monitor_sync_index;
-    return NULL;
+    struct places tables = {0};
+    for (size_t slot = 0; slot + 1 < clr->variable_count; slot++) {
+        uint64_t table = value_of_variable(clr, slot), account = value_of_variable(clr, slot + 1);
+        if (clr_is_in_runtime(clr->target, account) && !clr_is_in_runtime(clr->target, table) &&
+            memory_read(clr->memory, table, &table, sizeof(table)) && has_sync_table_size(clr, account))
+            places_add(&tables, clr->variables[slot]);
+    }
+    coreclr_config(clr->target)->sync_table = places_only(&tables);
+    coreclr_config(clr->target)->sync_index_offset = clr->version->monitor_sync_index;
+    return places_only(&tables) ? NULL : "its table of monitors was not found";
 }
 
 static bool leads_to_empty_string(struct clr *clr, uint64_t address)

@@ -120,11 +120,12 @@ static void add_frame(struct stack *stack, const struct place *place, const stru
 }
 
 // The method that waits may have been inlined into its caller.
-static void add_wait(const struct capture *capture, const char *innermost, struct stack *stack,
-                     struct arena *arena)
+static void add_wait(struct clr *clr, const struct capture *capture, const char *innermost,
+                     struct stack *stack, struct arena *arena)
 {
-    if (capture->in_runtime_wait == CORECLR_WAIT_FOR_PULSE &&
-        !text_starts_with(innermost, "System.Threading.Monitor."))
+    bool is_in_monitor = text_starts_with(innermost, "System.Threading.Monitor.");
+    clr->misses_monitors |= is_in_monitor && capture->in_runtime_wait == CORECLR_WAIT_OTHER;
+    if (capture->in_runtime_wait == CORECLR_WAIT_FOR_PULSE && !is_in_monitor)
         *list_append(arena, &stack->frames) = (struct frame){.name = "System.Threading.Monitor.Wait"};
     else if (capture->in_runtime_wait == CORECLR_WAIT_OTHER &&
              !text_starts_with(innermost, "System.Threading."))
@@ -151,7 +152,7 @@ static bool walk(struct target *target, const struct capture *capture, const str
         if (!steps)
             drop_native_frames(target, capture, stack);
         if (!stack->frames.count && !text_starts_with(place.name, "IL_STUB_"))
-            add_wait(capture, place.name, stack, arena);
+            add_wait(clr, capture, place.name, stack, arena);
         add_frame(stack, &place, native_end, mark_address, arena);
         if (!place.has_rule || !frame_step(&place.rule, stack_copy, native_end, &mark_address))
             break;

@@ -202,13 +202,6 @@ static void report(struct clr *clr, const tid_list *blocked, int64_t backlog, in
     record_send(&target->sink, &record);
 }
 
-static void report_failure(const struct target *target, int64_t now_ns)
-{
-    struct record record = target_record(target, RECORD_LOST, now_ns);
-    record.lost = (struct lost){known(1), LOST_THREAD_POOL};
-    record_send(&target->sink, &record);
-}
-
 static void look(struct clr *clr, struct thread_pool *pool, int64_t now_ns)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -244,6 +237,6 @@ int64_t thread_pool_poll(struct clr *clr, int64_t now_ns)
     if (!is_paused)
         look(clr, pool, now_ns);
     if (pool->failures >= TRIES_TO_FIND)
-        report_failure(clr->target, now_ns);
+        clr_send_lost(clr->target, LOST_THREAD_POOL, now_ns);
     return pool->next_look_ns = now_ns + (pool->starved_since_ns || is_paused ? BUSY_LOOK_NS : IDLE_LOOK_NS);
 }
