@@ -108,6 +108,7 @@ int coreclr_probe(struct pt_regs *regs)
         break;
     case PROBE_CORECLR_COLLECT:
         clr_thread(thread)->collecting = call_at_entry(regs);
+        clr_thread(thread)->collecting_frame = last_frame(process, thread);
         on_coreclr_request(process, thread, false, now_ns);
         break;
     case PROBE_CORECLR_TRIGGER:

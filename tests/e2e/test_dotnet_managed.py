@@ -116,12 +116,12 @@ def test_blocked_console(stage, runtime):
     program = stage.dotnet(runtime, wrapper=["sh", "-c", 'exec "$@" 2>"$0"', log.path])
     tracer = stage.trace(program, *why.STALL)
     log.block()
-    program.do("scene console")
+    program.begin("scene console")  # From .NET 9, its answer is stuck too.
     writer, = tracer.wait_for("finding", finding="logging_contention")["threads"]
     assert (writer["tid"], writer["blocked_in"], writer["path"]) == (
         log.wait_for_writer(program), "write", str(log.path))
     assert "Shop.Scenes.Print" in writer["stack"]
-    why.wait_for_stall(tracer, "lock", logging=True, waiters=5)
+    why.wait_for_stall(tracer, "lock", logging=True, waiters=5 + (runtime.major >= 9))
     assert {finding["finding"] for finding in tracer.records("finding")} == {"logging_contention"}
 
 
@@ -129,7 +129,7 @@ def test_blocked_console(stage, runtime):
 def test_sizes_equal_gc_memory_info(stage, runtime, mode):
     program = stage.dotnet(runtime, mode, wrapper=["env", "DOTNET_GCHeapHardLimit=40000000",
                                                    "DOTNET_GCDynamicAdaptationMode=0"])
-    before = program.do("retain 600", "info", "info")
+    before = program.do("retain 600", "info")
     tracer = stage.trace(program, *NOTHING_IS_SLOW)
     for generation in (0, 1, 2):
         program.do("churn 40", "large 5", f"gc {generation}", "info")
@@ -138,13 +138,14 @@ def test_sizes_equal_gc_memory_info(stage, runtime, mode):
     tracer.interrupt()
 
     infos = [{key: int(value) for key, value in (pair.split("=") for pair in line.split()[1:])}
-             for line in program.stdout.lines if line.startswith("info ")][2:]
+             for line in program.stdout.lines if line.startswith("info ")][1:]
     for info in infos:
         assert tracer.only("attach")["heap_limit_bytes"] == info.pop("limit") == 1 << 30
         record, = [record for record in tracer.records(gc_id=info["gc_id"]) if record.get("kind") != "cycle"]
         assert {key: record[key] for key in info} == info
     assert tracer.records("cycle")
-    assert tracer.only("summary")["allocated_bytes"] == pytest.approx(allocated, rel=0.01)
+    assert tracer.only("summary")["allocated_bytes"] == pytest.approx(
+        allocated, abs=8 << 20 if mode is SERVER else 1 << 20)  # A server gives a thread megabytes ahead.
 
 
 @pytest.mark.cgroup("memory")

@@ -14,9 +14,10 @@ struct coreclr_thread {
     __u64 begin_ns;
     __u32 reason;
     __u32 owes_restart;     // it has suspended the others, and has not yet announced their restart
-    struct call collecting; // its call of GC.Collect
-    __u32 wait;             // an enum coreclr_wait, as of its latest futex wait
-    __u32 needs_memory;     // that is for a background collection, and is about to begin
+    struct call collecting; // its latest call of GC.Collect
+    __u64 collecting_frame;
+    __u32 wait;         // an enum coreclr_wait, as of its latest futex wait
+    __u32 needs_memory; // that is for a background collection, and is about to begin
 };
 
 _Static_assert(sizeof(struct coreclr_state) <= sizeof(((struct process_state *)0)->runtime_data),

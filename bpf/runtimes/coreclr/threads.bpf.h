@@ -80,6 +80,12 @@ static __always_inline enum coreclr_wait read_initializer_wait(const struct proc
     return CORECLR_WAIT_IN_RUNTIME;
 }
 
+static __always_inline __u64 last_frame(const struct process_state *process,
+                                        const struct thread_state *thread)
+{
+    return user_u64(thread->runtime_thread + clr_config(process)->thread.state + CORECLR_LAST_FRAME_OFFSET);
+}
+
 // GC.Collect waits for a background collection in the same way as an allocation does. The end of such a wait
 // shows only at a switch.
 static __always_inline bool note_wait_for_memory(struct process_state *process, struct thread_state *thread)
@@ -87,7 +93,8 @@ static __always_inline bool note_wait_for_memory(struct process_state *process, 
     struct task_struct *task = current_task();
     __u64 condition = clr_config(process)->cycle_end_condition;
     if (!condition || SYSCALL_ARG0(user_registers(task)) - condition >= CORECLR_CONDITION_BYTES ||
-        (clr_thread(thread)->collecting.sp && call_is_going(&clr_thread(thread)->collecting, task)))
+        (clr_thread(thread)->collecting_frame == last_frame(process, thread) &&
+         call_is_going(&clr_thread(thread)->collecting, task)))
         return false;
     if (!clr_thread(thread)->needs_memory)
         follow_every_switch(process, 1);

@@ -138,8 +138,9 @@ static bool walk(struct target *target, const struct capture *capture, const str
     struct clr *clr = target->runtime_state;
     bool is_at_call = stack->frames.count;
     if (!native_end) {
-        if (stack_has_method(stack))
-            drop_native_frames(target, capture, stack);
+        // What started the thread says nothing either.
+        while (stack_has_method(stack) && stack->frames.items[stack->frames.count - 1].is_native)
+            stack->frames.count--;
         return false;
     }
     AUTO_CACHE struct memory_cache *cache = memory_cache_new(clr->memory);

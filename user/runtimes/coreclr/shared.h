@@ -41,7 +41,9 @@ struct coreclr_thread_layout {
 #define CORECLR_THREAD_IS_BACKGROUND 0x200
 #define CORECLR_THREAD_IS_POOL_WORKER 0x1000000
 #define CORECLR_THREAD_IS_IN_WAIT 0x2000000 // that managed code asked for
-#define CORECLR_MANAGED_MODE_OFFSET 4       // from the state
+// From the state. The second points to where on its stack it left managed code.
+#define CORECLR_MANAGED_MODE_OFFSET 4
+#define CORECLR_LAST_FRAME_OFFSET 8
 
 // On a thread's stack while it waits to enter a monitor, or in Monitor.Wait.
 struct coreclr_blocking_item {

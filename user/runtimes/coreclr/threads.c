@@ -7,7 +7,6 @@
 #include "runtimes/coreclr/types.h"
 
 #define TLS_TABLE_OFFSET 8     // from the thread pointer
-#define LAST_FRAME_OFFSET 8    // from the state
 #define OBJECT_HANDLE_OFFSET 8 // from the tid
 #define THREAD_OBJECT_WORDS 8
 
@@ -25,7 +24,7 @@ uint32_t clr_thread_state(const struct clr *clr, uint64_t thread)
 
 uint64_t clr_thread_last_frame(const struct clr *clr, uint64_t thread)
 {
-    return memory_u64(clr->memory, thread + clr->version->thread.state + LAST_FRAME_OFFSET);
+    return memory_u64(clr->memory, thread + clr->version->thread.state + CORECLR_LAST_FRAME_OFFSET);
 }
 
 uint32_t clr_thread_id(const struct clr *clr, uint64_t thread)
