@@ -121,7 +121,7 @@ def test_blocked_console(stage, runtime):
     assert (writer["tid"], writer["blocked_in"], writer["path"]) == (
         log.wait_for_writer(program), "write", str(log.path))
     assert "Shop.Scenes.Print" in writer["stack"]
-    why.wait_for_stall(tracer, "lock", logging=True, waiters=5 + (runtime.major >= 9))
+    why.wait_for_stall(tracer, "lock", logging=True, waiters=5)
     assert {finding["finding"] for finding in tracer.records("finding")} == {"logging_contention"}
 
 

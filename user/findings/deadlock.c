@@ -1,4 +1,6 @@
 // The rule about deadlocks. The tracer confirms a cycle; in an older recording, stalls may still show one.
+#include <inttypes.h>
+
 #include "findings/rules.h"
 #include "findings/words.h"
 #include "model/labels.h"
@@ -70,6 +72,15 @@ static const char *wanted_by(const struct thread *thread, struct arena *arena)
                              : "a lock";
 }
 
+// The workers of a pool can all have one name.
+static const char *label_in(const thread_list *cycle, const struct thread *thread, struct arena *arena)
+{
+    list_for_each (other, cycle)
+        if (other != thread && thread->name && thread->tid.known && text_equals(other->name, thread->name))
+            return arena_printf(arena, "%s (%" PRId64 ")", thread_label(thread, arena), thread->tid.value);
+    return thread_label(thread, arena);
+}
+
 void describe_deadlock(UNUSED const struct context *context, const struct problem *problem,
                        struct finding *finding, struct arena *arena)
 {
@@ -98,10 +109,10 @@ void describe_deadlock(UNUSED const struct context *context, const struct proble
     finding->cure = "it will not end, so restart; then make all threads take these locks in one order";
     for (size_t i = 0; i < cycle->count; i++) {
         const struct thread *thread = &cycle->items[i];
-        text =
-            arena_printf(arena, "%s %s waits for %s, which %s %s.", text, words_thread(thread, arena),
-                         wanted_by(thread, arena), thread_label(&cycle->items[(i + 1) % cycle->count], arena),
-                         thread->waits_for_initializer.value ? "is running" : "holds");
+        text = arena_printf(arena, "%s %s%s waits for %s, which %s %s.", text, label_in(cycle, thread, arena),
+                            words_place(thread, arena), wanted_by(thread, arena),
+                            label_in(cycle, &cycle->items[(i + 1) % cycle->count], arena),
+                            thread->waits_for_initializer.value ? "is running" : "holds");
         if (thread->waits_for_initializer.value)
             finding->cure =
                 "it will not end, so restart; then initialize these classes from one thread at start-up";
