@@ -20,7 +20,7 @@ USUAL_COLLECTORS = {
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-pairs", action="store_true", help="test every collector on every JDK, and every version")
+    parser.addoption("--all-pairs", action="store_true", help="test every collector and every version")
 
 
 def pytest_sessionstart():

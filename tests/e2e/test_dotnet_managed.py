@@ -27,8 +27,8 @@ def assert_stacks_are_true(program, tracer):
     for thread in stall["threads"]:
         assert not thread["stack_truncated"], thread
         # The program prints its stack just before it waits, and a P/Invoke is no frame to it.
-        stacks.append([frame for frame in thread["stack"]
-                       if not re.match(r"System.Threading.(Monitor|Thread.Sleep)|Shop.Scenes.Sleep|\[", frame)])
+        waiting = re.compile(r"System.Threading.(Monitor|Thread.Sleep)|Shop.Scenes.Sleep|\[")
+        stacks.append([frame for frame in thread["stack"] if not waiting.match(frame)])
     assert sorted(stacks) == sorted([frame for frame in frames if frame != "Shop.Scenes.qsort"]
                                     for _, *frames in truths)
     return {thread["tid"] for thread in stall["threads"]}, {int(tid) for tid, *_ in truths}
@@ -74,7 +74,8 @@ def test_waits_equal_the_programs_own_count(stage, runtime, sort):
         assert lock["waits"] == pytest.approx(contentions, rel=0.05, abs=5)
 
 
-@pytest.mark.parametrize("runtime, sort", cases(CONDA, ((6, 9), "monitor"), ((10,), "lock"), ((8,), "rwlock")))
+@pytest.mark.parametrize("runtime, sort", cases(CONDA, ((6, 9), "monitor"), ((10,), "lock"),
+                                                ((8,), "rwlock")))
 def test_deadlock(stage, runtime, sort):
     skip_if_lacking(runtime, sort)
     program = stage.dotnet(runtime)
@@ -222,4 +223,5 @@ def test_version_whose_layout_is_not_as_stated_is_not_believed(stage, runtime):
     root = stage.new_path("dotnet")
     dotnet_apps.copy_with_version(runtime, root, b"9.0")
     tracer = stage.trace(stage.dotnet(runtime, main=[root / "dotnet", workloads.assembly()]))
-    assert {"managed_stacks", "managed_locks"} <= {each["feature"] for each in tracer.only("attach")["missing"]}
+    missing = {each["feature"] for each in tracer.only("attach")["missing"]}
+    assert missing >= {"managed_stacks", "managed_locks"}

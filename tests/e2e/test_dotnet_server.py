@@ -32,7 +32,8 @@ def test_fault_is_the_first_finding(stage, runtime, path, connections, name, met
 
 @pytest.mark.parametrize("runtime", cases(WEB, ((8,),)))
 def test_leak_is_a_full_heap(stage, runtime):
-    server = kestrel.start(stage, runtime, wrapper=["prlimit", "--core=0", "env", "DOTNET_GCHeapHardLimit=8000000"])
+    server = kestrel.start(stage, runtime,
+                           wrapper=["prlimit", "--core=0", "env", "DOTNET_GCHeapHardLimit=8000000"])
     finding = first_finding(stage, server, "/leak", 2)
     assert finding["finding"] == "heap_full" and "of 128M" in finding["text"], finding
     assert "dotnet-gcdump" in finding["cure"]

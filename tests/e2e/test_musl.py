@@ -56,7 +56,7 @@ def test_jvm_has_pauses_and_no_false_waits(stage, jdk):
 
 
 @pytest.mark.parametrize("runtime", [dotnets.CONDA[8]])
-def test_dotnet_has_pauses_and_no_false_waits(stage, runtime):
+def test_dotnet_has_pauses_and_locks_and_no_false_waits(stage, runtime):
     root = stage.new_path("dotnet")
     root.mkdir()
     for name in ("host", "shared"):
@@ -65,6 +65,11 @@ def test_dotnet_has_pauses_and_no_false_waits(stage, runtime):
     wrapper = move_to_musl(stage, launcher)
     program = stage.dotnet(runtime, main=[launcher, workloads.assembly()], wrapper=wrapper)
     assert len(trace_idleness_and_collections(stage, program, "gc 2")) == 3
+
+    tracer = stage.trace(program, *why.STALL)
+    program.do("scene deadlock monitor")
+    finding = tracer.wait_for("finding", finding="deadlock")
+    assert all("Shop.Scenes.Transfer" in thread["stack"] for thread in finding["threads"])
 
 
 @pytest.mark.parametrize("jdk, collector", [(jdks.CONDA[11], jdks.G1), (jdks.CONDA[25], jdks.ZGC)])

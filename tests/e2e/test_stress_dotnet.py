@@ -15,7 +15,8 @@ def test_healthy_kestrel(stage, runtimes):
         kestrel.load(stage, server, "/ok", 1, seconds=1).finish()
     tracers = [stage.trace(server) for server in servers]
     for left in range(SECONDS, 0, -PATIENCE_S // 2):
-        for load in [kestrel.load(stage, server, "/ok", 16, min(left, PATIENCE_S // 2)) for server in servers]:
+        seconds = min(left, PATIENCE_S // 2)
+        for load in [kestrel.load(stage, server, "/ok", 16, seconds) for server in servers]:
             load.finish()
             assert "Non-2xx" not in load.stdout.text
     for tracer in tracers:

@@ -55,8 +55,8 @@ def copy_with_version(runtime: Runtime, root: Path, start: bytes) -> None:
                     ignore=shutil.ignore_patterns("libcoreclr.so"))
     (root / "host").symlink_to(runtime.root / "host")
     shutil.copy(runtime.dotnet, root)
-    library = runtime.libcoreclr.read_bytes()
-    (framework / "libcoreclr.so").write_bytes(re.sub(rb"(?<=@\(#\)Version )" + b"." * len(start), start, library))
+    library = re.sub(rb"(?<=@\(#\)Version )" + b"." * len(start), start, runtime.libcoreclr.read_bytes())
+    (framework / "libcoreclr.so").write_bytes(library)
 
 
 def _host(name: str) -> bytes:
