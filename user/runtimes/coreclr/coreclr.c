@@ -13,6 +13,7 @@
 #include "runtimes/coreclr/managed_frames.h"
 #include "runtimes/coreclr/managed_locks.h"
 #include "runtimes/coreclr/thread_pool.h"
+#include "runtimes/coreclr/threads.h"
 #include "util/transient_error.h"
 
 #define MAX_THREADS_LISTED 4096

@@ -12,8 +12,8 @@ void cures_advise(const struct clr *clr, bool is_server)
 {
     static const char *const always[FINDING_KIND_COUNT] = {
         [FINDING_HEAP_FULL] =
-            "see what fills it with dotnet-gcdump or dotnet-dump; if that is no leak, raise the "
-            "memory limit or DOTNET_GCHeapHardLimit",
+            ("see what fills it with dotnet-gcdump or dotnet-dump; if that is no leak, raise the "
+             "memory limit or DOTNET_GCHeapHardLimit"),
         [FINDING_HEAP_GROWING] =
             "compare two runs of dotnet-gcdump, some minutes apart, to see what is growing",
         [FINDING_EXPLICIT_GC] = "remove the call to GC.Collect",
@@ -21,8 +21,8 @@ void cures_advise(const struct clr *clr, bool is_server)
         [FINDING_FREQUENT_GC] = "allocate less, or raise DOTNET_GCgen0size",
         [FINDING_LONG_PAUSE] = "keep fewer objects alive, or if DOTNET_gcConcurrent is off, turn it on",
         [FINDING_ALLOCATION_STALLS] =
-            "reuse objects of 85,000 bytes or more, since making one can wait for a "
-            "whole background collection",
+            ("reuse objects of 85,000 bytes or more, since making one can wait for a "
+             "whole background collection"),
         [FINDING_BUSY_COLLECTOR] = "make fewer large or long-lived objects",
         [FINDING_CLASS_INIT] =
             "move the slow work out of the static constructor, or use the class before taking requests",

@@ -2,7 +2,7 @@
 #include "runtimes/coreclr/layout.h"
 
 #include "runtimes/coreclr/code_map.h"
-#include "runtimes/coreclr/threads.h"
+#include "runtimes/coreclr/thread_state.h"
 #include "runtimes/coreclr/types.h"
 
 #define CORE_LIBRARY "System.Private.CoreLib"

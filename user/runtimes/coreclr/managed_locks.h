@@ -1,7 +1,7 @@
 // A .NET process's locks, and who holds them.
 #pragma once
 
-#include "runtimes/coreclr/threads.h"
+#include "runtimes/coreclr/thread_state.h"
 
 extern const struct runtime_locks coreclr_locks;
 

@@ -6,7 +6,7 @@
 #include "kernel/process_state.h"
 #include "model/threads.h"
 #include "model/verdict.h"
-#include "runtimes/coreclr/threads.h"
+#include "runtimes/coreclr/thread_state.h"
 #include "runtimes/coreclr/types.h"
 #include "util/clock.h"
 
