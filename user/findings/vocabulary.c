@@ -111,11 +111,14 @@ static bool is_in(const char *frame, const char *const *prefixes)
 
 static int telling(const char *frame)
 {
+    // A compiled expression, into which a web request's handler is often inlined.
+    if (text_starts_with(frame, "lambda_method"))
+        return 4;
     if (!frame_names_method(frame))
         return 0;
     if (is_in(frame, core_packages))
         return text_starts_with(frame, "java.lang.") || text_starts_with(frame, "jdk.internal.") ? 1 : 2;
-    return is_in(frame, libraries) ? 3 : 4;
+    return is_in(frame, libraries) ? 3 : 5;
 }
 
 int vocabulary_own_frame(const struct thread *thread)

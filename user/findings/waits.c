@@ -179,11 +179,20 @@ static bool waits_for(const struct thread *thread, const struct lock *lock)
     return false;
 }
 
+static bool is_in_method(const struct thread *thread, const char *method)
+{
+    list_for_each (frame, &thread->stack)
+        if (text_equals(*frame, method))
+            return true;
+    return false;
+}
+
 bool explains_wait_of_holder(const struct problem *cause, const struct problem *symptom)
 {
     const struct lock *lock = &symptom->exhibit.lock;
     if (symptom->exhibit.sort == SORT_THREAD_POOL)
-        return symptom->culprit_count && waits_for(symptom->culprits->thread, &cause->exhibit.lock);
+        return symptom->culprit_count &&
+               is_in_method(symptom->culprits->thread, cause->exhibit.lock.taken_in);
     // A logger has several locks, and one slow writer jams them all.
     if (symptom->rule->is_about_a_lock)
         return cause != symptom && (waits_for(lock->holder, &cause->exhibit.lock) ||
