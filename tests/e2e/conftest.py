@@ -1,4 +1,5 @@
 """Fixtures and options for the end-to-end tests."""
+import itertools
 import os
 import signal
 
@@ -17,6 +18,8 @@ USUAL_COLLECTORS = {
     21: (jdks.G1, jdks.ZGC, jdks.GENERATIONAL_ZGC),
     25: (jdks.G1, jdks.GENERATIONAL_SHENANDOAH, jdks.ZGC),
 }
+# And at most so many cases of a test that takes `jdk`.
+MOST_CASES = 5
 
 
 def pytest_addoption(parser):
@@ -46,10 +49,26 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("pair", pairs, ids=[f"{jdk}-{collector}" for jdk, collector in pairs])
 
 
+def _is_one_of_many_jdks(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return isinstance(parameters.get("jdk"), jdks.Jdk)
+
+
+def _spread(cases):
+    """Evenly, with the first and the last."""
+    return {cases[round(i * (len(cases) - 1) / (MOST_CASES - 1))] for i in range(MOST_CASES)}
+
+
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("all_pairs"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("extra")])
-        items[:] = [item for item in items if not item.get_closest_marker("extra")]
+    """The usual run leaves cases out to stay short. One that asks for tests by name gets them all."""
+    if config.getoption("all_pairs") or config.option.keyword or any("::" in each for each in config.args):
+        return
+    left_out = {item for item in items if item.get_closest_marker("extra")}
+    for _, group in itertools.groupby(filter(_is_one_of_many_jdks, items), lambda item: item.function):
+        cases = list(group)
+        left_out |= set(cases) - _spread(cases)
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_make_parametrize_id(val):

@@ -245,7 +245,8 @@ def test_dotnet_names_the_thread_that_calls_collect(stage, runtime, mode):
     cycle = tracer.wait_for("cycle", cause="InducedNotForced")
     finding = last_word(tracer, "explicit_gc")
 
-    assert [thread["tid"] for thread in finding["threads"]] == [cycle["requester"]["tid"]] == [program.pid]
+    assert {thread["tid"] for thread in finding["threads"]} == {cycle["requester"]["tid"]} == {program.pid}
+    assert "Puppet.BeginBackground" in cycle["requester"]["stack"]
     first, second, *_ = tracer.records("pause", cause="Induced")
     assert first["requester"]["tid"] == second["requester"]["tid"] == program.pid
     assert tracer.records("pause", cause="AllocSmall") and not requesters(tracer, "pause", cause="AllocSmall")
