@@ -275,6 +275,8 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
     [RECORD_PAUSE] = {"pause", true, FIELDS(
         REQUIRED_IN(pause, total_ns, &integer),
         IN(pause, unfinished, &boolean),
+        IN(pause, total_is_lower_bound, &boolean),
+        IN(pause, thread, POINTER(&thread)),
         IN(pause, ttsp_ns, &integer),
         IN(pause, op, &text),
         IN(pause, kind, &text),
@@ -300,6 +302,8 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(cycle, pause_total_ns, &integer),
         IN(cycle, pause_max_ns, &integer),
         IN(cycle, promoted_bytes, &integer),
+        IN(cycle, heap_goal_bytes, &integer),
+        IN(cycle, assist_ns, &integer),
         IN(cycle, cpu_ns, &integer),
         IN(cycle, process_cpu_ns, &integer),
         IN(cycle, outcome, &text),

@@ -187,6 +187,8 @@ struct allocation {
 struct pause {
     optional total_ns;
     optional unfinished;
+    optional total_is_lower_bound;
+    struct thread *thread; // if it stopped only that one, and not the process
     optional ttsp_ns;
     const char *op;
     const char *kind;
@@ -216,6 +218,8 @@ struct cycle {
     optional pause_total_ns;
     optional pause_max_ns;
     optional promoted_bytes;
+    optional heap_goal_bytes;
+    optional assist_ns; // that the application's threads spent helping
     optional cpu_ns;
     optional process_cpu_ns; // since the cycle before
     const char *outcome;
@@ -236,6 +240,7 @@ struct alloc_stall {
 #define WHAT_LOG_WRITE "log_write"
 #define WHAT_CARRIERS "carriers"
 #define WHAT_THREAD_POOL "thread_pool"
+#define WHAT_EVENT_LOOP "event_loop"
 
 struct stall {
     const char *what;
@@ -550,7 +555,7 @@ static inline bool record_is_contention(const struct record *record)
 static inline bool stall_is_only_record(const struct stall *stall)
 {
     return text_equals(stall->what, WHAT_LOG_WRITE) || text_equals(stall->what, WHAT_CARRIERS) ||
-           text_equals(stall->what, WHAT_THREAD_POOL);
+           text_equals(stall->what, WHAT_THREAD_POOL) || text_equals(stall->what, WHAT_EVENT_LOOP);
 }
 
 // Waits for these are not waits for a lock, and have totals of their own.
