@@ -46,7 +46,8 @@ static void take_stall(struct event *event, const struct stall *stall)
                                         [SORT_LOCK_WAIT] = WHAT_LOCK,
                                         [SORT_LOG_WRITE] = WHAT_LOG_WRITE,
                                         [SORT_CARRIERS] = WHAT_CARRIERS,
-                                        [SORT_THREAD_POOL] = WHAT_THREAD_POOL};
+                                        [SORT_THREAD_POOL] = WHAT_THREAD_POOL,
+                                        [SORT_EVENT_LOOP] = WHAT_EVENT_LOOP};
     for (size_t sort = 0; sort < COUNT_OF(names); sort++)
         if (text_equals(names[sort], stall->what))
             event->sort = sort;
@@ -96,7 +97,8 @@ static int64_t take_record(struct event *event, const struct record *record)
     event->ns = record_length_ns(record).value;
     switch (record->type) {
     case RECORD_PAUSE:
-        take_pause(event, &record->pause);
+        if (!record->pause.thread) // which has a heap of its own, and stops no other
+            take_pause(event, &record->pause);
         break;
     case RECORD_CYCLE:
         event->sort = SORT_CYCLE;

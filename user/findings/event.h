@@ -13,6 +13,7 @@ enum event_sort {
     SORT_LOG_WRITE,
     SORT_CARRIERS,
     SORT_THREAD_POOL,
+    SORT_EVENT_LOOP,
     SORT_THROTTLE,
     SORT_HANDSHAKE,
 };

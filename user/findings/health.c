@@ -176,11 +176,23 @@ static int in_table_order(const struct problem *a, const struct problem *b)
     return a->rule <= b->rule ? -1 : 1;
 }
 
+// One block of an event loop can pass through several functions, and stays with the first.
+static struct problem *problem_with_block(const struct health *health, const struct event *event)
+{
+    for (struct problem *problem = health->problems; problem; problem = problem->next)
+        if (problem->going.ns && problem->going.sort == SORT_EVENT_LOOP &&
+            llabs(problem->going.from_us - event->from_us) < SAME_TIME_US)
+            return problem;
+    return NULL;
+}
+
 // NULL if the event is not worth one, or there is no room.
 static struct problem *problem_for(struct health *health, const struct rule *rule, const struct event *event,
                                    const struct charge *charge)
 {
     struct problem *problem, *stalest = NULL;
+    if (rule->kind == FINDING_EVENT_LOOP_BLOCKED && (problem = problem_with_block(health, event)))
+        return problem;
     int count = 0;
     LL_FOREACH(health->problems, problem)
     {

@@ -175,10 +175,10 @@ static bool reaches_threshold(const struct problem *problem, const struct charge
 
 static void note_going(struct problem *problem, const struct event *event, const struct charge *charge)
 {
-    // Nothing else tells how long a write, a carrier or a pool was blocked, so an earlier one is settled as
-    // it stands.
+    // Nothing else tells how long a write, a carrier, a pool or a loop was blocked, so an earlier one is
+    // settled as it stands.
     bool has_no_end = problem->going.sort == SORT_LOG_WRITE || problem->going.sort == SORT_CARRIERS ||
-                      problem->going.sort == SORT_THREAD_POOL;
+                      problem->going.sort == SORT_THREAD_POOL || problem->going.sort == SORT_EVENT_LOOP;
     if (problem->going.ns && has_no_end && event->from_us >= problem->going.to_us) {
         sum_add(&problem->total, &(struct sum){.ns = (double)problem->going.ns, .count = 1});
         problem->going.ns = 0;

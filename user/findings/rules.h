@@ -29,6 +29,10 @@ explainer explains_wait_of_holder;
 bool explains_wait_of_carrier(const struct problem *cause, const struct problem *symptom);
 void waits_note(struct context *context, const struct event *event);
 
+// event_loop.c
+weigher weigh_event_loop;
+describer describe_event_loop;
+
 // deadlock.c
 weigher weigh_deadlock;
 describer describe_deadlock;

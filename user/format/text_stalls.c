@@ -6,6 +6,7 @@
 #include "format/text_locks.h"
 #include "format/text_parts.h"
 #include "model/labels.h"
+#include "model/scripts.h"
 
 #define INDENT 4
 #define MAX_THREADS_SHOWN 4
@@ -27,6 +28,11 @@ static const char *what_is_going(const struct stall *stall, struct arena *arena)
     if (text_equals(stall->what, WHAT_THREAD_POOL))
         return arena_printf(arena, "%" PRId64 " work item%s queued for the thread pool", stall->waiters.value,
                             units_plural(stall->waiters.value));
+    if (text_equals(stall->what, WHAT_EVENT_LOOP))
+        return text_equals(stall->op, OP_START_UP)
+                   ? "start-up, before the event loop serves anything"
+                   : arena_printf(arena, "the event loop has not turned%s%s", stall->op ? ", in " : "",
+                                  stall->op ? stall->op : "");
     if (text_equals(stall->what, "log_write"))
         return "a write to the log";
     return arena_printf(arena, "a %s%s%s", stall->what, stall->op ? ", " : "", stall->op ? stall->op : "");

@@ -27,6 +27,7 @@ static const struct {
     [FINDING_LOCK_CONTENTION] = {"lock_contention", "lock contention"},
     [FINDING_CARRIERS_PINNED] = {"carriers_pinned", "carriers pinned"},
     [FINDING_THREAD_POOL_STARVED] = {"thread_pool_starved", "thread pool starved"},
+    [FINDING_EVENT_LOOP_BLOCKED] = {"event_loop_blocked", "event loop blocked"},
     [FINDING_KILLED] = {"killed", "killed"},
 };
 

@@ -18,7 +18,7 @@
 
 #define METRICS_BOUNDS 21
 #define METRICS_KINDS 6
-#define METRICS_STALLS 7
+#define METRICS_STALLS 8
 
 extern const int64_t metrics_bounds_ns[METRICS_BOUNDS];
 extern const char *const metrics_kinds[METRICS_KINDS];

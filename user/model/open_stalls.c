@@ -85,6 +85,8 @@ static bool is_out_of_date(const struct open_stalls *stalls, const struct record
 void open_stalls_note(struct open_stalls *stalls, const struct record *record)
 {
     bool is_stall = record->type == RECORD_STALL;
+    if (record->type == RECORD_PAUSE && record->pause.thread)
+        return;
     if (is_stall && (ending_type(&record->stall) == RECORD_TYPE_COUNT || is_out_of_date(stalls, record)))
         return;
     if (record->type == RECORD_PAUSE)

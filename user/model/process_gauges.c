@@ -9,10 +9,12 @@ enum {
     OF_ALLOC,
     OF_LOCK,
     OF_LOG_WRITE,
+    OF_EVENT_LOOP = METRICS_STALLS - 1,
 };
 
-const char *const metrics_stalls[METRICS_STALLS] = {WHAT_PAUSE,     WHAT_CYCLE,    WHAT_ALLOC,      WHAT_LOCK,
-                                                    WHAT_LOG_WRITE, WHAT_CARRIERS, WHAT_THREAD_POOL};
+const char *const metrics_stalls[METRICS_STALLS] = {WHAT_PAUSE,       WHAT_CYCLE,     WHAT_ALLOC,
+                                                    WHAT_LOCK,        WHAT_LOG_WRITE, WHAT_CARRIERS,
+                                                    WHAT_THREAD_POOL, WHAT_EVENT_LOOP};
 
 static int sort_of(const struct stall *stall)
 {
@@ -72,8 +74,12 @@ void process_gauges_show(const struct process_gauges *gauges, const struct live_
                 &stalls[sort_of(&open->stall)],
                 (struct seen_stall){open->time_us, open->time_us + open->stall.elapsed_ns.value / NS_PER_US},
                 wall_us);
-    for (int sort = OF_LOG_WRITE; sort < METRICS_STALLS; sort++)
+    for (int sort = OF_LOG_WRITE; sort < OF_EVENT_LOOP; sort++)
         show_stall(&stalls[sort], gauges->seen[sort], wall_us);
+    // Most blocks of a loop are brief, so one is given only the length that was seen.
+    struct seen_stall block = gauges->seen[OF_EVENT_LOOP];
+    if (wall_us <= 2 * block.to_us - block.from_us + STALL_DELAY_US)
+        show_stall(&stalls[OF_EVENT_LOOP], block, block.to_us);
 }
 
 void process_gauges_reset(struct service_metrics *service)

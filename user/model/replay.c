@@ -162,7 +162,7 @@ static void show_if_in_window(struct replay *replay, struct history *history, co
     } else if (touches_window(replay, record)) {
         show(replay, history);
         summarizer_add(replay->summarizer, record);
-        if (record->type == RECORD_PAUSE && is_windowed(replay))
+        if (record->type == RECORD_PAUSE && !record->pause.thread && is_windowed(replay))
             note_shown_pause(replay, history, record);
     }
 }
@@ -300,7 +300,7 @@ static void add_to_history(struct replay *replay, struct host *host, const struc
     if (!is_windowed(replay))
         show(replay, history);
     bool is_ending = record->type == RECORD_SUMMARY || record->type == RECORD_DETACH;
-    history->pauses += record->type == RECORD_PAUSE;
+    history->pauses += record->type == RECORD_PAUSE && !record->pause.thread;
     open_stalls_note(&history->stalls, record);
     if (record->type == RECORD_SUMMARY)
         note_summary(history, &record->summary);

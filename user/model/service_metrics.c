@@ -153,7 +153,7 @@ int service_metrics_add(struct service_metrics *service, const struct record *re
 {
     switch (record->type) {
     case RECORD_PAUSE:
-        return add_pause(service, &record->pause);
+        return record->pause.thread ? 0 : add_pause(service, &record->pause);
     case RECORD_CYCLE:
         observe(&service->cycles, record->cycle.total_ns);
         observe(&service->cycle_max_pauses, record->cycle.pause_max_ns);

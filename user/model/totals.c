@@ -79,6 +79,8 @@ static void add_loss(struct totals *totals, const struct lost *lost)
 
 void totals_add(struct totals *totals, const struct record *record)
 {
+    if (record->type == RECORD_PAUSE && record->pause.thread)
+        return;
     if (record->type == RECORD_PAUSE)
         add_pause(totals, &record->pause);
     else if (record->type == RECORD_CYCLE)

@@ -259,7 +259,8 @@ void digest_add(struct digest *digest, const struct record *record)
             *list_append(&digest->arena, &digest->skips) = excerpt_new(record);
         break;
     case RECORD_PAUSE:
-        add_pause(digest, record);
+        if (!record->pause.thread)
+            add_pause(digest, record);
         break;
     case RECORD_CYCLE:
         add_event(digest, record, LANE_CYCLE,
