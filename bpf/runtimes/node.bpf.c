@@ -7,6 +7,7 @@ struct node_thread {
     __u64 began_ns; // of its open collection, or 0
     __u64 tracer;
     __u64 own_begin_us;
+    __u64 run_delay_ns;
 };
 
 _Static_assert(sizeof(struct node_thread) <= sizeof(((struct thread_state *)0)->runtime_data), "too large");
@@ -106,7 +107,9 @@ static __always_inline void node_end_collection(struct process_state *process, s
     if (!runs_the_pause(process))
         return;
     account(process->index, HANDLE_OF(thread), now_ns);
-    node_config(process)->paused_ns += now_ns - process->pause.begin_ns;
+    __u64 total_ns = now_ns - process->pause.begin_ns,
+          queued_ns = run_delay_ns(current_task()) - node_thread(thread)->run_delay_ns;
+    node_config(process)->paused_ns += queued_ns < total_ns ? total_ns - queued_ns : 0;
     node_config(process)->resumed_ns = process->pause.released_ns = now_ns;
     pause_end(process);
 }
@@ -126,7 +129,8 @@ int node_probe(struct pt_regs *regs)
     if (!thread)
         return 0;
     if (is_begin) {
-        *node_thread(thread) = (struct node_thread){now_ns, CALL_ARG0(regs), CALL_ARG1(regs)};
+        *node_thread(thread) =
+            (struct node_thread){now_ns, CALL_ARG0(regs), CALL_ARG1(regs), run_delay_ns(current_task())};
         if (thread->tid == node_config(process)->main_tid)
             node_open_pause(process, thread, now_ns);
     } else if (node_thread(thread)->began_ns && node_thread(thread)->tracer == CALL_ARG0(regs)) {

@@ -107,7 +107,8 @@ def test_what_blocks_the_loop_is_named_while_it_does(stage, start, build):
     node = start(build)
     tracer = stage.trace(node)
     blocks = {"hotLoop": None, "größe": None, "parseOrders": "JSON.parse", "runTool": "execFileSync",
-              "checkAddress": "a regular expression", "hashPassword": "pbkdf2Sync", "setTimers": None}
+              "checkAddress": "a regular expression", "hashPassword": "pbkdf2Sync", "setTimers": None,
+              "spinPromises": None}
     if any(each["feature"] == "event_loop_timers" for each in tracer.only("attach")["missing"]):
         del blocks["setTimers"]
     for function, call in blocks.items():
@@ -147,6 +148,31 @@ def test_a_server_is_healthy_until_a_handler_blocks(stage, start, build):
         stall = tracer.wait_for("stall", what="event_loop")
     assert nodes.frame_of("hotLoop") in finding["text"]
     assert nodes.frame_of("handle") in stall["threads"][0]["stack"]
+
+
+def test_a_long_turn_of_brief_callbacks_is_no_block(stage, start, build):
+    node = start(build)
+    port = node.do("serve")
+    tracer = stage.trace(node)
+    with contextlib.ExitStack() as stack:
+        connections = [stack.enter_context(socket.create_connection(("127.0.0.1", port))) for _ in range(100)]
+        for _ in range(3):
+            node.send_signal(signal.SIGSTOP)  # So that one turn finds all the requests.
+            for connection in connections:
+                connection.sendall(b"HEAD /brief HTTP/1.1\r\nHost: test\r\n\r\n")
+            node.send_signal(signal.SIGCONT)
+            assert all(connection.recv(4096).startswith(b"HTTP/1.1 200") for connection in connections)
+    tracer.interrupt()
+    assert not tracer.records("finding", finding="event_loop_blocked")
+
+
+def test_a_deep_stack_is_cut_short(stage, start, one_build):
+    node = start(one_build)
+    tracer = stage.trace(node)
+    node.block("descend")
+    thread = tracer.wait_for("stall", what="event_loop")["threads"][0]
+    assert nodes.frame_of("hotLoop") in thread["stack"] and thread["stack_truncated"]
+    assert thread["stack"][-1] == nodes.frame_of("descend")
 
 
 def test_start_up_is_no_finding(stage, start, build):
@@ -213,6 +239,13 @@ def test_a_command_is_traced_from_its_start(stage, build):
     os.kill(attach["pid"], signal.SIGTERM)
     tracer.wait()
     assert attach["heap_limit_bytes"] == 64 << 20 and not tracer.records("skip")
+
+
+def test_it_is_listed(stage, start, one_build):
+    node = start(one_build, "--max-old-space-size=80")
+    listing = stage.tracer("list", "--json", "-p", node.pid)
+    listing.finish()
+    assert listing.only("attach", runtime="node", collector="V8")["heap_limit_bytes"] == 80 << 20
 
 
 def skip_reason(stage, process):

@@ -73,5 +73,5 @@ def frame_of(function: str) -> str:
     """As a stack has it, with the line on which the puppet defines it."""
     lines = PUPPET.read_text().splitlines()
     line = next(number for number, text in enumerate(lines, 1)
-                if re.match(rf"\s*(function )?{function}\(.*\) {{$", text))
+                if re.match(rf"\s*(async )?(function )?{function}\(.*\) {{$", text))
     return f"{function} ({PUPPET}:{line})"

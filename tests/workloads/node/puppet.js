@@ -8,7 +8,8 @@
 //   idle MS      lets it wait
 //   leak         fills the heap, a little at each turn
 //   hoard N      keeps N thousand more objects
-//   serve        starts an HTTP server, and gives its port; /report blocks
+//   time N MS    makes N scavenges, MS apart, and gives their median length in ns
+//   serve        starts an HTTP server, and gives its port; /report blocks, and /brief takes 4 ms of CPU time
 //
 // With --slow-start, it is blocked in the main script first.
 'use strict';
@@ -27,7 +28,9 @@ const turn = () => new Promise(setImmediate);
 let sink = 0;
 
 function churn(thousands) {
-  for (let n = 0; n < thousands * 1000; n++) recent[n % recent.length] = { n, values: new Array(16).fill(n) };
+  for (let n = 0; n < thousands * 1000; n++) {
+    recent[n % recent.length] = { n, values: new Array(16).fill(n) };
+  }
 }
 
 function keep(count) {
@@ -62,20 +65,36 @@ function setTimers() {
   } while (isHeld());
 }
 
+async function spinPromises() {
+  for (let n = 1; n % 1e6 || isHeld(); n++) await sink;
+}
+
+function descend(depth = 300) {
+  return depth ? descend(depth - 1) + 1 : JSON.stringify({ toJSON: hotLoop });
+}
+
 class Invoice {
   größe() {
     do for (let i = 0; i < 3e7; i++) sink = (sink * 31 + i) | 0; while (isHeld());
   }
 }
 
-const blocks = { hotLoop, parseOrders, checkAddress, runTool, hashPassword, setTimers, größe: new Invoice().größe };
+const { größe } = new Invoice();
+const blocks = { hotLoop, parseOrders, checkAddress, runTool, hashPassword, setTimers, größe,
+  spinPromises, descend };
 
 function collectNow() {
   global.gc();
 }
 
+function compute(us) {
+  const used = () => process.cpuUsage().user + process.cpuUsage().system;
+  for (const until = used() + us; used() < until;) sink++;
+}
+
 function handle(request, response) {
   if (request.url === '/report') hotLoop();
+  if (request.url === '/brief') compute(4000);
   const items = Array.from({ length: 50 }, (_, id) => ({ id, name: `item ${id}`, price: id * 1.25 }));
   response.setHeader('Content-Type', 'application/json');
   response.end(JSON.stringify(items));
@@ -84,7 +103,9 @@ function handle(request, response) {
 const commands = {
   churn,
   gc: collectNow,
-  block: (name) => blocks[name](),
+  async block(name) {
+    await blocks[name]();
+  },
   idle: (ms) => new Promise((resolve) => { setTimeout(resolve, Number(ms)); }),
   hoard: (thousands) => keep(thousands * 1000),
   async workers(count) {
@@ -93,6 +114,16 @@ const commands = {
   },
   async busy(ms) {
     for (const until = Date.now() + Number(ms); Date.now() < until;) await turn();
+  },
+  async time(count, gapMs) {
+    const lengths = [];
+    while (lengths.length < count) {
+      await commands.idle(gapMs);
+      const began = process.hrtime.bigint();
+      global.gc({ type: 'minor' });
+      lengths.push(Number(process.hrtime.bigint() - began));
+    }
+    return lengths.sort((a, b) => a - b)[count >> 1];
   },
   async leak() {
     for (;;) {
@@ -109,9 +140,9 @@ async function main() {
   fs.writeSync(1, 'ready\n');
   if (process.argv.includes('--slow-start')) hotLoop();
   for await (const line of readline.createInterface({ input: process.stdin })) {
-    const [name, argument] = line.split(' ');
+    const [name, ...values] = line.split(' ');
     await turn();
-    fs.writeSync(1, `done ${await commands[name](argument) ?? 0}\n`);
+    fs.writeSync(1, `done ${await commands[name](...values) || 0}\n`);
   }
   process.exit(0);
 }

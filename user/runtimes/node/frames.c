@@ -5,11 +5,15 @@
 
 #define WORD_BYTES 8
 #define MAX_STEPS 256
+#define MAX_DEPTH 16384
 #define SAVED_POINTERS_TRIED 3
 #define SEARCHED_BYTES 4096
 #define LARGEST_FRAME_BYTES (1 << 20)
 #define SOURCE_ALLOWANCE (4 << 20)
 #define OWN_MODULE "node:"
+// What the frames in which C++ calls JavaScript have in place of a context.
+#define ENTRY_MARKER 2
+#define CONSTRUCT_ENTRY_MARKER 4
 
 struct walk {
     struct v8_heap heap;
@@ -91,6 +95,16 @@ static void add_function(const struct walk *walk, const struct v8_function *func
                              function->file, line ? arena_printf(arena, ":%u", line) : "")};
 }
 
+static uint64_t find_outermost_entry(const struct walk *walk, uint64_t fp)
+{
+    uint64_t entry = 0;
+    for (int step = 0; fp && step < MAX_DEPTH; step++, fp = caller_of(walk, fp)) {
+        uint64_t marker = memory_u64(&walk->stack, fp + walk->heap.layout->of[V8_FRAME_CONTEXT]);
+        entry = marker == ENTRY_MARKER || marker == CONSTRUCT_ENTRY_MARKER ? fp : entry;
+    }
+    return entry;
+}
+
 static bool walk_stack(struct target *target, const struct capture *capture, const struct memory *stack_copy,
                        struct frame_registers *native_end, struct stack *stack, struct arena *arena)
 {
@@ -101,6 +115,7 @@ static bool walk_stack(struct target *target, const struct capture *capture, con
     struct walk walk = {{&cache->memory, &node->layout}, {read_stack}, stack_copy};
     size_t allowance = SOURCE_ALLOWANCE;
     uint64_t fp = find_first_frame(&walk, capture, native_end, stack);
+    node->outermost_entry = find_outermost_entry(&walk, fp);
     for (int step = 0; fp && step < MAX_STEPS && stack->frames.count < MAX_FRAMES; step++) {
         uint64_t shared = v8_function_of_frame(&walk.heap, &walk.stack, fp);
         struct v8_function function =

@@ -23,7 +23,7 @@ static uint32_t heap_offset(const struct node *node)
     return add ? memory_u32(file, node->image.heap_method + (add - code) + sizeof(add_to_rdi)) : 0;
 }
 
-static uint64_t stack_start(const struct process *process)
+uint64_t isolate_stack_start(const struct process *process)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *stat = process_read_file(process, "stat", 4096, NULL, &arena);
@@ -50,7 +50,7 @@ uint64_t isolate_find_heap(const struct node *node)
 {
     const struct process *process = &node->target->process;
     uint32_t offset = heap_offset(node);
-    uint64_t words[STACK_WORDS], from = stack_start(process) - sizeof(words);
+    uint64_t words[STACK_WORDS], from = isolate_stack_start(process) - sizeof(words);
     if (!offset || !memory_read(&process->memory, from, words, sizeof(words)))
         return 0;
     for (size_t i = STACK_WORDS; i--;)

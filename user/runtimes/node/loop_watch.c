@@ -4,13 +4,17 @@
 #include "model/scripts.h"
 #include "model/verdict.h"
 #include "runtimes/node/frames.h"
+#include "runtimes/node/isolate.h"
 #include "util/clock.h"
 #include "util/units.h"
 
 // No record comes when a block ends, so one is reported as soon as it could be a finding.
 #define LONGEST_UNREPORTED_NS (200 * NS_PER_MS)
 #define SOONEST_LOOK_NS (10 * NS_PER_MS)
-#define TRIES_FOR_STACK 3
+#define TRIES_FOR_STACK 4
+// One turn can run many brief callbacks, and that is no block unless it takes this long.
+#define LONGEST_BUSY_TURN_NS (2 * NS_PER_S)
+#define STACK_BASE_BYTES 32768
 
 // The main thread's totals so far.
 struct reading {
@@ -24,6 +28,7 @@ struct block {
     int64_t began_ns; // 0 if the loop is waiting
     bool is_lower_bound;
     bool is_start_up;
+    bool has_given_way; // to another callback
     int64_t due_ns;
     int64_t next_report_ns;      // once there has been one
     struct reading counted;      // up to which its time has been divided
@@ -36,11 +41,45 @@ struct loop_watch {
     int64_t next_look_ns;
     struct reading latest;
     struct block block;
+    int64_t turn_ns; // the program's own, in the callbacks that have given way in this turn
+    // The oldest part of the main thread's stack: when the block was first seen, and at the latest capture.
+    uint64_t base_address;
+    uint8_t first_base[STACK_BASE_BYTES], captured_base[STACK_BASE_BYTES];
+    struct loop_state captured_loop;
 };
 
-struct loop_watch *loop_watch_new(void)
+struct loop_watch *loop_watch_new(const struct process *process)
 {
-    return allocate_zeroed(sizeof(struct loop_watch));
+    struct loop_watch *watch = allocate_zeroed(sizeof(*watch));
+    watch->base_address = isolate_stack_start(process) - STACK_BASE_BYTES;
+    return watch;
+}
+
+static int64_t limit_of(const struct target *target)
+{
+    return MIN(target->stall_ns, LONGEST_UNREPORTED_NS);
+}
+
+static void copy_base(const struct node *node, uint8_t *copy)
+{
+    memory_read(&node->target->process.memory, node->watch->base_address, copy, STACK_BASE_BYTES);
+}
+
+void loop_watch_note_capture(struct node *node)
+{
+    if (!node->watch || !node->watch->block.began_ns)
+        return;
+    copy_base(node, node->watch->captured_base);
+    node->watch->captured_loop = loop_read(&node->target->process.memory, &node->loop);
+}
+
+// The native frames that made a callback stay as they are until it returns.
+static bool is_in_another_callback(const struct node *node)
+{
+    const struct loop_watch *watch = node->watch;
+    uint64_t from = node->outermost_entry - watch->base_address;
+    return from < STACK_BASE_BYTES &&
+           memcmp(watch->first_base + from, watch->captured_base + from, STACK_BASE_BYTES - from) != 0;
 }
 
 static struct reading take_reading(const struct node *node)
@@ -106,13 +145,15 @@ static void divide_time(struct block *block, const struct reading *now, const st
     int64_t queued_ns = MIN(MAX(now->queued_ns - before->queued_ns, 0), off_ns);
     bool is_runnable = thread->activity == ACTIVITY_RUNNING;
     int64_t *ns = block->others.ns;
-    ns[VERDICT_GC_WORK] += now->paused_ns - before->paused_ns;
+    int64_t paused_ns = now->paused_ns - before->paused_ns;
+    ns[VERDICT_GC_WORK] += paused_ns;
     if (thread->activity == ACTIVITY_SUSPENDED)
         ns[VERDICT_SUSPENDED] += off_ns;
     else if (thread->activity == ACTIVITY_FAULT)
         ns[VERDICT_PAGE_FAULTS] += off_ns;
     else
-        ns[VERDICT_CPU_CONTENDED] += is_runnable && !thread->on_cpu ? off_ns : queued_ns;
+        ns[VERDICT_CPU_CONTENDED] +=
+            is_runnable && !thread->on_cpu ? MAX(off_ns - paused_ns, queued_ns) : queued_ns;
     if (is_runnable) {
         block->is_throttled =
             thread->quota.quota_ns && (int64_t)thread->throttled_ns > block->first_throttled_ns.value;
@@ -161,19 +202,19 @@ static struct why *explain(const struct shares *shares, bool is_start_up, struct
     return why;
 }
 
-// NULL unless it was captured within the block.
-static struct thread *describe_main_thread(struct node *node, struct arena *arena)
+// The thread is NULL if it could not be captured. False if the loop has turned.
+static bool describe_main_thread(struct node *node, const struct thread **thread, struct arena *arena)
 {
     struct target *target = node->target;
-    struct thread *best = NULL;
-    for (int tries = 0; tries < TRIES_FOR_STACK && !(best && node_frames_have_script(best)); tries++) {
-        node->loop_at_capture = (struct loop_state){0};
-        struct thread *thread =
-            target->describe_thread(target->describe_context, target->process.pid, NULL, arena);
-        if (thread && loop_stood_still(&node->loop, &node->watch->latest.loop, &node->loop_at_capture))
-            best = thread;
+    struct loop_watch *watch = node->watch;
+    *thread = NULL;
+    for (int tries = 0; tries < TRIES_FOR_STACK && !(*thread && node_frames_have_script(*thread)); tries++) {
+        node->outermost_entry = 0;
+        *thread = target->describe_thread(target->describe_context, target->process.pid, NULL, arena);
+        if (*thread && !loop_stood_still(&node->loop, &watch->latest.loop, &watch->captured_loop))
+            return false;
     }
-    return best;
+    return true;
 }
 
 static void report(struct node *node, const struct shares *shares, int64_t elapsed_ns)
@@ -181,12 +222,25 @@ static void report(struct node *node, const struct shares *shares, int64_t elaps
     struct target *target = node->target;
     struct block *block = &node->watch->block;
     AUTO_RECORD struct record record = target_record(target, RECORD_STALL, block->began_ns);
-    const struct thread *thread = describe_main_thread(node, &record.arena);
+    const struct thread *thread;
+    if (!describe_main_thread(node, &thread, &record.arena))
+        return;
     // Modules are loaded through the loop, so it has turned before the main one runs.
     block->is_start_up |=
         thread && node->watch->latest.loop.has_waited_little && node_frames_load_module(thread);
     if (block->is_start_up && elapsed_ns < target->stall_ns)
         return;
+    // It may be between two callbacks, so a block that can be given no name waits for a better look.
+    int64_t own_ns = shares->ns[VERDICT_UNKNOWN];
+    if (!block->is_start_up && own_ns >= limit_of(target) && own_ns < target->stall_ns &&
+        !(thread && node_frames_have_script(thread)))
+        return;
+    if (!block->is_start_up && thread && node->watch->turn_ns < LONGEST_BUSY_TURN_NS &&
+        is_in_another_callback(node)) {
+        node->watch->turn_ns += own_ns;
+        block->has_given_way = true;
+        return;
+    }
     const char *call = thread ? node_frames_slow_call(thread, &record.arena) : NULL;
     record.stall = (struct stall){.what = WHAT_EVENT_LOOP,
                                   .elapsed_ns = known(elapsed_ns),
@@ -219,9 +273,11 @@ static int64_t judge(struct node *node, const struct reading *now, int64_t limit
     int64_t short_by_ns = limit_ns - shares.ns[VERDICT_UNKNOWN];
     if (now->time_ns >= block->next_report_ns && (short_by_ns <= 0 || now->time_ns >= stall_due_ns))
         report(node, &shares, elapsed_ns);
-    int64_t next_ns = now->time_ns + MAX(short_by_ns, elapsed_ns / 8);
-    return block->next_report_ns ? MIN(block->next_report_ns, now->time_ns + MAX(limit_ns, elapsed_ns / 8))
-                                 : MIN(next_ns, stall_due_ns);
+    if (block->has_given_way)
+        return now->time_ns;
+    int64_t next_ns = now->time_ns + MAX(block->next_report_ns ? limit_ns : short_by_ns, elapsed_ns / 8);
+    int64_t latest_ns = block->next_report_ns ? block->next_report_ns : stall_due_ns;
+    return latest_ns > now->time_ns ? MIN(next_ns, latest_ns) : next_ns;
 }
 
 int64_t loop_watch_poll(struct target *target, int64_t now_ns)
@@ -231,13 +287,18 @@ int64_t loop_watch_poll(struct target *target, int64_t now_ns)
     if (!watch || now_ns < watch->next_look_ns)
         return watch ? watch->next_look_ns : INT64_MAX;
     struct block *block = &watch->block;
-    int64_t limit_ns = MIN(target->stall_ns, LONGEST_UNREPORTED_NS);
+    int64_t limit_ns = limit_of(target);
     struct reading before = watch->latest, now = watch->latest = take_reading(node);
+    bool is_new_turn = !loop_stood_still(&node->loop, &before.loop, &now.loop);
     if (!now.loop.is_known || now.loop.is_waiting) {
         *block = (struct block){0};
-    } else if (!loop_stood_still(&node->loop, &before.loop, &now.loop)) {
-        *block = begin_block(&before, &now);
-        block->due_ns = block->began_ns + limit_ns;
+    } else if (is_new_turn || block->has_given_way) {
+        *block = is_new_turn
+                     ? begin_block(&before, &now)
+                     : (struct block){.began_ns = now.time_ns, .is_lower_bound = true, .counted = now};
+        watch->turn_ns = is_new_turn ? 0 : watch->turn_ns;
+        copy_base(node, watch->first_base);
+        block->due_ns = MAX(block->began_ns + limit_ns, now.time_ns + limit_ns / 4);
     } else if (now.time_ns >= block->due_ns) {
         block->due_ns = judge(node, &now, limit_ns);
     }

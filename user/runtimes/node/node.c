@@ -109,7 +109,7 @@ static void prepare_event_loop(struct node *node)
     if (obstacle)
         target_lacks(target, "event_loop", obstacle);
     else
-        node->watch = loop_watch_new();
+        node->watch = loop_watch_new(&target->process);
     if (!obstacle && !node->loop.counts_turns)
         target_lacks(target, "event_loop_timers", "before libuv 1.45, a block that sets timers is missed");
     if ((obstacle = v8_layout_read(&target->library, &node->layout)))

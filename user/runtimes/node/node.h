@@ -14,7 +14,7 @@ struct node {
     struct node_image image;
     struct v8_layout layout;
     struct loop_place loop;
-    struct loop_state loop_at_capture; // as of the latest capture of a thread
+    uint64_t outermost_entry; // the frame in which C++ first called JavaScript, in the latest stack; or 0
     struct node_pauses *pauses;
     struct loop_watch *watch; // NULL if the loop cannot be watched
 };

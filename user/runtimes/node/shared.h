@@ -26,7 +26,8 @@ struct node_config {
     __u32 main_tid;
     __u32 knows_helpers;
     __u32 helper_tids[NODE_MAX_HELPERS];
-    // The kernel side's sum of the main thread's pauses, and the end of the latest.
+    // The kernel side's sum of the main thread's pauses, less its waits for a CPU in them, and the end of the
+    // latest.
     __u64 paused_ns, resumed_ns;
 };
 

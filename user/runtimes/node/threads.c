@@ -1,6 +1,8 @@
 // A Node.js process's threads. Before version 24 they all have one name.
 #include "runtimes/node/threads.h"
 
+#include "runtimes/node/loop_watch.h"
+
 // glibc keeps the function that a thread runs in its descriptor, at the thread pointer.
 #define DESCRIPTOR_WORDS 256
 
@@ -54,12 +56,10 @@ static enum sleeper_state sleeper_state(struct target *target, const struct thre
     return SLEEPER_IN_NATIVE_CODE;
 }
 
-// Unwinding can take long, and the loop may turn meanwhile.
 static void complete_capture(struct target *target, struct capture *capture)
 {
-    struct node *node = target->runtime_state;
-    if (node->watch && capture->thread.tid == (uint32_t)target->process.pid)
-        node->loop_at_capture = loop_read(&target->process.memory, &node->loop);
+    if (capture->thread.tid == (uint32_t)target->process.pid)
+        loop_watch_note_capture(target->runtime_state);
 }
 
 static const char *name(struct target *target, const struct thread_identity *identity, struct arena *arena)
