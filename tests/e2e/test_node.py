@@ -20,7 +20,8 @@ def pytest_generate_tests(metafunc):
     """`build` is the oldest and the newest, and `one_build` the newest. With --all-pairs each is all."""
     for name, usual in (("build", [nodes.OLDEST, nodes.NEWEST]), ("one_build", [nodes.NEWEST])):
         if name in metafunc.fixturenames:
-            metafunc.parametrize(name, nodes.ALL if metafunc.config.getoption("all_pairs") else usual, ids=str)
+            builds = nodes.ALL if metafunc.config.getoption("all_pairs") else usual
+            metafunc.parametrize(name, builds, ids=str)
 
 
 def require(build):
@@ -84,6 +85,12 @@ def test_pauses_equal_trace_gc(stage, start, build):
     assert {each["feature"] for each in summary["unwatched"]} - {"event_loop_timers"} == {
         "marking_steps", "worker_threads"}
     assert summary["verdicts_ns"].get("unknown", 0) < summary["total_ns"] / 2
+
+
+def test_light_sees_the_same_pauses(stage, start, one_build):
+    node = start(one_build, "--trace-gc", "--max-semi-space-size=4")
+    _, pauses, lines = trace_commands(stage, node, "churn 600", arguments=("--light", "--slow", "30s"))
+    assert len(pauses) == len(lines) > 5 and all(map(agrees, pauses, lines))
 
 
 def test_a_workers_pauses_are_its_own(stage, start, build):
@@ -183,6 +190,15 @@ def test_start_up_is_no_finding(stage, start, build):
     assert stall["op"] == "start-up" and stall["elapsed_is_lower_bound"]
     assert nodes.frame_of("hotLoop") in stall["threads"][0]["stack"]
     assert not tracer.records("finding")
+
+
+def test_a_slow_main_module_is_start_up_too(stage, build):
+    require(build)
+    module = stage.directory / "main.mjs"
+    module.write_text('console.log("ready"); for (;;);')
+    node = stage.process([build.program, module])
+    node.expect(lambda line: line == "ready", '"ready"')
+    assert stage.trace(node, "--stall", "300ms").wait_for("stall", what="event_loop")["op"] == "start-up"
 
 
 def test_a_long_collection_is_a_pause_and_no_blocked_loop(stage, start, one_build):

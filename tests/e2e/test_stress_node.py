@@ -1,8 +1,10 @@
 """A Node.js HTTP server under load has no finding of its own making, and loses no pause."""
 import pytest
 
-from harness import nodes
+from harness import nodes, scale
 from harness.process import run
+
+pytestmark = pytest.mark.skipif(scale.size(True, False), reason="too slow for `make test`: see `make stress`")
 
 # The machine's other work may bring these about.
 OF_THE_MACHINE = {"cpu_contended", "cpu_throttled"}

@@ -46,8 +46,8 @@ class Collection:
 
 
 # Each thread writes its isolate and the rest of its line separately, so the two cannot be matched.
-_LINE = re.compile(r"(Scavenge|Mark-sweep|Mark-Compact)[^\d\n]* ([\d.]+) \([\d.]+\) -> ([\d.]+) \([\d.]+\) MB,"
-                   r"(?: pooled: [\d. ]+ MB,)? ([\d.]+) / (.*)")
+_LINE = re.compile(r"(Scavenge|Mark-sweep|Mark-Compact)[^\d\n]* ([\d.]+) \([\d.]+\) -> ([\d.]+) \([\d.]+\) "
+                   r"MB,(?: pooled: [\d. ]+ MB,)? ([\d.]+) / (.*)")
 
 
 class Node(Puppet):

@@ -15,6 +15,10 @@
 #define LONGEST_START_NS (2500 * NS_PER_MS)
 #define MOST_START_CPU_NS (300 * NS_PER_MS)
 
+static const char full_heap_cure[] =
+    "run it with --heapsnapshot-near-heap-limit=1 to see what fills it; if that is no leak, raise "
+    "--max-old-space-size";
+
 static const struct collector_traits traits = {"V8", .kinds = PAUSES_YOUNG | PAUSES_FULL};
 
 static enum runtime_match match(const char *path)
@@ -52,11 +56,9 @@ static void name_by_script(struct target *target)
 static void advise(struct target *target)
 {
     static const char *const cures[FINDING_KIND_COUNT] = {
-        [FINDING_HEAP_FULL] = "see what fills it with --heapsnapshot-near-heap-limit=1; if that is no leak, "
-                              "raise --max-old-space-size",
+        [FINDING_HEAP_FULL] = full_heap_cure,
         [FINDING_HEAP_GROWING] =
-            "compare two heap snapshots, some minutes apart, to see what is growing; --heapsnapshot-signal "
-            "makes them",
+            "compare two heap snapshots, some minutes apart; --heapsnapshot-signal makes them",
         [FINDING_EXPLICIT_GC] = "remove the call to gc(), or run without --expose-gc",
         [FINDING_VM_OPERATIONS] = "take heap snapshots of a process that is out of service",
         [FINDING_FREQUENT_GC] = "allocate less, or raise --max-semi-space-size",
@@ -67,6 +69,8 @@ static void advise(struct target *target)
         if (cures[kind])
             *list_append(&target->arena, &target->facts.advice) =
                 (struct advice){finding_name(kind), cures[kind]};
+    *list_append(&target->arena, &target->facts.advice) =
+        (struct advice){ADVICE_LEAK_AFTER_EXIT, full_heap_cure};
 }
 
 static struct node *node_of(struct target *target)
