@@ -24,6 +24,8 @@ DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 DOTNET_MAJORS="6 8 9 10"
 DOTNET_SDK_MAJOR=8
 DOTNET_DIRECTORY=${GCPAUSESNOOP_DOTNETS:-/var/cache/gcpausesnoop/dotnet}
+NODE_MAJORS="18 26"
+NODE_DIRECTORY=${GCPAUSESNOOP_NODES:-/var/cache/gcpausesnoop/node}
 KUBELET_VERSION=1.30
 KUBELET_DIRECTORY=${GCPAUSESNOOP_KUBELET:-/var/cache/gcpausesnoop/kubelet}
 
@@ -146,6 +148,9 @@ install_runtimes() {
     for major in $DOTNET_MAJORS; do
         install_from_conda "dotnet-runtime=$major" "$DOTNET_DIRECTORY/$major" lib/dotnet/dotnet
         install_from_conda "dotnet-aspnetcore=$major" "$DOTNET_DIRECTORY/web-$major" lib/dotnet/dotnet
+    done
+    for major in $NODE_MAJORS; do
+        install_from_conda "nodejs=$major" "$NODE_DIRECTORY/$major" bin/node
     done
     install_from_conda "dotnet-sdk=$DOTNET_SDK_MAJOR" "$DOTNET_DIRECTORY/sdk" lib/dotnet/sdk
 }

@@ -2,16 +2,15 @@
 from typing import Callable, Iterator
 
 from figures import Figure, differences, interleave
-from harness.dotnet import Dotnet
-from harness.jvm import Jvm
+from harness.puppet import Puppet
 from harness.stage import Stage
 
 
-def untraced_us(program: Jvm | Dotnet, count: int, gap_ms: int) -> float:
+def untraced_us(program: Puppet, count: int, gap_ms: int) -> float:
     return program.do(f"time {count} {gap_ms}") / 1e3
 
 
-def traced_us(stage: Stage, program: Jvm | Dotnet, count: int, gap_ms: int) -> float:
+def traced_us(stage: Stage, program: Puppet, count: int, gap_ms: int) -> float:
     tracer = stage.trace(program, "--quiet")
     median_us = untraced_us(program, count, gap_ms)
     tracer.interrupt()

@@ -2,6 +2,7 @@
 #include "findings/vocabulary.h"
 
 #include "model/labels.h"
+#include "model/scripts.h"
 
 #define CALLER_DEPTH 4
 #define RMI_CURE "raise -Dsun.rmi.dgc.server.gcInterval and -Dsun.rmi.dgc.client.gcInterval"
@@ -16,6 +17,8 @@ static const struct word {
     {"JvmtiEnv ForceGarbageCollection", {ORIGIN_ASKED_TO_COLLECT, 2, 2}},
     {"InducedLowMemory", {ORIGIN_ALLOCATION, 0, 0}},
     {"Induced", {ORIGIN_ASKED_TO_COLLECT, 2, 2}},
+    {"testing", {ORIGIN_ASKED_TO_COLLECT, 3, 3}},
+    {"heap profiler", {ORIGIN_ASKED_TO_OPERATE, 6, 6}},
     {"G1 Humongous Allocation", {ORIGIN_LARGE_OBJECT, 10, 10}},
     {"AllocLarge", {ORIGIN_LARGE_OBJECT, 10, 10}},
     {"OutOfSpaceLOH", {ORIGIN_LARGE_OBJECT, 10, 10}},
@@ -114,6 +117,9 @@ static int telling(const char *frame)
     // A compiled expression, into which a web request's handler is often inlined.
     if (text_starts_with(frame, "lambda_method"))
         return 4;
+    const char *script = frame_script(frame);
+    if (script)
+        return text_starts_with(script, "node:") ? 2 : strstr(script, "/node_modules/") ? 3 : 4;
     if (!frame_names_method(frame))
         return 0;
     if (is_in(frame, core_packages))

@@ -169,6 +169,8 @@ static void print_pause(FILE *out, const struct pause *pause, int column, const 
     column += fprintf(out, " %6s  ", units_duration(pause->ttsp_ns).text);
     struct clauses what = {0};
     add_clause(&what, pause->unfinished.value ? "UNFINISHED" : NULL);
+    if (pause->thread)
+        add_clause(&what, arena_printf(&what.arena, "only thread %" PRId64, pause->thread->tid.value));
     add_clause(&what, pause_title(pause));
     add_clause(&what, allocation_label(pause->allocation, &what.arena));
     add_requester(&what, pause->gc.requester);

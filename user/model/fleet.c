@@ -196,7 +196,7 @@ void fleet_add(struct fleet *fleet, const struct record *record)
     if (record->type == RECORD_START) {
         fleet->recordings += !record->start.repeated.value;
         note_host(fleet, &fleet->all, record);
-    } else if (record->type == RECORD_PAUSE) {
+    } else if (record->type == RECORD_PAUSE && !record->pause.thread) {
         histogram_add(&fleet->all.pauses, record->pause.total_ns.value);
         histogram_add(&service_of(fleet, record)->pauses, record->pause.total_ns.value);
         consider_pause(fleet, record);

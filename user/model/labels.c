@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "model/scripts.h"
 #include "util/units.h"
 
 const char *pause_title(const struct pause *pause)
@@ -89,7 +90,7 @@ bool frame_names_method(const char *frame)
 const char *frame_short_name(const char *frame)
 {
     const char *class_end = strrchr(frame, '.');
-    if (!class_end)
+    if (!class_end || frame_script(frame))
         return frame;
     class_end -= class_end > frame && class_end[-1] == '.';
     const char *package_end = memrchr(frame, '.', class_end - frame);

@@ -538,7 +538,7 @@ static inline optional record_length_ns(const struct record *record)
 // What a collection left. A step of a cycle, or a cycle that only marks, has not freed what it could.
 static inline optional record_heap_after_gc(const struct record *record)
 {
-    if (record->type == RECORD_PAUSE && !text_equals(record->pause.kind, KIND_CYCLE))
+    if (record->type == RECORD_PAUSE && !record->pause.thread && !text_equals(record->pause.kind, KIND_CYCLE))
         return record->pause.gc.heap_after_bytes;
     return record->type == RECORD_CYCLE && record->cycle.gc.allocated_bytes.known
                ? record->cycle.gc.heap_after_bytes

@@ -179,6 +179,10 @@ static void write_event(struct trace *trace, const struct record *record)
     const struct thread *thread;
     switch (record->type) {
     case RECORD_PAUSE:
+        if (record->pause.thread) {
+            write_note(trace, record, "Pause of one thread");
+            break;
+        }
         write_collection(trace, record, SORT_PAUSES, name_or(pause_title(&record->pause), "Pause"),
                          &record->pause.gc);
         break;
