@@ -50,7 +50,7 @@ _gcpausesnoop_offer_value() {
         ;;
     -c | --cgroup) _gcpausesnoop_offer_paths -d -- "${2:-/sys/fs/cgroup/}" ;;
     -o | --output) _gcpausesnoop_offer_paths -f -- "$2" ;;
-    --runtime) _gcpausesnoop_offer_in_list "jvm dotnet" "$2" ;;
+    --runtime) _gcpausesnoop_offer_in_list "jvm dotnet go node all" "$2" ;;
     --lock-probe) _gcpausesnoop_offer -W "sched futex" -- "$2" ;;
     --format) _gcpausesnoop_offer -W "text json html trace folded" -- "$2" ;;
     -d | --duration | -i | --interval | --min | --slow | --stall | --stall-cycle) _gcpausesnoop_offer_times "$2" ;;

@@ -18,7 +18,7 @@ gcpausesnoop - trace the pauses and contended locks of JVM and .NET processes
 
 *gcpausesnoop* shows every stop-the-world pause and contended lock of every HotSpot JVM and .NET process on the
 host, containers included, and why it was slow. It uses eBPF, so it needs root. The processes need no agent, flag,
-log or restart.
+log or restart. With *--runtime all*, it also shows the pauses of Go and Node.js.
 
 A _pause_ is a time in which the runtime keeps all application threads stopped; the JVM calls it a safepoint. Its
 line shows its length, and under *TTSP* (time to safepoint) the part spent waiting for the last thread to stop. Its
@@ -68,7 +68,9 @@ A process is traced only if it passes every filter that is given. The filters al
 	else the container's name, else the systemd service.
 
 *--runtime* _LIST_
-	Only those with these runtimes: *jvm*, *dotnet*, or both with a comma between.
+	Only those with these runtimes: any of *jvm*, *dotnet*, *go* and *node* with commas between, or *all*. The
+	default is *jvm,dotnet*, and a message says how many processes that has left out. With *-p* or a _COMMAND_, the
+	default is *all*.
 
 ## For how long
 

@@ -4,6 +4,7 @@
 
 static const char help[] =
     "Trace the stop-the-world pauses and contended locks of every JVM and .NET process on this host.\n"
+    "With --runtime all, also the pauses of Go and Node.js.\n"
     "\n"
     "Usage:\n"
     "  gcpausesnoop [OPTIONS]                 trace every supported process\n"
@@ -17,9 +18,10 @@ static const char help[] =
     "Which processes (the filters intersect):\n"
     "  -p, --pid PID[,PID]    only these; tracing ends when the last one exits\n"
     "  -c, --cgroup PATH      only those in this cgroup and below it\n"
-    "  -n, --name REGEX       only those whose main class, jar, module or assembly matches\n"
+    "  -n, --name REGEX       only those whose main class, jar, module, assembly or program matches\n"
     "  -w, --workload REGEX   only those whose namespace/pod, container or systemd service matches\n"
-    "      --runtime LIST     only these of jvm and dotnet\n"
+    "      --runtime LIST     any of jvm, dotnet, go and node, or all; the default is jvm,dotnet,\n"
+    "                         but all with -p or a COMMAND\n"
     "\n"
     "For how long:\n"
     "  -d, --duration TIME    stop after this long\n"

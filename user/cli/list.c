@@ -6,6 +6,7 @@
 #include "format/format.h"
 #include "format/text_parts.h"
 #include "runtime/target.h"
+#include "trace/left_out.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/transient_error.h"
@@ -58,9 +59,12 @@ static void print(void *context, const struct record *record)
     fflush(stdout);
 }
 
-static void describe(const struct scope *scope, struct target *target)
+static void describe(const struct scope *scope, struct target *target, struct left_out *left_out)
 {
-    if ((!scope->pids.count && !runtime_is_mapped(&target->process)) ||
+    const struct runtime *runtime = runtime_in(&target->process);
+    if (runtime)
+        left_out_note(left_out, scope, &target->process, runtime);
+    if ((runtime ? !scope_admits_runtime(scope, runtime->name) : !scope->pids.count) ||
         !scope_admits_process(scope, &target->process))
         return;
     enum readiness readiness = target_examine(target);
@@ -78,14 +82,17 @@ int command_list(struct options *options)
     const struct scope *scope = &options->settings.scope;
     struct format *format = options->settings.json ? json_format_new() : list_format_new();
     pid_list pids = scope->pids.count ? scope->pids : process_list_all(&options->arena);
+    struct left_out left_out = {0};
     list_for_each (pid, &pids) {
         struct target target;
         if (!target_open(&target, *pid, system.nodename, (struct record_sink){print, format}))
             continue;
-        describe(scope, &target);
+        describe(scope, &target, &left_out);
         target_close(&target);
     }
     format->finish(format, stdout);
+    fflush(stdout);
+    left_out_tell(&left_out);
     if (transient_error_count())
         log_error("the list may be incomplete: %s", strerror(transient_error_latest()));
     return cli_flush(stdout) && !transient_error_count() ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -13,6 +13,7 @@
 #define DIGITS "0123456789"
 #define MAX_TIME_NS (NS_PER_S * 3600 * 24 * 365 * 100)
 #define MIN_INTERVAL_NS (10 * NS_PER_MS)
+#define DEFAULT_RUNTIMES "jvm,dotnet"
 #define LIVE (ACTION_TRACE | ACTION_TOP)
 #define RECORDED (ACTION_REPORT | ACTION_DIFF)
 #define ANY_ACTION (LIVE | RECORDED | ACTION_LIST)
@@ -149,12 +150,25 @@ static bool take_runtimes(struct options *options, const char *text)
     AUTO_FREE char *copy = must(strdup(text));
     for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
         const struct runtime *runtime = runtime_named(word);
-        if (!runtime)
-            return log_error("--runtime: unknown runtime \"%s\"; use any of %s", word,
+        if (runtime)
+            *list_append(&options->arena, &options->settings.scope.runtimes) = runtime->name;
+        else if (text_equals(word, "all"))
+            options->all_runtimes = true;
+        else
+            return log_error("--runtime: unknown runtime \"%s\"; use all, or any of %s", word,
                              runtime_names(&options->arena));
-        *list_append(&options->arena, &options->settings.scope.runtimes) = runtime->name;
     }
     return true;
+}
+
+// Hosts have many programs in the other runtimes that nobody means to trace, such as their container engine.
+static void settle_runtimes(struct options *options)
+{
+    struct scope *scope = &options->settings.scope;
+    if (options->all_runtimes)
+        scope->runtimes.count = 0;
+    else if (!scope->runtimes.count && !scope->pids.count && !scope->only_descendants)
+        scope->has_default_runtimes = take_runtimes(options, DEFAULT_RUNTIMES);
 }
 
 static const struct {
@@ -372,6 +386,8 @@ bool options_parse(struct options *options, int argc, char *argv[])
         if (parser.given[i] && !(option_rows[i].actions & options->action))
             return log_error("--%s does not apply to %s; see gcpausesnoop --help", option_rows[i].name,
                              parser.words.count ? parser.words.items[0] : "tracing");
+    if (options->action & (LIVE | ACTION_LIST))
+        settle_runtimes(options);
     if (options->settings.is_light && options->settings.lock_source == LOCKS_FROM_FUTEX_CALLS)
         return log_error("--light cannot be used with --lock-probe futex, which slows every system call");
     return !options->settings.appends || options->settings.output ||

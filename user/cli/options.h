@@ -25,6 +25,7 @@ struct options {
     const char *since, *until, *at; // as typed, since the files may have to give them a date
     struct window window;
     struct typed_time moment;
+    bool all_runtimes;
     bool phases;
     bool details;
     bool verbose;

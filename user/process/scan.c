@@ -1,4 +1,4 @@
-// One pass over /proc in the background.
+// One pass over /proc, or over some processes, in the background.
 #include "process/scan.h"
 
 #include <stdatomic.h>
@@ -30,7 +30,7 @@ static void *run(void *argument)
         unsigned errors = transient_error_count();
         struct process process;
         if (process_open(&process, scan->pids.items[index])) {
-            if (scan->listener.wanted(&process))
+            if (scan->listener.wanted(scan->listener.context, &process))
                 scan->listener.found(scan->listener.context, process.pid);
             process_close(&process);
         }
@@ -55,15 +55,28 @@ bool scan_continue(struct scan *scan)
     return true;
 }
 
-struct scan *scan_start(struct scan_listener listener)
+struct scan *scan_start_on(struct scan_listener listener, const pid_list *pids)
 {
     struct scan *scan = allocate_zeroed(sizeof(*scan));
     scan->listener = listener;
-    unsigned errors = transient_error_count();
-    scan->pids = process_list_all(&scan->arena);
-    if (transient_error_count() != errors)
-        listener.failed(listener.context, transient_error_latest());
+    list_for_each (pid, pids)
+        *list_append(&scan->arena, &scan->pids) = *pid;
     scan->references = 1;
     scan_continue(scan);
     return scan;
+}
+
+struct scan *scan_start(struct scan_listener listener)
+{
+    AUTO_ARENA struct arena arena = {0};
+    unsigned errors = transient_error_count();
+    pid_list pids = process_list_all(&arena);
+    if (transient_error_count() != errors)
+        listener.failed(listener.context, transient_error_latest());
+    return scan_start_on(listener, &pids);
+}
+
+bool scan_is_taken_up(const struct scan *scan)
+{
+    return scan->next >= scan->pids.count;
 }

@@ -57,6 +57,7 @@ bool scope_admits_runtime(const struct scope *scope, const char *runtime)
 
 bool scope_may_reject(const struct scope *scope)
 {
-    return !scope->pids.count && (scope->name || scope->workload || scope->cgroups.count ||
-                                  scope->runtimes.count || scope->only_descendants);
+    return !scope->pids.count &&
+           (scope->name || scope->workload || scope->cgroups.count ||
+            (scope->runtimes.count && !scope->has_default_runtimes) || scope->only_descendants);
 }

@@ -11,7 +11,8 @@ struct scope {
     const regex_t *name;
     const regex_t *workload;
     LIST_OF(const char *) runtimes;
-    bool only_descendants; // of this program
+    bool has_default_runtimes; // so the user did not choose to leave the others out
+    bool only_descendants;     // of this program
 };
 
 bool scope_admits_pid(const struct scope *scope, pid_t pid);

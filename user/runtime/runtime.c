@@ -1,8 +1,10 @@
-// Finds a runtime by its name, or by what a process maps.
+// Finds a runtime by its name, by what a process maps, or by its program.
 #include "runtime/runtime.h"
 
 #include <limits.h>
 #include <unistd.h>
+
+#include "runtime/programs.h"
 
 uint32_t runtime_number(const struct runtime *runtime)
 {
@@ -23,7 +25,7 @@ const struct runtime *runtime_named(const char *name)
 const struct runtime *runtime_of_library(const char *path)
 {
     const struct runtime *const *runtime = runtimes;
-    while (*runtime && (*runtime)->match(path) == MATCH_NONE)
+    while (*runtime && (!(*runtime)->match || (*runtime)->match(path) == MATCH_NONE))
         runtime++;
     return *runtime;
 }
@@ -74,12 +76,14 @@ const struct runtime *runtime_of_process(const struct process *process, struct m
         .program = program, .program_offset = UINT64_MAX, .mapping = mapping, .arena = arena};
     if (maps_find(process, take_if_runtime, &search))
         return search.runtime;
+    if (!search.runtime)
+        search.runtime = runtime_of_program(process);
     if (search.runtime && readlinkat(process->directory_fd, "exe", program, sizeof(program) - 1) > 0)
         maps_find(process, take_if_program, &search);
     return search.program_offset < UINT64_MAX ? search.runtime : NULL;
 }
 
-bool runtime_is_mapped(const struct process *process)
+const struct runtime *runtime_in(const struct process *process)
 {
     AUTO_ARENA struct arena arena = {0};
     return runtime_of_process(process, &(struct mapping){0}, &arena);

@@ -7,6 +7,7 @@
 #include "process/maps.h"
 #include "runtime/threads.h"
 
+struct elf_image;
 struct target;
 
 enum runtime_match {
@@ -42,9 +43,13 @@ struct progress {
 struct runtime {
     const char *name;
     const char *bpf_program; // that its probes run
+    // Then the scheduler cannot tell the collector's CPU time, and only the runtime's own figures do.
+    bool collects_on_any_thread;
 
-    // What mapping a file as code says of a process.
+    // What mapping a file as code says of a process. May be NULL.
     enum runtime_match (*match)(const char *path);
+    // For a runtime that no path gives away. It is asked once about each program on the host. May be NULL.
+    bool (*is_linked_into)(const struct elf_image *program);
 
     // Fills in the target's name, facts, probes, config and tables. Short of READY, it sets the skip reason.
     enum readiness (*examine)(struct target *target);
@@ -83,4 +88,5 @@ const struct runtime *runtime_of_library(const char *path);
 const struct runtime *runtime_of_process(const struct process *process, struct mapping *mapping,
                                          struct arena *arena);
 
-bool runtime_is_mapped(const struct process *process);
+// The same, without the mapping.
+const struct runtime *runtime_in(const struct process *process);

@@ -121,21 +121,26 @@ enum readiness target_examine(struct target *target)
     return readiness;
 }
 
-bool target_add_probe(struct target *target, uint8_t kind, uint64_t address, int arguments)
+bool target_add_probe_at(struct target *target, uint8_t kind, uint64_t address)
 {
-    if (!address || target->probes.count == MAX_PROBES ||
-        elf_image_function_start(&target->library, address) != address)
-        return false;
-    uint8_t code[PROBE_SEARCH_BYTES];
     struct probe probe = {.kind = kind, .address = address};
-    if (memory_read(&target->library.memory, address, code, sizeof(code)))
-        probe.address = arch_probe_site(code, sizeof(code), address, arguments);
-    if (elf_image_function_start(&target->library, probe.address) != address)
-        probe.address = address;
-    if (!elf_image_file_offset(&target->library, probe.address, &probe.file_offset))
+    if (target->probes.count == MAX_PROBES ||
+        !elf_image_file_offset(&target->library, address, &probe.file_offset))
         return false;
     target->probes.items[target->probes.count++] = probe;
     return true;
+}
+
+bool target_add_probe(struct target *target, uint8_t kind, uint64_t address, int arguments)
+{
+    if (!address || elf_image_function_start(&target->library, address) != address)
+        return false;
+    uint8_t code[PROBE_SEARCH_BYTES];
+    uint64_t site = memory_read(&target->library.memory, address, code, sizeof(code))
+                        ? arch_probe_site(code, sizeof(code), address, arguments)
+                        : address;
+    return target_add_probe_at(target, kind,
+                               elf_image_function_start(&target->library, site) == address ? site : address);
 }
 
 void target_know_roles_by_name(struct target *target, const char *gc_thread, const char *background_gc_thread)

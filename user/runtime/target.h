@@ -86,6 +86,9 @@ void target_lacks(struct target *target, const char *feature, const char *reason
 // probe might corrupt the process.
 bool target_add_probe(struct target *target, uint8_t kind, uint64_t address, int arguments);
 
+// For runtimes whose code has no unwind table. The caller has made sure that an instruction starts there.
+bool target_add_probe_at(struct target *target, uint8_t kind, uint64_t address);
+
 // For runtimes whose GC threads are known only by name. Only the first 8 bytes of each name count.
 void target_know_roles_by_name(struct target *target, const char *gc_thread,
                                const char *background_gc_thread);

@@ -1,4 +1,4 @@
-// Finds the processes that map a runtime, those running now and those to come, and offers them to the table
+// Finds the processes that have a runtime, those running now and those to come, and offers them to the table
 // of workers.
 #pragma once
 

@@ -55,6 +55,10 @@ bool light_update(struct light *light, struct kernel *kernel, struct pipeline *p
 void light_note_missing(struct target *target)
 {
     static const char *const features[] = {"locks", "verdicts", "gc_cpu"};
+    if (target->runtime && target->runtime->collects_on_any_thread) {
+        target_lacks(target, "verdicts", REASON);
+        return;
+    }
     for (size_t i = 0; i < (target->runtime ? COUNT_OF(features) : 1); i++)
         target_lacks(target, features[i], REASON);
     if (!target->threads)

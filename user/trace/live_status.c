@@ -57,7 +57,8 @@ void live_status_export(struct live_status_watch *watch, struct inspector *inspe
     const struct target *target = inspector->target;
     watch->source.read = read_status;
     watch->state = inspector->state;
-    watch->knows_gc_cpu = target->config.counts_cpu || (target->threads && sees_switches);
+    watch->knows_gc_cpu = target->config.counts_cpu ||
+                          (target->threads && sees_switches && !target->runtime->collects_on_any_thread);
     exporter_watch(exporter, &watch->source);
 }
 

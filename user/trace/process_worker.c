@@ -319,7 +319,8 @@ static void pass_on(void *context, const struct record *record)
     if (record->type == RECORD_PAUSE && lacks_cpu)
         copy.pause.user_ns = copy.pause.sys_ns = (optional){0};
     if (record->type == RECORD_CYCLE) {
-        copy.cycle.cpu_ns = lacks_cpu ? (optional){0} : copy.cycle.cpu_ns;
+        if (lacks_cpu && !worker->target.runtime->collects_on_any_thread)
+            copy.cycle.cpu_ns = (optional){0};
         copy.cycle.process_cpu_ns = cycle_cpu_take(&worker->cycle_cpu, &worker->target.process, &copy);
     }
     record_send(&next, &copy);

@@ -83,7 +83,8 @@ static void report_pause(const struct unfinished *unfinished, int64_t began_ns, 
                             .kind = seen->pause_kind,
                             .gc = seen->pause_gc};
     int64_t stopped_ns = process_state_pause(unfinished->target->state).synchronized_ns;
-    if (!seen->pause.is_lower_bound)
+    // Some runtimes can tell that all threads have stopped, but not when.
+    if (!seen->pause.is_lower_bound && (stopped_ns || seen->is_stopping || seen == &unseen))
         pause->ttsp_ns = known((stopped_ns ? MIN(stopped_ns, ended_ns) : ended_ns) - began_ns);
     const struct record *stall = open_stalls_pause(&unfinished->stalls);
     const struct why *found =
