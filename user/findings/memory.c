@@ -17,16 +17,41 @@ static bool is_unasked_collection(const struct event *event)
     return event->sort == SORT_PAUSE && is_unasked(event);
 }
 
+// A collector that sets itself a goal lowers that as the heap nears its limit, in the end to what is live. At
+// any other time, cycles that free little are only how it is tuned.
+static size_t futile_sweeps(const struct heap *heap, const struct event *event)
+{
+    const struct cycle *cycle = &event->record->cycle;
+    if (event->record->type != RECORD_CYCLE || !cycle->heap_goal_bytes.known)
+        return heap_futile_sweeps(heap);
+    if (!heap->has_just_swept || heap->sweep_count < HEAP_LATEST ||
+        !text_equals(event->cause, CAUSE_MEMORY_LIMIT))
+        return 0;
+    double busy_ns = 0;
+    for (size_t i = 0; i < HEAP_LATEST; i++) {
+        if (heap->sweeps[i].after_bytes.value < cycle->heap_goal_bytes.value / 10 * 8)
+            return 0;
+        busy_ns += (double)heap->sweeps[i].ns;
+    }
+    int64_t elapsed_ns = ns_between(heap->sweeps[HEAP_LATEST - 1].from_us, heap->sweeps->to_us);
+    return busy_ns >= 0.5 * (double)elapsed_ns ? HEAP_LATEST : 0;
+}
+
+static int64_t assist_ns(const struct event *event)
+{
+    return event->record->type == RECORD_CYCLE ? event->record->cycle.assist_ns.value : 0;
+}
+
 // All that the collector costs is the full heap's, but only a futile collection keeps the finding open.
 bool weigh_full_heap(UNUSED const struct rule *rule, const struct context *context, const struct event *event,
                      struct charge *charge)
 {
     const struct heap *heap = &context->heap;
-    size_t futile = heap_futile_sweeps(heap);
+    size_t futile = futile_sweeps(heap, event);
     if (!heap->has_just_swept && !is_unasked_collection(event) && event->sort != SORT_MEMORY_WAIT &&
         !(event->sort == SORT_CYCLE && is_unasked(event)))
         return false;
-    charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
+    charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? assist_ns(event) : event->ns;
     charge->count = heap->has_just_swept;
     charge->is_decisive = futile;
     charge->basis_from_us = futile ? heap->sweeps[futile - 1].from_us : 0;
@@ -55,6 +80,14 @@ void describe_full_heap(const struct context *context, const struct problem *pro
     const struct heap *heap = &context->heap;
     const struct sweep *last = &problem->exhibit.sweep;
     const char *text = describe_sweeps(heap, problem, arena);
+    if (problem->exhibit.sort == SORT_CYCLE && problem->exhibit.cycle.heap_goal_bytes.known) {
+        finding->text = arena_printf(
+            arena,
+            "%s. The memory limit holds the heap's goal to %s, and %s is live: a leak, or too low a limit.",
+            text, words_size(problem->exhibit.cycle.heap_goal_bytes.value, arena),
+            words_size(last->after_bytes.value, arena));
+        return;
+    }
     if (!last->after_bytes.known) {
         finding->text = arena_printf(
             arena, "%s, %s: a leak, or too small a heap. Its size is not known.", text,
@@ -233,7 +266,7 @@ bool weigh_collector_cpu(UNUSED const struct rule *rule, UNUSED const struct con
         !cycle->cpu_ns.known)
         return false;
     double cpu = seconds_of(cycle->cpu_ns.value);
-    charge->ns = charge->max_ns = cycle->pause_total_ns.value;
+    charge->ns = charge->max_ns = add_saturating(cycle->pause_total_ns.value, assist_ns(event));
     if (cycle->process_cpu_ns.known)
         charge->points = cpu >= 0.4 * seconds_of(cycle->process_cpu_ns.value) ? cpu : 0;
     else // with nothing to compare, it must be a whole core
@@ -247,13 +280,16 @@ void describe_collector_cpu(const struct context *context, const struct problem 
                             struct finding *finding, struct arena *arena)
 {
     const struct cycle *worst = &problem->exhibit.cycle;
-    finding->text = arena_printf(arena, "%s in %s. One of %s used %s of CPU%s.%s",
-                                 words_count(problem->total.count, "concurrent cycle", arena),
-                                 words_duration(problem_elapsed_ns(problem), arena),
-                                 units_duration(worst->total_ns).text, units_duration(worst->cpu_ns).text,
-                                 worst->process_cpu_ns.known
-                                     ? arena_printf(arena, ", %s of the process's",
-                                                    units_share(worst->cpu_ns, worst->process_cpu_ns).text)
-                                     : "",
-                                 describe_heap(&context->heap, arena));
+    finding->text = arena_printf(
+        arena, "%s in %s. One of %s used %s of CPU%s.%s%s",
+        words_count(problem->total.count, "concurrent cycle", arena),
+        words_duration(problem_elapsed_ns(problem), arena), units_duration(worst->total_ns).text,
+        units_duration(worst->cpu_ns).text,
+        worst->process_cpu_ns.known ? arena_printf(arena, ", %s of the process's",
+                                                   units_share(worst->cpu_ns, worst->process_cpu_ns).text)
+                                    : "",
+        worst->assist_ns.known ? arena_printf(arena, " Threads lost %s to pauses and assists.",
+                                              words_duration(problem->cost_ns, arena))
+                               : "",
+        describe_heap(&context->heap, arena));
 }

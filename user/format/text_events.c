@@ -47,15 +47,17 @@ static void print_clauses(FILE *out, struct clauses *clauses, int column, int in
     arena_free(&clauses->arena);
 }
 
-// Returns the columns used.
-static int print_length(FILE *out, optional ns, const struct text_style *style)
+// With the space before it. Returns the columns used.
+static int print_length(FILE *out, optional ns, bool is_lower_bound, const struct text_style *style)
 {
+    struct label length = units_duration(ns);
+    int width = fprintf(out, "%*s", MAX(7 - (int)strlen(length.text), 1), is_lower_bound ? ">" : "");
     const char *colour = ns.value >= NS_PER_S          ? "\033[1;31m"
                          : ns.value >= 100 * NS_PER_MS ? "\033[33m"
                                                        : NULL;
     bool coloured = colour && style->colour;
     fputs(coloured ? colour : "", out);
-    int width = fprintf(out, "%6s", units_duration(ns).text);
+    width += fprintf(out, "%s", length.text);
     fputs(coloured ? "\033[0m" : "", out);
     return width;
 }
@@ -164,8 +166,7 @@ static bool is_numbered(const char *generation)
 static void print_pause(FILE *out, const struct pause *pause, int column, const struct text_style *style)
 {
     unicode_print_column(out, pause->kind ? pause->kind : "-", KIND_WIDTH);
-    column += KIND_WIDTH + fprintf(out, " ");
-    column += print_length(out, pause->total_ns, style);
+    column += KIND_WIDTH + print_length(out, pause->total_ns, pause->total_is_lower_bound.value, style);
     column += fprintf(out, " %6s  ", units_duration(pause->ttsp_ns).text);
     struct clauses what = {0};
     add_clause(&what, pause->unfinished.value ? "UNFINISHED" : NULL);
@@ -198,10 +199,12 @@ static void print_cycle(FILE *out, const struct cycle *cycle, int column, const 
     if (text_equals(cycle->outcome, OUTCOME_ABORTED))
         add_clause(&what, "ABORTED");
     add_number(&what, "paused ", cycle->pause_total_ns, units_duration);
+    add_number(&what, "assists ", cycle->assist_ns, units_duration);
     add_number(&what, "CPU ", cycle->cpu_ns, units_duration);
     add_clause(&what, cycle->gc.cause);
     add_requester(&what, cycle->gc.requester);
     add_sizes(&what, "", cycle->gc.heap_before_bytes, cycle->gc.heap_after_bytes);
+    add_number(&what, "goal ", cycle->heap_goal_bytes, units_size);
     print_clauses(out, &what, column, column + 2);
     if (style->phases)
         text_print_phases(out, &cycle->gc.phases);
@@ -211,8 +214,8 @@ static void print_alloc_stall(FILE *out, const struct alloc_stall *stall, int co
                               const struct text_style *style)
 {
     AUTO_ARENA struct arena arena = {0};
-    column += fprintf(out, "%-*s ", KIND_WIDTH, "alloc");
-    column += print_length(out, stall->total_ns, style);
+    column += fprintf(out, "%-*s", KIND_WIDTH, "alloc");
+    column += print_length(out, stall->total_ns, false, style);
     column += fprintf(out, " %6s  ", "");
     text_print_wrapped(out,
                        arena_printf(&arena, "%s%s waited for memory%s%s",

@@ -52,6 +52,9 @@ static void print_collector(FILE *out, const struct summary *summary)
             fprintf(out, ", %" PRId64 " aborted", summary->aborted_cycles->count.value);
         fputc('\n', out);
     }
+    if (summary->assist_ns.known)
+        fprintf(out, "  Threads lost %s to assisting the collector\n",
+                units_duration(summary->assist_ns).text);
     if (summary->heap_after_gc_bytes.known)
         fprintf(out, "  Heap after GC %s%s%s\n", units_size(summary->heap_after_gc_bytes).text,
                 summary->heap_limit_bytes.known ? " of " : "",

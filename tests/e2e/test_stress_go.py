@@ -1,0 +1,97 @@
+"""Go for longer: a real server, a collector that is busy for a while, and rivals for the CPU."""
+import itertools
+import os
+
+import pytest
+
+from harness import disturb, dotnets, go, go_server, why
+from harness.process import wait_until
+
+pytestmark = [
+    pytest.mark.skipif(not os.environ.get("GCPAUSESNOOP_STRESS"), reason="these take long: run make stress"),
+    *(pytest.mark.skip(each.why_missing) for each in (go.OLDEST, go.NEWEST) if each.why_missing)]
+
+
+def test_real_server_matches_its_gctrace(stage):
+    if reason := go_server.why_unavailable():
+        pytest.skip(reason)
+    server = go_server.GoServer(stage)
+    tracer = stage.trace(server.process)
+    server.load(8)
+    tracer.interrupt()
+    cycles = tracer.records("cycle")
+    first, last = cycles[0]["gc_id"], cycles[-1]["gc_id"]
+    assert len(cycles) == last - first + 1 > 20 and tracer.losses() == []
+    traced = go.gctrace(server.process, last)
+    is_old = int(tracer.only("attach")["runtime_version"].split(".")[1]) < 22
+    for cycle in cycles:
+        go.assert_matches(cycle, traced[cycle["gc_id"]])
+        pauses, clock_ms = tracer.records("pause", gc_id=cycle["gc_id"]), traced[cycle["gc_id"]].clock_ms
+        for pause, printed in zip((pauses[0], pauses[-1]), clock_ms[::2]):
+            least, most = go.bounds_ns(printed)
+            # From Go 1.22, gctrace starts its clock before the runtime starts that of the pause.
+            assert (least if is_old else 0) <= pause["total_ns"] < most, (pause, printed)
+    assert {finding["finding"] for finding in tracer.records("finding")} <= {"cpu_contended"}
+
+
+def test_busy_collector(stage):
+    process = go.start(stage, go.puppet(go.NEWEST), env={"GOGC": "25"})
+    process.do("keep 64")
+    tracer = stage.trace(process)
+    wait_until(lambda: process.do("churn 2000") or tracer.records("finding", finding="busy_collector"),
+               "the collector is found to be busy")
+    finding = tracer.wait_for("finding", finding="busy_collector")
+    assert "assists" in finding["text"] and "GOGC" in finding["cure"]
+    assert finding["cost_ns"] > sum(pause["total_ns"] for pause in tracer.records("pause"))
+
+
+def long_pauses(tracer, process, least_ns):
+    """Of collections, and some of them mostly the wait for another thread."""
+    def enough():
+        process.do("churn 1000")
+        pauses = [pause for pause in tracer.records("pause", kind="cycle") if pause["total_ns"] > least_ns]
+        return pauses if sum(2 * pause["ttsp_ns"] > pause["total_ns"] for pause in pauses) >= 3 else None
+
+    return wait_until(enough, "some pauses were long")
+
+
+def share_of(pauses, verdict):
+    return sum(why.share(pause, verdict) * pause["total_ns"] for pause in pauses) / \
+        sum(pause["total_ns"] for pause in pauses)
+
+
+@pytest.mark.parametrize("toolchain", [go.OLDEST, go.NEWEST], ids=str)
+def test_threads_that_wait_for_a_cpu_make_pauses_long(stage, toolchain):
+    process = go.start(stage, go.puppet(toolchain), wrapper=disturb.ONE_CPU, env={"GOMAXPROCS": "8"})
+    tracer = stage.trace(process)
+    with disturb.busy_neighbours(stage, 3):
+        pauses = long_pauses(tracer, process, 3_000_000)
+    assert share_of(pauses, "cpu_contended") > 0.85
+
+
+@pytest.mark.cgroup("cpu")
+@pytest.mark.parametrize("toolchain", [go.OLDEST, go.NEWEST], ids=str)
+def test_quota_makes_collections_pauses_long(stage, toolchain):
+    group = stage.cgroup("cpu")
+    process = go.start(stage, go.puppet(toolchain), wrapper=group.wrapper, env={"GOMAXPROCS": "8", "GOGC": "10"})
+    tracer = stage.trace(process)
+    with disturb.quota(group, 5, 50):
+        pauses = long_pauses(tracer, process, 20_000_000)
+    assert share_of(pauses, "cpu_throttled") > 0.7
+
+
+@pytest.mark.cgroup("cpu")
+@pytest.mark.parametrize("runtime", [dotnets.NEWEST])
+def test_runtimes_under_one_quota_share_a_timeline(stage, host, runtime):
+    group = stage.cgroup("cpu")
+    place = {"inside": host, "wrapper": group.wrapper}
+    puppets = [stage.jvm(**place), stage.dotnet(runtime, **place), go.start(stage, go.puppet(go.NEWEST), **place)]
+    tracer = stage.trace_all(host, "--runtime", "all")
+    tracer.wait_for("attach", 3)
+    with disturb.quota(group, 20, 100):
+        for puppet in puppets * 2:
+            puppet.do("gc 2" if puppet is puppets[1] else "gc 1")
+    tracer.interrupt()
+    pids = [host.pid_of(puppet) for puppet in puppets]
+    pauses = sorted((each for each in tracer.records("pause") if each["kind"] != "vm"), key=lambda each: each["time"])
+    assert [pid for pid, _ in itertools.groupby(pause["pid"] for pause in pauses)] == pids * 2

@@ -1,0 +1,122 @@
+// The stacks of goroutines.
+#include "runtimes/go/stacks.h"
+
+#define OUTERMOST "runtime.goexit"
+
+// NULL outside Go code. It lasts until the next call.
+static const char *name_at(struct target *target, uint64_t pc)
+{
+    struct go_program *program = go_program_of(target);
+    struct go_cached_name *cached = &program->names[(pc ^ pc >> 8) % GO_CACHED_NAMES];
+    if (cached->pc != pc) {
+        AUTO_ARENA struct arena arena = {0};
+        const char *name = go_function_table_name(&program->landmarks.functions, &target->library.memory,
+                                                  pc - target->bias, &arena);
+        free(cached->name);
+        *cached = (struct go_cached_name){pc, name ? must(strdup(name)) : NULL};
+    }
+    return cached->name;
+}
+
+void go_stacks_forget_names(struct go_program *program)
+{
+    for (size_t i = 0; i < GO_CACHED_NAMES; i++)
+        free(program->names[i].name);
+}
+
+// What every goroutine starts in, and what the compiler makes of a `go` statement.
+static bool is_scaffolding(const char *name)
+{
+    return text_equals(name, OUTERMOST) || text_equals(name, "runtime.main") || strstr(name, ".gowrap");
+}
+
+struct thread *go_stacks_describe_callers(struct target *target, const struct go_callers_event *callers,
+                                          struct arena *arena)
+{
+    static const char *const on_the_way[] = {"runtime.stopTheWorld*", "runtime.systemstack*",
+                                             "runtime.gcStart*", NULL};
+    struct thread *thread = arena_allocate(arena, sizeof(*thread));
+    bool is_whole = false;
+    for (size_t i = 0; i < MIN(callers->count, GO_MAX_CALLERS) && !is_whole; i++) {
+        const char *name = name_at(target, callers->return_addresses[i] - 1);
+        if (!name)
+            break;
+        is_whole = text_equals(name, OUTERMOST);
+        if (!is_scaffolding(name) && (thread->stack.count || !name_matches(name, on_the_way)))
+            *list_append(arena, &thread->stack) = arena_text(arena, name);
+    }
+    if (!thread->stack.count)
+        return NULL;
+    thread->name = is_whole ? thread->stack.items[thread->stack.count - 1] : "goroutine";
+    thread->stack_truncated = known(!is_whole);
+    return thread;
+}
+
+static bool owns_code(struct target *target, uint64_t pc)
+{
+    return go_function_table_covers(&go_program_of(target)->landmarks.functions, &target->library.memory,
+                                    pc - target->bias);
+}
+
+// Go code has no unwind table, so native unwinding has made nothing of it. A function that calls no other may
+// have no frame, and then its caller is left out.
+static bool walk(struct target *target, const struct capture *capture, const struct memory *stack_copy,
+                 struct frame_registers *native_end, struct stack *stack, struct arena *arena)
+{
+    (void)native_end;
+    uint64_t pc = capture->registers.pc, frame = capture->registers.fp;
+    if (!name_at(target, pc))
+        return false;
+    *stack = (struct stack){0};
+    for (int depth = 0; depth < MAX_FRAMES; depth++) {
+        const char *name = name_at(target, pc);
+        if (!name)
+            break;
+        stack->complete = text_equals(name, OUTERMOST);
+        if (!is_scaffolding(name))
+            *list_append(arena, &stack->frames) =
+                (struct frame){.name = arena_text(arena, name), .is_compiled = true, .pc = pc};
+        uint64_t words[2];
+        if (stack->complete || !memory_read(stack_copy, frame, words, sizeof(words)))
+            break;
+        frame = words[0];
+        pc = words[1] - 1;
+    }
+    return false;
+}
+
+static bool is_in_loop(struct target *target, const struct frame *frame)
+{
+    (void)target, (void)frame;
+    return false;
+}
+
+static void mark_logging(struct target *target, struct frame *frame)
+{
+    (void)target, (void)frame;
+}
+
+static struct lateness explain_lateness(struct target *target, const struct stack *stack, struct arena *arena)
+{
+    (void)target;
+    const char *innermost = stack_innermost_method(stack);
+    list_for_each (frame, &stack->frames) {
+        if (!frame_is_method(frame) || text_starts_with(frame->name, "runtime."))
+            continue;
+        if (frame->name == innermost)
+            return (struct lateness){.method = frame->name,
+                                     .cure = "if GODEBUG has asyncpreemptoff=1, remove that; if the function "
+                                             "is in assembly, give it less work at a time"};
+        return (struct lateness){frame->name, arena_printf(arena, "it was in %s", innermost),
+                                 "copy, clear or allocate less memory at a time"};
+    }
+    return (struct lateness){.method = innermost};
+}
+
+const struct runtime_stacks go_stacks = {
+    .owns_code = owns_code,
+    .walk = walk,
+    .is_in_loop = is_in_loop,
+    .mark_logging = mark_logging,
+    .explain_lateness = explain_lateness,
+};
