@@ -85,11 +85,14 @@ int go_probe(struct pt_regs *regs)
     }
     if (probe != PROBE_GO_STOP_WORLD && !process->pause.begin_ns)
         return 0;
+    __u64 arguments[] = {ORDERED_ARG0(regs), ORDERED_ARG1(regs), ORDERED_ARG2(regs), ORDERED_ARG3(regs)};
+    // Or the compiler picks a register by its address, which the verifier forbids.
+    asm volatile("" : "+r"(arguments[0]), "+r"(arguments[1]), "+r"(arguments[2]), "+r"(arguments[3]));
     bool wants_callers = false;
     switch (probe) {
     case PROBE_GO_STOP_WORLD: { // (reason)
         __u8 reason =
-            go_config(process)->minor_version >= GO_PASSES_REASON ? ORDERED_ARG0(regs) : GO_REASON_UNKNOWN;
+            go_config(process)->minor_version >= GO_PASSES_REASON ? arguments[0] : GO_REASON_UNKNOWN;
         go_open_stop(process, thread, reason, now_ns);
         wants_callers = !GO_REASON_IS_GC(reason);
         break;
@@ -98,23 +101,23 @@ int go_probe(struct pt_regs *regs)
         go_on_stop_thread(process, thread, now_ns);
         return 0;
     case PROBE_GO_START_WORLD: // (now, reason, start, stopped)
-        go_on_start_world(process, ORDERED_ARG2(regs), ORDERED_ARG3(regs), now_ns);
+        go_on_start_world(process, arguments[2], arguments[3], now_ns);
         break;
     case PROBE_GO_START_CYCLE: // (controller, now, processors, trigger)
-        go_note_collection(process, GO_REASON_SWEEP_TERMINATION, ORDERED_ARG1(regs), now_ns);
+        go_note_collection(process, GO_REASON_SWEEP_TERMINATION, arguments[1], now_ns);
         go_stop(process)->starts_cycle = true;
-        go_emit_cycle_start(process, ORDERED_ARG1(regs), ORDERED_ARG3(regs));
-        wants_callers = ORDERED_ARG3(regs) == GO_TRIGGER_CALL;
+        go_emit_cycle_start(process, arguments[1], arguments[3]);
+        wants_callers = arguments[3] == GO_TRIGGER_CALL;
         break;
     case PROBE_GO_END_CYCLE: // (controller, now)
-        go_note_collection(process, GO_REASON_MARK_TERMINATION, ORDERED_ARG1(regs), now_ns);
+        go_note_collection(process, GO_REASON_MARK_TERMINATION, arguments[1], now_ns);
         break;
     case PROBE_GO_RESET_LIVE: // (controller, live bytes)
         go_note_all_stopped(process, now_ns);
-        go_emit_marked(process, ORDERED_ARG1(regs));
+        go_emit_marked(process, arguments[1]);
         break;
     default: // (limiter, now)
-        go_stop(process)->end_ns = ORDERED_ARG1(regs);
+        go_stop(process)->end_ns = arguments[1];
     }
     if (wants_callers)
         go_emit_callers(process->index, RETURN_ADDRESS_AT_ENTRY(regs), FRAME_POINTER(regs));

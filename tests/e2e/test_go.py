@@ -10,6 +10,8 @@ from harness.process import wait_until
 
 # Without --all-pairs. The first has no section for its table of functions.
 USUAL_BUILDS = [(go.OLDEST, "cgo-pie"), (go.NEWEST, "cgo")]
+ALL_BUILDS = [(toolchain, name) for toolchain in go.ALL for name in go.BUILDS
+              if name == "cgo" or toolchain in (go.OLDEST, go.NEWEST)]
 NO_PREEMPTION = "asyncpreemptoff=1"
 
 
@@ -18,7 +20,7 @@ def pytest_generate_tests(metafunc):
     if "toolchain" in metafunc.fixturenames:
         metafunc.parametrize("toolchain", go.ALL if all_pairs else [go.OLDEST, go.NEWEST], ids=str)
     if "build" in metafunc.fixturenames:
-        builds = [(each, name) for each in go.ALL for name in go.BUILDS] if all_pairs else USUAL_BUILDS
+        builds = ALL_BUILDS if all_pairs else USUAL_BUILDS
         metafunc.parametrize("build", builds, ids=[f"{toolchain}-{name}" for toolchain, name in builds])
 
 
@@ -61,6 +63,10 @@ def assert_cycles_match(process, tracer, before, after):
         if len(pauses) == 2:  # Or else marking had to go on, after a stop whose end is not told.
             assert cycle["pause_total_ns"] == after["pause_ns"][str(cycle["gc_id"])]
             assert not any("total_is_lower_bound" in pause for pause in pauses)
+    forced = [cycle["cause"] == "runtime.GC()" for cycle in cycles]
+    for index, cycle in enumerate(cycles):
+        # In Go 1.19 the next cycle can overwrite this before gctrace has printed it.
+        assert traced[cycle["gc_id"]].is_forced in forced[index:index + 2]
     return cycles
 
 
@@ -77,7 +83,8 @@ def test_collections_equal_the_runtimes_own(stage, toolchain, program):
     assert cycles[-1]["requester"]["stack"][:2] == ["runtime.GC", "main.collect"]
     traced = go.gctrace(process, after["cycles"])
     for earlier, cycle in zip(cycles, cycles[1:]):
-        assert (earlier["heap_after_bytes"] + cycle["allocated_bytes"]) >> 20 == traced[cycle["gc_id"]].marked_mb
+        marked_bytes = earlier["heap_after_bytes"] + cycle["allocated_bytes"]
+        assert marked_bytes >> 20 == traced[cycle["gc_id"]].marked_mb
     assert cycles[-1]["heap_before_bytes"] >> 20 == traced[after["cycles"]].start_mb
 
     pauses = tracer.records("pause", kind="cycle")
@@ -85,8 +92,8 @@ def test_collections_equal_the_runtimes_own(stage, toolchain, program):
     for pause in pauses:
         why.assert_consistent(pause)
     if toolchain.minor >= 23:
-        assert gain(before, after, "gc_stopping", "LeastNs") - 1 <= sum(pause["ttsp_ns"] for pause in pauses) \
-            <= gain(before, after, "gc_stopping", "MostNs")
+        least, most = (gain(before, after, "gc_stopping", bound) for bound in ("LeastNs", "MostNs"))
+        assert least - 1 <= sum(pause["ttsp_ns"] for pause in pauses) <= most
     summary = tracer.only("summary")
     assert summary["assist_ns"] == sum(cycle["assist_ns"] for cycle in cycles) > 0
     assert [each["feature"] for each in summary["unwatched"]] == ["locks"]
@@ -105,7 +112,8 @@ def test_other_stops_have_their_reason_and_caller(stage, toolchain, program):
     assert pauses[6]["requester"]["name"] == "main.main"
     if toolchain.minor >= 22:
         assert len(pauses) - 1 == gain(before, after, "other_stops", "Count")
-        assert 0 < sum(pause["total_ns"] for pause in pauses[1:]) <= gain(before, after, "other_stops", "MostNs")
+        total_ns = sum(pause["total_ns"] for pause in pauses[1:])
+        assert 0 < total_ns <= gain(before, after, "other_stops", "MostNs")
 
 
 def test_each_way_to_build(stage, build):
@@ -131,8 +139,9 @@ def test_probes_do_no_harm_while_stacks_move(stage, program):
 def test_thread_that_will_not_stop_is_named(stage, program):
     process = go.start(stage, program, debug=NO_PREEMPTION)
     tracer = stage.trace(process, "--slow", "20ms")
-    pause = why.first_that(lambda pause: pause["total_ns"] > 50_000_000 and why.share(pause, "cpu_contended") < 0.4,
-                           lambda: why.next_pause(tracer, process, "spin 150"))
+    pause = why.first_that(
+        lambda pause: pause["total_ns"] > 50_000_000 and why.share(pause, "cpu_contended") < 0.4,
+        lambda: why.next_pause(tracer, process, "spin 150"))
     reason = why.assert_verdict(pause, "slow_to_safepoint")
     assert reason["thread"]["stack"][0] == "main.countDown" and "asyncpreemptoff" in reason["cure"]
     assert pause["ttsp_ns"] > 0.9 * pause["total_ns"]
@@ -148,7 +157,9 @@ def test_stop_that_never_ends(stage, program):
     tracer.interrupt()
     assert tracer.only("pause")["unfinished"]
     latecomer = stage.trace(process, *why.STALL)
-    assert why.wait_for_stall(latecomer, "pause")["elapsed_is_lower_bound"]
+    stall = why.wait_for_stall(latecomer, "pause")
+    assert stall["elapsed_is_lower_bound"]
+    assert any(why.has_frame(thread, "main.countDown") for thread in stall["threads"])
 
 
 @pytest.mark.cgroup("cpu")
@@ -158,8 +169,9 @@ def test_quota(stage, program):
     process.do("sleepers 2000")
     tracer = stage.trace(process, *why.SLOW)
     with disturb.quota(group, 10, 100):
-        pause = why.first_that(lambda pause: pause["total_ns"] > 150_000_000,
-                               lambda: why.next_pause(tracer, process, "dump 1", op="all goroutines stack trace"))
+        pause = why.first_that(
+            lambda pause: pause["total_ns"] > 150_000_000,
+            lambda: why.next_pause(tracer, process, "dump 1", op="all goroutines stack trace"))
     assert "10.0ms per 100ms" in why.assert_verdict(pause, "cpu_throttled")["text"]
     assert "GOMAXPROCS within it: that was 8" in tracer.wait_for("finding", finding="cpu_throttled")["cure"]
 
@@ -169,7 +181,8 @@ def test_heap_against_its_limit(stage, program):
     tracer = stage.trace(process)
     assert tracer.only("attach")["heap_limit_bytes"] == 24 << 20
     process.do("keep 24")
-    wait_until(lambda: process.do("churn 200") or tracer.records("finding", finding="heap_full"), "it is full")
+    wait_until(lambda: process.do("churn 200") or tracer.records("finding", finding="heap_full"),
+               "the heap is found to be full")
     finding = tracer.wait_for("finding", finding="heap_full")
     assert "memory limit" in finding["text"] and "GOMEMLIMIT" in finding["cure"]
     assert tracer.records("cycle", cause="memory limit")
@@ -219,7 +232,8 @@ def test_metrics(stage, newest):
     cycles = endpoint.tracer.records("cycle")
     scrape = endpoint.wait_for_total(len(cycles), "cycle_seconds_count")
     assert scrape.total("pause_seconds_count", kind="cycle") == sum(cycle["pauses"] for cycle in cycles)
-    assert scrape.total("gc_assist_seconds_total") == pytest.approx(sum(cycle["assist_ns"] for cycle in cycles) / 1e9)
+    assist_ns = sum(cycle["assist_ns"] for cycle in cycles)
+    assert scrape.total("gc_assist_seconds_total") == pytest.approx(assist_ns / 1e9)
     assert scrape.select("gc_cpu_seconds_total") == []  # It would have only the pauses' part.
 
 

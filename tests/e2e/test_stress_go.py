@@ -6,6 +6,7 @@ import pytest
 
 from harness import disturb, dotnets, go, go_server, why
 from harness.process import wait_until
+from harness.tracer import time_of
 
 pytestmark = [
     pytest.mark.skipif(not os.environ.get("GCPAUSESNOOP_STRESS"), reason="these take long: run make stress"),
@@ -73,7 +74,8 @@ def test_threads_that_wait_for_a_cpu_make_pauses_long(stage, toolchain):
 @pytest.mark.parametrize("toolchain", [go.OLDEST, go.NEWEST], ids=str)
 def test_quota_makes_collections_pauses_long(stage, toolchain):
     group = stage.cgroup("cpu")
-    process = go.start(stage, go.puppet(toolchain), wrapper=group.wrapper, env={"GOMAXPROCS": "8", "GOGC": "10"})
+    process = go.start(stage, go.puppet(toolchain), wrapper=group.wrapper,
+                       env={"GOMAXPROCS": "8", "GOGC": "10"})
     tracer = stage.trace(process)
     with disturb.quota(group, 5, 50):
         pauses = long_pauses(tracer, process, 20_000_000)
@@ -85,7 +87,8 @@ def test_quota_makes_collections_pauses_long(stage, toolchain):
 def test_runtimes_under_one_quota_share_a_timeline(stage, host, runtime):
     group = stage.cgroup("cpu")
     place = {"inside": host, "wrapper": group.wrapper}
-    puppets = [stage.jvm(**place), stage.dotnet(runtime, **place), go.start(stage, go.puppet(go.NEWEST), **place)]
+    puppets = [stage.jvm(**place), stage.dotnet(runtime, **place),
+               go.start(stage, go.puppet(go.NEWEST), **place)]
     tracer = stage.trace_all(host, "--runtime", "all")
     tracer.wait_for("attach", 3)
     with disturb.quota(group, 20, 100):
@@ -93,5 +96,5 @@ def test_runtimes_under_one_quota_share_a_timeline(stage, host, runtime):
             puppet.do("gc 2" if puppet is puppets[1] else "gc 1")
     tracer.interrupt()
     pids = [host.pid_of(puppet) for puppet in puppets]
-    pauses = sorted((each for each in tracer.records("pause") if each["kind"] != "vm"), key=lambda each: each["time"])
+    pauses = sorted((each for each in tracer.records("pause") if each["kind"] != "vm"), key=time_of)
     assert [pid for pid, _ in itertools.groupby(pause["pid"] for pause in pauses)] == pids * 2

@@ -26,12 +26,12 @@ static __always_inline bool go_delays_pause(__attribute__((unused)) const struct
     return task_state(task) == TASK_STATE_RUNNABLE || SYSCALL_NUMBER(user_registers(task)) < 0;
 }
 
-// Every futex wait is idle, so any word that can be read will do as the proof.
+// Every futex wait is idle, and no state is safe, so any word that can be read will do for both.
 static __always_inline void go_fill_note(__attribute__((unused)) const struct process_state *process,
                                          __attribute__((unused)) struct thread_state *thread,
                                          struct note *note)
 {
-    note->proofs[0] = STACK_POINTER(user_registers(current_task()));
+    note->proofs[0] = note->state_address = STACK_POINTER(user_registers(current_task()));
 }
 
 // Brings up to date how the current thread has spent the open pause. Only a probe shows that the pause was

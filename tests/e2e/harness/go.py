@@ -118,12 +118,13 @@ def gctrace(process: Process, last: int) -> dict[int, Traced]:
 def bounds_ns(*printed_ms: str) -> tuple[int, int]:
     """Of the sum of some times, from which gctrace has cut the last digits."""
     least = sum(round(float(ms) * 1e6) for ms in printed_ms)
-    return least, least + sum(1000 if ms == "0" else 10 ** (6 - len(ms.partition(".")[2])) for ms in printed_ms)
+    cut = sum(1000 if ms == "0" else 10 ** (6 - len(ms.partition(".")[2])) for ms in printed_ms)
+    return least, least + cut
 
 
 def assert_matches(cycle: Mapping[str, Any], traced: Traced) -> None:
-    assert (cycle["heap_after_bytes"] >> 20, cycle["heap_goal_bytes"] >> 20, cycle["cause"] == "runtime.GC()") \
-        == (traced.live_mb, traced.goal_mb, traced.is_forced), (cycle, traced)
+    sizes_mb = cycle["heap_after_bytes"] >> 20, cycle["heap_goal_bytes"] >> 20
+    assert sizes_mb == (traced.live_mb, traced.goal_mb), (cycle, traced)
     # Other threads allocate between the runtime's reading of this and the probe's.
     assert traced.start_mb <= cycle["heap_before_bytes"] >> 20 <= traced.marked_mb, (cycle, traced)
     for field, printed in (("assist_ns", [traced.assist_ms]),

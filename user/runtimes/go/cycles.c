@@ -2,9 +2,11 @@
 #include "runtimes/go/cycles.h"
 
 #include "runtimes/go/stacks.h"
+#include "util/clock.h"
 
 // Any one figure from the process is cut to this, so that sums cannot overflow.
 #define LARGEST (INT64_MAX / 8)
+#define TRUSTED_NS NS_PER_S
 
 static int64_t bounded(uint64_t number)
 {
@@ -21,6 +23,18 @@ void go_cycles_note_start(struct target *target, int64_t attached_ns)
     program->heap_at_attach_bytes = pacer.heap_bytes;
     if (pacer.triggered_bytes != UINT64_MAX)
         program->cycle = (struct go_cycle){.began_ns = attached_ns, .began_before_attach = true};
+}
+
+struct activity_under_way go_cycles_under_way(struct target *target)
+{
+    const struct go_cycle *cycle = &go_program_of(target)->cycle;
+    uint64_t pacer = go_config_of(target)->pacer;
+    // Its last pause may have been lost, or have begun before the attach.
+    bool has_ended =
+        cycle->began_ns && pacer && clock_now_ns() - cycle->began_ns > TRUSTED_NS &&
+        memory_u64(&target->process.memory, pacer + offsetof(struct go_pacer, triggered_bytes)) == UINT64_MAX;
+    return (struct activity_under_way){has_ended ? 0 : cycle->began_ns, cycle->began_before_attach,
+                                       GO_CYCLE_NAME, NULL};
 }
 
 void go_cycles_decode(struct target *target, const struct event_header *event)

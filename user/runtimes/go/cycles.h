@@ -10,6 +10,8 @@ void go_cycles_note_start(struct target *target, int64_t attached_ns);
 // For EVENT_GO_CYCLE_START and EVENT_GO_MARKED.
 void go_cycles_decode(struct target *target, const struct event_header *event);
 
+struct activity_under_way go_cycles_under_way(struct target *target);
+
 // What is known so far of the cycle that is under way.
 struct collection go_cycles_identify(const struct go_cycle *cycle);
 

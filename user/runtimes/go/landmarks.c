@@ -6,8 +6,6 @@
 #define MAX_CODE_BYTES 8192
 // How far before a call its arguments are loaded, and how far into a function its first statement is.
 #define NEARBY_BYTES 80
-#define PACER_OFFSET 72
-#define PACER_OFFSET_1_19 104
 
 enum {
     GC_START = GO_PROBE_COUNT,
@@ -102,10 +100,13 @@ static void find_variables(const struct code *gc_start, uint64_t start_cycle, st
         return;
     found->controller = reference_before(gc_start, call, "\x48\x8d\x05RRRR");      // lea ...,%rax
     found->processor_count = reference_before(gc_start, call, "\x48\x63\x0dRRRR"); // movslq ...,%rcx
-    found->cycle_count =
-        reference_before(gc_start, call,
-                         found->minor_version == 19 ? "\xff\x05RRRR"                // incl ...
-                                                    : "\x48\x8d?RRRR\xf0\x0f\xc1"); // lea; lock xadd
+    static const char *const increments[] = {
+        "\x48\x8d?RRRR\xf0\x0f\xc1", // lea; lock xadd
+        "\x48\x8d\x05RRRR\xbb\x01",  // lea ...,%rax; mov $1,%ebx, for a call that is not inlined
+        "\xff\x05RRRR",              // incl, before it was atomic
+    };
+    for (size_t i = 0; i < COUNT_OF(increments) && !found->cycle_count; i++)
+        found->cycle_count = reference_before(gc_start, call, increments[i]);
 }
 
 // gcstopm starts with: if !sched.gcwaiting.Load()
@@ -124,6 +125,11 @@ static bool stores_argument(const struct code *code, size_t offset)
 {
     const uint8_t store[] = {0x48, 0x89, 0x98, offset & 0xff, offset >> 8, 0, 0};
     return memmem(code->bytes, code->size, store, sizeof(store));
+}
+
+static size_t pacer_offset_in(unsigned minor_version)
+{
+    return minor_version == 19 ? 104 : minor_version == 20 ? 48 : 72;
 }
 
 static unsigned known_minor_version(const char *version)
@@ -154,7 +160,7 @@ static void answer(const struct elf_image *file, const void *question, void *res
     found->is_stopping = find_is_stopping(code);
     read_code(file, functions[GC_START], code);
     find_variables(code, functions[PROBE_GO_START_CYCLE].start, found);
-    size_t pacer_offset = found->minor_version == 19 ? PACER_OFFSET_1_19 : PACER_OFFSET;
+    size_t pacer_offset = pacer_offset_in(found->minor_version);
     read_code(file, functions[PROBE_GO_RESET_LIVE], code);
     if (found->controller && stores_argument(code, pacer_offset + offsetof(struct go_pacer, marked_bytes)))
         found->pacer = found->controller + pacer_offset;

@@ -24,6 +24,16 @@ void go_stacks_forget_names(struct go_program *program)
         free(program->names[i].name);
 }
 
+static bool is_runtimes(const char *name)
+{
+    return name_matches(name, PATTERNS("runtime[./]*", "internal/*"));
+}
+
+bool go_stacks_is_in_runtime(struct target *target, uint64_t pc)
+{
+    return is_runtimes(name_at(target, pc));
+}
+
 // What every goroutine starts in, and what the compiler makes of a `go` statement.
 static bool is_scaffolding(const char *name)
 {
@@ -101,14 +111,15 @@ static struct lateness explain_lateness(struct target *target, const struct stac
     (void)target;
     const char *innermost = stack_innermost_method(stack);
     list_for_each (frame, &stack->frames) {
-        if (!frame_is_method(frame) || text_starts_with(frame->name, "runtime."))
+        if (!frame_is_method(frame) || is_runtimes(frame->name))
             continue;
         if (frame->name == innermost)
             return (struct lateness){.method = frame->name,
                                      .cure = "if GODEBUG has asyncpreemptoff=1, remove that; if the function "
                                              "is in assembly, give it less work at a time"};
+        bool is_bulk = name_matches(innermost, PATTERNS("runtime.mem*", "runtime.bulkBarrier*"));
         return (struct lateness){frame->name, arena_printf(arena, "it was in %s", innermost),
-                                 "copy, clear or allocate less memory at a time"};
+                                 is_bulk ? "copy or clear less memory at a time" : NULL};
     }
     return (struct lateness){.method = innermost};
 }

@@ -10,4 +10,6 @@ extern const struct runtime_stacks go_stacks;
 struct thread *go_stacks_describe_callers(struct target *target, const struct go_callers_event *callers,
                                           struct arena *arena);
 
+bool go_stacks_is_in_runtime(struct target *target, uint64_t pc);
+
 void go_stacks_forget_names(struct go_program *program);

@@ -121,7 +121,10 @@ static bool waits_for_a_thread(struct target *target, struct arena *arena)
     size_t count;
     const struct thread_snapshot *threads = target->list_threads(target->describe_context, &count, arena);
     for (size_t i = 0; i < count; i++)
-        if (target->threads->holds_pause_up(target, &threads[i]))
+        // Which thread runs a stop from before the attach is not known, but that one stays in the runtime.
+        if (target->threads->holds_pause_up(target, &threads[i]) &&
+            (!go_program_of(target)->early_stop_seen_ns ||
+             !go_stacks_is_in_runtime(target, threads[i].registers.pc)))
             return true;
     return false;
 }
@@ -129,13 +132,9 @@ static bool waits_for_a_thread(struct target *target, struct arena *arena)
 struct progress go_stops_progress(struct target *target, struct arena *arena)
 {
     struct go_program *program = go_program_of(target);
-    struct go_cycle *cycle = &program->cycle;
     struct pause_status pause = process_state_pause(target->state);
-    if (program->early_stop_seen_ns && !is_in_early_stop(target)) {
+    if (program->early_stop_seen_ns && !is_in_early_stop(target))
         program->early_stop_seen_ns = 0;
-        if (cycle->began_before_attach) // that may have been its last
-            *cycle = (struct go_cycle){0};
-    }
     uint8_t reason = pause.began_ns ? (uint8_t)pause.operation : GO_REASON_UNKNOWN;
     if (arena && reason == GO_REASON_UNKNOWN && pause.began_ns &&
         (int64_t)program->callers.header.time_ns == pause.began_ns)
@@ -146,7 +145,7 @@ struct progress go_stops_progress(struct target *target, struct arena *arena)
         .pause_is_known = reason != GO_REASON_UNKNOWN,
         .pause_is_collection = GO_REASON_IS_GC(reason),
         .pause_kind = kind_of(reason),
-        .cycles[0] = {cycle->began_ns, cycle->began_before_attach, GO_CYCLE_NAME, NULL},
+        .cycles[0] = go_cycles_under_way(target),
     };
     progress.is_stopping =
         progress.pause.began_ns && !pause.synchronized_ns && (!arena || waits_for_a_thread(target, arena));

@@ -11,7 +11,7 @@ static enum thread_role role(struct target *target, struct thread_snapshot *thre
 // The world stops without those that are in a system call or in C code.
 static bool holds_pause_up(struct target *target, const struct thread_snapshot *thread)
 {
-    bool is_busy = thread->on_cpu || (thread->activity != ACTIVITY_IDLE && thread->registers.syscall < 0);
+    bool is_busy = thread->activity != ACTIVITY_IDLE && thread->registers.syscall < 0;
     return is_busy && target_role_by_name(target, thread) != ROLE_PAUSE_RUNNER &&
            target->stacks->owns_code(target, thread->registers.pc);
 }
