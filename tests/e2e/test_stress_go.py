@@ -46,6 +46,15 @@ def test_busy_collector(stage):
     assert finding["cost_ns"] > sum(pause["total_ns"] for pause in tracer.records("pause"))
 
 
+def test_long_cycle_is_a_stall_with_no_verdict(stage):
+    process = go.start(stage, go.puppet(go.NEWEST))
+    process.do("keep 400", "gc 1")
+    tracer = stage.trace(process, "--stall-cycle", "10ms")
+    wait_until(lambda: process.do("gc 1") or tracer.records("stall", what="cycle"), "a cycle is a stall")
+    stall = tracer.wait_for("stall", what="cycle")
+    assert stall["why"]["verdict"] == "unknown" and "gc_cpu_cores" not in stall
+
+
 def long_pauses(tracer, process, least_ns):
     """Of collections, and some of them mostly the wait for another thread."""
     def enough():

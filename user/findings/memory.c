@@ -280,16 +280,19 @@ void describe_collector_cpu(const struct context *context, const struct problem 
                             struct finding *finding, struct arena *arena)
 {
     const struct cycle *worst = &problem->exhibit.cycle;
-    finding->text = arena_printf(
-        arena, "%s in %s. One of %s used %s of CPU%s.%s%s",
-        words_count(problem->total.count, "concurrent cycle", arena),
-        words_duration(problem_elapsed_ns(problem), arena), units_duration(worst->total_ns).text,
-        units_duration(worst->cpu_ns).text,
-        worst->process_cpu_ns.known ? arena_printf(arena, ", %s of the process's",
-                                                   units_share(worst->cpu_ns, worst->process_cpu_ns).text)
-                                    : "",
-        worst->assist_ns.known ? arena_printf(arena, " Threads lost %s to pauses and assists.",
-                                              words_duration(problem->cost_ns, arena))
-                               : "",
-        describe_heap(&context->heap, arena));
+    const char *text = arena_printf(
+        arena, "%s in %s. One of %s", words_count(problem->total.count, "concurrent cycle", arena),
+        words_duration(problem_elapsed_ns(problem), arena), units_duration(worst->total_ns).text);
+    // Where there are assists, the runtime's figure includes its workers' waits for a CPU.
+    if (worst->assist_ns.known)
+        text =
+            arena_printf(arena, "%s kept threads marking for %s. They lost %s in all to pauses and assists",
+                         text, units_duration(worst->cpu_ns).text, words_duration(problem->cost_ns, arena));
+    else
+        text = arena_printf(arena, "%s used %s of CPU%s", text, units_duration(worst->cpu_ns).text,
+                            worst->process_cpu_ns.known
+                                ? arena_printf(arena, ", %s of the process's",
+                                               units_share(worst->cpu_ns, worst->process_cpu_ns).text)
+                                : "");
+    finding->text = arena_printf(arena, "%s.%s", text, describe_heap(&context->heap, arena));
 }

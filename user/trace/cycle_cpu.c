@@ -36,5 +36,7 @@ optional cycle_cpu_take(struct cycle_cpu *cpu, const struct process *process, co
     *last = used_by(cpu, process, record->time_us + cycle->total_ns.value / NS_PER_US);
     if (!before.known || !last->known)
         return (optional){0};
-    return known(MAX(last->value - before.value, cycle->cpu_ns.value));
+    // A runtime that counts assists times its workers by the clock, so their waits for a CPU are in its
+    // figure.
+    return known(MAX(last->value - before.value, cycle->assist_ns.known ? 0 : cycle->cpu_ns.value));
 }

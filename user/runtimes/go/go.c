@@ -1,5 +1,6 @@
 // Examines a Go program once its runtime has started.
 #include "arch.h"
+#include "model/verdict.h"
 #include "runtimes/go/cures.h"
 #include "runtimes/go/stacks.h"
 #include "runtimes/go/stops.h"
@@ -99,9 +100,13 @@ static enum readiness examine(struct target *target)
 // No thread's CPU time is known to be the collector's.
 static bool review_stall(struct target *target, struct stall *stall, struct arena *arena)
 {
-    (void)target, (void)arena;
-    if (text_equals(stall->what, WHAT_CYCLE))
-        stall->gc_cpu_cores = (optional_real){0};
+    (void)target;
+    if (!text_equals(stall->what, WHAT_CYCLE))
+        return true;
+    stall->gc_cpu_cores = (optional_real){0};
+    stall->why = arena_allocate(arena, sizeof(*stall->why));
+    *stall->why = (struct why){.verdict = verdict_name(VERDICT_UNKNOWN),
+                               .text = "Any thread may be marking, so why it takes long is not known."};
     return true;
 }
 
