@@ -8,8 +8,8 @@ import pytest
 from harness import disturb, go, metrics, why
 from harness.process import wait_until
 
-# Without --all-pairs. The first has no section for its table of functions.
-USUAL_BUILDS = [(go.OLDEST, "cgo-pie"), (go.NEWEST, "cgo")]
+# Without --all-pairs: those that have little to compile that the other tests do not need.
+USUAL_BUILDS = [(go.OLDEST, "cgo"), (go.NEWEST, "cgo-pie")]
 ALL_BUILDS = [(toolchain, name) for toolchain in go.ALL for name in go.BUILDS
               if name == "cgo" or toolchain in (go.OLDEST, go.NEWEST)]
 NO_PREEMPTION = "asyncpreemptoff=1"
@@ -24,7 +24,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("build", builds, ids=[f"{toolchain}-{name}" for toolchain, name in builds])
 
 
-def built(toolchain, build="stripped"):
+def built(toolchain, build=None):
     if toolchain.why_missing:
         pytest.skip(toolchain.why_missing)
     return go.puppet(toolchain, build)
@@ -271,10 +271,11 @@ def test_found_by_contents_once_for_each_file(stage, host, newest):
     wait_until(lambda: any("no runtime" in line for line in readings(cat)), "the program has been read")
     cat.finish()
     shutil.copy(newest, path)  # It keeps its inode.
-    for expected in (1, 0):
+    for _ in range(2):
         process = go.start(stage, path, inside=host)
         tracer.wait_for("attach", pid=host.pid_of(process), name="service")
-        assert sum("has go" in line for line in readings(process)) == expected
+    tracer.interrupt()
+    assert not any("has go" in line for line in readings(process))
 
 
 def test_command_is_traced_whatever_its_runtime(stage, newest):

@@ -56,7 +56,9 @@ OLDEST, NEWEST = ALL[0], ALL[-1]
 
 
 @functools.cache
-def puppet(toolchain: Toolchain, build: str = "stripped") -> Path:
+def puppet(toolchain: Toolchain, build: str | None = None) -> Path:
+    """Being position-independent or not means compiling the whole library, so each has one usual way."""
+    build = build or ("pie" if toolchain == NEWEST else "stripped")
     options, has_c = BUILDS[build]
     sources = [WORKLOADS / "go" / name for name in ["puppet.go", *["with_c.go"] * has_c]]
     target = _TARGETS / f"{toolchain}-{build}" / "puppet"
