@@ -10,7 +10,7 @@ CROSS_PACKAGES=
 HARNESS_PACKAGES="python3 binutils mount util-linux
     liblogback-java libslf4j-java liblog4j1.2-java liblog4j2-java libdisruptor-java libhikaricp-java libh2-java"
 DEB_PACKAGES="scdoc dpkg-dev"
-BENCH_PACKAGES="bpftrace libbpf-tools time wrk"
+BENCH_PACKAGES="bpftrace libbpf-tools time prometheus wrk"
 TEST_PACKAGES="libcmocka-dev python3-pytest clang-format clang-tidy shellcheck flake8 mypy
     prometheus chromium chromium-driver python3-selenium python3-yaml python3-seccomp
     systemd iproute2 procps libclang-rt-dev eslint node-typescript
@@ -26,6 +26,8 @@ DOTNET_SDK_MAJOR=8
 DOTNET_DIRECTORY=${GCPAUSESNOOP_DOTNETS:-/var/cache/gcpausesnoop/dotnet}
 NODE_MAJORS="18 26"
 NODE_DIRECTORY=${GCPAUSESNOOP_NODES:-/var/cache/gcpausesnoop/node}
+GO_VERSIONS=${GCPAUSESNOOP_GO_VERSIONS:-1.19 1.26}
+GO_DIRECTORY=${GCPAUSESNOOP_GOS:-/var/cache/gcpausesnoop/go}
 KUBELET_VERSION=1.30
 KUBELET_DIRECTORY=${GCPAUSESNOOP_KUBELET:-/var/cache/gcpausesnoop/kubelet}
 
@@ -153,6 +155,9 @@ install_runtimes() {
         install_from_conda "nodejs=$major" "$NODE_DIRECTORY/$major" bin/node
     done
     install_from_conda "dotnet-sdk=$DOTNET_SDK_MAJOR" "$DOTNET_DIRECTORY/sdk" lib/dotnet/sdk
+    for version in $GO_VERSIONS; do
+        install_from_conda "go=$version" "$GO_DIRECTORY/$version" bin/go --no-deps
+    done
 }
 
 mode=${1:-}

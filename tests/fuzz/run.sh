@@ -32,6 +32,9 @@ tables += struct.pack("<I5HI5H3HI5H2H", 1, 1, 8, 0, 1, 1, 2, 1, 0, 0, 1, 2, 0, 1
 sys.stdout.buffer.write(struct.pack("<4s8xI4s2xHII4sII12s", b"BSJB", 4, b"v4", 2, 56, len(tables), b"#~",
     56 + len(tables), 16, b"#Strings") + tables + b"\0Ledger\0Shop".ljust(8192, b"\0"))' >inputs/seed
     ;;
+go)
+    cc -nostdlib -static -no-pie -Wl,--build-id=none,-z,max-page-size=16 -o inputs/seed "$here/seed_go.S"
+    ;;
 hotspot)
     for byte in 001 010 040 341; do head -c 2048 /dev/zero | tr '\0' "\\$byte" >"inputs/seed-$byte"; done
     ;;

@@ -111,6 +111,8 @@ static void copy_figures(struct exhibit *exhibit, const struct record *record)
     } else if (record->type == RECORD_CYCLE) {
         exhibit->heap_after_bytes = record->cycle.gc.heap_after_bytes;
         exhibit->cycle = (struct cycle){.total_ns = record->cycle.total_ns,
+                                        .heap_goal_bytes = record->cycle.heap_goal_bytes,
+                                        .assist_ns = record->cycle.assist_ns,
                                         .cpu_ns = record->cycle.cpu_ns,
                                         .process_cpu_ns = record->cycle.process_cpu_ns};
     } else if (record->type == RECORD_THROTTLE) {

@@ -19,6 +19,7 @@ static const struct word {
     {"Induced", {ORIGIN_ASKED_TO_COLLECT, 2, 2}},
     {"testing", {ORIGIN_ASKED_TO_COLLECT, 3, 3}},
     {"heap profiler", {ORIGIN_ASKED_TO_OPERATE, 6, 6}},
+    {"runtime.GC()", {ORIGIN_ASKED_TO_COLLECT, 2, 2}},
     {"G1 Humongous Allocation", {ORIGIN_LARGE_OBJECT, 10, 10}},
     {"AllocLarge", {ORIGIN_LARGE_OBJECT, 10, 10}},
     {"OutOfSpaceLOH", {ORIGIN_LARGE_OBJECT, 10, 10}},
@@ -36,12 +37,17 @@ static const struct word {
     {"GetAllStackTraces", {ORIGIN_ASKED_TO_OPERATE, 3, 3}},
     {"GetThreadListStackTraces", {ORIGIN_ASKED_TO_OPERATE, 3, 3}},
     {"FindDeadlocks", {ORIGIN_ASKED_TO_OPERATE, 6, 6}},
+    {"write heap dump", {ORIGIN_ASKED_TO_OPERATE, 2, 2}},
+    {"all goroutines stack trace", {ORIGIN_ASKED_TO_OPERATE, 3, 3}},
+    {"goroutine profile cleanup", {ORIGIN_HOUSEKEEPING, 0, 0}},
+    {"goroutine profile", {ORIGIN_ASKED_TO_OPERATE, 60, 60}},
+    {"read mem stats", {ORIGIN_ASKED_TO_OPERATE, 150, 150}},
     {"RevokeBias", {ORIGIN_ASKED_TO_OPERATE, 1000, 25}},
     {"BulkRevokeBias", {ORIGIN_ASKED_TO_OPERATE, 1000, 25}},
 };
 
-static const char *const core_packages[] = {"java.",    "javax.",  "jdk.",     "sun.",
-                                            "com.sun.", "System.", "Interop+", NULL};
+static const char *const core_packages[] = {"java.",   "javax.",   "jdk.",     "sun.",     "com.sun.",
+                                            "System.", "Interop+", "runtime.", "runtime/", NULL};
 
 static const char *const libraries[] = {"jakarta.",
                                         "kotlin.",

@@ -64,6 +64,8 @@ static const struct family families[] = {
     {"gc_failures_total", "counter", COUNT_BY_NAME, OF(failures), "flag", "Pauses that had each failure."},
     {"gc_cpu_seconds_total", "counter", SECONDS, OF(gc_cpu_ns), NULL,
      "CPU time that the collector has used."},
+    {"gc_assist_seconds_total", "counter", SECONDS, OF(assist_ns), NULL,
+     "Time that the application's threads spent assisting the collector."},
     {"allocated_bytes_total", "counter", BYTES, OF(allocated_bytes), NULL,
      "Allocated, as of the latest collection."},
     {"promoted_bytes_total", "counter", BYTES, OF(promoted_bytes), NULL, "Promoted to the old generation."},

@@ -198,6 +198,7 @@ static const struct field summary_fields[] = {
     IN(summary, allocated_is_lower_bound, &boolean),
     IN(summary, allocated_old_bytes, &integer),
     IN(summary, promoted_bytes, &integer),
+    IN(summary, assist_ns, &integer),
     IN(summary, process_cpu_ns, &integer),
     IN(summary, gc_cpu_ns, &integer),
     IN(summary, verdicts_ns, &numbers),

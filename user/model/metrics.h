@@ -71,6 +71,7 @@ struct service_metrics {
     optional gc_cpu_ns;
     optional allocated_bytes;
     optional promoted_bytes;
+    optional assist_ns;
 };
 
 struct target_metrics {

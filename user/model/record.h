@@ -207,6 +207,9 @@ struct pause {
     struct why *why;
 };
 
+// A limit on memory has lowered the size at which the heap is collected.
+#define CAUSE_MEMORY_LIMIT "memory limit"
+
 #define OUTCOME_DONE "done"
 #define OUTCOME_ABORTED "aborted"
 
@@ -417,6 +420,7 @@ struct summary {
     optional promoted_bytes;
     optional process_cpu_ns;
     optional gc_cpu_ns;
+    optional assist_ns;
     number_map verdicts_ns;
     tally_list by_cause; // grouped by kind
     tally_list by_flag;

@@ -158,6 +158,7 @@ int service_metrics_add(struct service_metrics *service, const struct record *re
         observe(&service->cycles, record->cycle.total_ns);
         observe(&service->cycle_max_pauses, record->cycle.pause_max_ns);
         optional_add(&service->allocated_bytes, record->cycle.gc.allocated_bytes);
+        optional_add(&service->assist_ns, record->cycle.assist_ns);
         return add_phases(service, &record->cycle.gc.phases);
     case RECORD_ALLOC_STALL:
         observe(&service->alloc_stalls, record->alloc_stall.total_ns);

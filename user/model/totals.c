@@ -60,6 +60,7 @@ static void add_cycle(struct totals *totals, const struct cycle *cycle)
         tally_add(&totals->aborted_cycles, cycle->total_ns.value);
     add_phases(totals, WITHIN_CYCLE, &cycle->gc.phases);
     add_allocation(totals, cycle->gc.allocated_bytes);
+    optional_add(&totals->assist_ns, cycle->assist_ns);
 }
 
 static void add_lock(struct totals *totals, const struct lock *lock)
@@ -116,6 +117,7 @@ void totals_summarize(const struct totals *totals, struct summary *summary, stru
         summary->allocated_is_lower_bound = known(true);
     summary->allocated_old_bytes = totals->allocated_old_bytes;
     summary->promoted_bytes = totals->promoted_bytes;
+    summary->assist_ns = totals->assist_ns;
     summary->by_cause = tallies_longest_first(&totals->by_cause, arena);
     summary->verdicts_ns = tallies_totals(&totals->by_verdict, arena);
     summary->by_flag = tallies_longest_first(&totals->by_flag, arena);

@@ -14,6 +14,7 @@ struct totals {
     bool missed_allocation;
     optional allocated_old_bytes;
     optional promoted_bytes;
+    optional assist_ns;
     struct tallies by_cause;
     struct tallies by_verdict;
     struct tallies by_flag;

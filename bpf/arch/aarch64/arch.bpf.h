@@ -30,6 +30,10 @@
 #define CALL_ARG1(saved) ((saved)->regs[1])
 #define CALL_ARG2(saved) ((saved)->regs[2])
 #define CALL_ARG3(saved) ((saved)->regs[3])
+#define ORDERED_ARG0 CALL_ARG0
+#define ORDERED_ARG1 CALL_ARG1
+#define ORDERED_ARG2 CALL_ARG2
+#define ORDERED_ARG3 CALL_ARG3
 
 #define BIT(number) (1ULL << (number) % 64)
 

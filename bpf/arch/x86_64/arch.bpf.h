@@ -35,6 +35,11 @@
 #define CALL_ARG1(regs) ((regs)->si)
 #define CALL_ARG2(regs) ((regs)->dx)
 #define CALL_ARG3(regs) ((regs)->cx)
+// The same, in a convention that starts with the result's register.
+#define ORDERED_ARG0(regs) ((regs)->ax)
+#define ORDERED_ARG1(regs) ((regs)->bx)
+#define ORDERED_ARG2(regs) ((regs)->cx)
+#define ORDERED_ARG3(regs) ((regs)->di)
 
 // read, write, open, close, stat, fstat, lseek, pread64, pwrite64, readv, writev, sendto and sendmsg; flock,
 // fsync, fdatasync, ftruncate, rename and unlink; openat and newfstatat.

@@ -14,7 +14,7 @@ from .dotnet import Dotnet
 from .jvm import Jvm
 from .namespace import Namespace
 from .paths import TRACER, WORKLOADS
-from .process import Argument, Place, Process
+from .process import Argument, Place, Process, SomeProcess
 from .puppet import Puppet
 from .tracer import Tracer
 
@@ -45,6 +45,10 @@ class Stage:
 
     def process(self, command: Sequence[Argument], **options: Any) -> Process:
         return self._cleanup.enter_context(Process(command, **options))
+
+    def adopt(self, process: SomeProcess) -> SomeProcess:
+        self._cleanup.enter_context(process)
+        return process
 
     def starting_jvm(self, jdk: jdks.Jdk = jdks.SYSTEM, collector: jdks.Collector = jdks.SERIAL,
                      **options: Any) -> Jvm:
