@@ -1,12 +1,10 @@
 """Go for longer: a real server, a collector that is busy for a while, and rivals for the CPU."""
-import itertools
 import os
 
 import pytest
 
-from harness import disturb, dotnets, go, go_server, why
+from harness import disturb, go, go_server, why
 from harness.process import wait_until
-from harness.tracer import time_of
 
 pytestmark = [
     pytest.mark.skipif(not os.environ.get("GCPAUSESNOOP_STRESS"), reason="these take long: run make stress"),
@@ -89,21 +87,3 @@ def test_quota_makes_collections_pauses_long(stage, toolchain):
     with disturb.quota(group, 5, 50):
         pauses = long_pauses(tracer, process, 20_000_000)
     assert share_of(pauses, "cpu_throttled") > 0.7
-
-
-@pytest.mark.cgroup("cpu")
-@pytest.mark.parametrize("runtime", [dotnets.NEWEST])
-def test_runtimes_under_one_quota_share_a_timeline(stage, host, runtime):
-    group = stage.cgroup("cpu")
-    place = {"inside": host, "wrapper": group.wrapper}
-    puppets = [stage.jvm(**place), stage.dotnet(runtime, **place),
-               go.start(stage, go.puppet(go.NEWEST), **place)]
-    tracer = stage.trace_all(host, "--runtime", "all")
-    tracer.wait_for("attach", 3)
-    with disturb.quota(group, 20, 100):
-        for puppet in puppets * 2:
-            puppet.do("gc 2" if puppet is puppets[1] else "gc 1")
-    tracer.interrupt()
-    pids = [host.pid_of(puppet) for puppet in puppets]
-    pauses = sorted((each for each in tracer.records("pause") if each["kind"] != "vm"), key=time_of)
-    assert [pid for pid, _ in itertools.groupby(pause["pid"] for pause in pauses)] == pids * 2

@@ -25,6 +25,7 @@ struct held_text {
 struct text_format {
     struct format format;
     struct text_style style;
+    bool has_told_of_stacks;
     bool columns_named;
     bool saw_a_process;
     int64_t starts;
@@ -77,8 +78,12 @@ static void name_columns(struct text_format *text, FILE *out)
 
 static void print_lost(struct text_format *text, FILE *out, const struct record *record)
 {
+    // A busy server does that all the time.
+    if (text_equals(record->lost.what, LOST_STACKS) && text->has_told_of_stacks)
+        return;
     text_begin_line(out, record);
     if (text_equals(record->lost.what, LOST_STACKS)) {
+        text->has_told_of_stacks = true;
         fprintf(out, "took %" PRId64 " fewer stacks to stay cheap; totals are still right\n",
                 record->lost.count.value);
         return;

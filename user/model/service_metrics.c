@@ -125,7 +125,7 @@ static int add_pause(struct service_metrics *service, const struct pause *pause)
         named_counters_add(&service->failures, *flag, 1, 0);
     optional_add(&service->allocated_bytes, pause->gc.allocated_bytes);
     optional_add(&service->allocated_bytes, pause->allocated_old_bytes);
-    optional_add(&service->promoted_bytes, pause->promoted_bytes);
+    optional_add(&service->promoted_bytes, pause_newly_promoted_bytes(pause));
     return add_phases(service, &pause->gc.phases);
 }
 

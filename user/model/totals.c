@@ -50,7 +50,7 @@ static void add_pause(struct totals *totals, const struct pause *pause)
     optional_add(&allocated, pause->allocated_old_bytes);
     add_allocation(totals, allocated);
     optional_add(&totals->allocated_old_bytes, pause->allocated_old_bytes);
-    optional_add(&totals->promoted_bytes, pause->promoted_bytes);
+    optional_add(&totals->promoted_bytes, pause_newly_promoted_bytes(pause));
 }
 
 static void add_cycle(struct totals *totals, const struct cycle *cycle)
