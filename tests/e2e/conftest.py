@@ -18,8 +18,8 @@ USUAL_COLLECTORS = {
     21: (jdks.G1, jdks.ZGC, jdks.GENERATIONAL_ZGC),
     25: (jdks.G1, jdks.GENERATIONAL_SHENANDOAH, jdks.ZGC),
 }
-# And at most so many cases of a test that takes `jdk`.
-MOST_CASES = 5
+# And at most so many cases of each other test that takes a JDK.
+MOST_CASES = 3
 
 
 def pytest_addoption(parser):
@@ -49,9 +49,12 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("pair", pairs, ids=[f"{jdk}-{collector}" for jdk, collector in pairs])
 
 
-def _is_one_of_many_jdks(item):
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return isinstance(parameters.get("jdk"), jdks.Jdk)
+def _may_be_left_out(item):
+    """Not the comparisons of pauses with the log: those of test_pauses.py, and those that share a `run`."""
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    has_jdk = any(isinstance(value[0] if isinstance(value, tuple) and value else value, jdks.Jdk)
+                  for value in values)
+    return has_jdk and "run" not in item.fixturenames and item.path.name != "test_pauses.py"
 
 
 def _spread(cases):
@@ -64,7 +67,7 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("all_pairs") or config.option.keyword or any("::" in each for each in config.args):
         return
     left_out = {item for item in items if item.get_closest_marker("extra")}
-    for _, group in itertools.groupby(filter(_is_one_of_many_jdks, items), lambda item: item.function):
+    for _, group in itertools.groupby(filter(_may_be_left_out, items), lambda item: item.function):
         cases = list(group)
         left_out |= set(cases) - _spread(cases)
     config.hook.pytest_deselected(items=list(left_out))

@@ -549,10 +549,10 @@ static inline optional record_heap_after_gc(const struct record *record)
                : (optional){0};
 }
 
-// What survives a full collection was mostly old already.
+// Of three generations, all that survives in the oldest counts as promoted, each time anew.
 static inline optional pause_newly_promoted_bytes(const struct pause *pause)
 {
-    return text_equals(pause->kind, KIND_FULL) ? (optional){0} : pause->promoted_bytes;
+    return text_equals(pause->gc.generation, "2") ? (optional){0} : pause->promoted_bytes;
 }
 
 // An idle lock keeps nobody from work, so it is in no total, ranking, metric or picture.
