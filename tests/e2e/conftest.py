@@ -64,7 +64,8 @@ def _spread(cases):
 
 def pytest_collection_modifyitems(config, items):
     """The usual run leaves cases out to stay short. One that asks for tests by name gets them all."""
-    if config.getoption("all_pairs") or config.option.keyword or any("::" in each for each in config.args):
+    by_name = config.option.keyword or any("::" in each for each in config.args)
+    if by_name or config.getoption("all_pairs") or os.environ.get("GCPAUSESNOOP_STRESS"):
         return
     left_out = {item for item in items if item.get_closest_marker("extra")}
     for _, group in itertools.groupby(filter(_may_be_left_out, items), lambda item: item.function):

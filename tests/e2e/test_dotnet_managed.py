@@ -145,8 +145,7 @@ def test_sizes_equal_gc_memory_info(stage, runtime, mode):
         record, = [record for record in tracer.records(gc_id=info["gc_id"]) if record.get("kind") != "cycle"]
         assert {key: record[key] for key in info} == info
     assert tracer.records("cycle")
-    assert tracer.only("summary")["allocated_bytes"] == pytest.approx(
-        allocated, abs=8 << 20 if mode is SERVER else 1 << 20)  # A server gives a thread megabytes ahead.
+    assert tracer.only("summary")["allocated_bytes"] == pytest.approx(allocated, rel=0.01)
 
 
 @pytest.mark.cgroup("memory")

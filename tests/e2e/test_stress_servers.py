@@ -13,7 +13,7 @@ MANY_CORES = "-XX:ActiveProcessorCount=32"
 
 
 @pytest.mark.parametrize("server, jdk", scale.size(
-    [("jetty", jdks.SYSTEM), ("tomcat", jdks.CONDA[25])],
+    [("jetty", jdks.SYSTEM)],
     [(server, jdk) for server in ("jetty", "tomcat") for jdk in (jdks.SYSTEM, jdks.CONDA[25])]))
 def test_healthy_server(stage, server, jdk):
     main = ["-cp", workloads.servers_class_path(), workloads.WEB_SERVER, server, stage.directory]

@@ -299,12 +299,16 @@ void collections_decode(struct target *target, const struct event_header *event)
     }
 }
 
+void collections_count_from_now(struct clr *clr)
+{
+    clr->collections->reported_bytes = heap_allocated_bytes(clr);
+}
+
 void collections_note_start(struct target *target, const struct thread_snapshot *threads, size_t count,
                             int64_t attached_ns)
 {
     (void)threads, (void)count;
     struct collections *state = state_of(target);
-    state->reported_bytes = heap_allocated_bytes(target->runtime_state);
     struct coreclr_gc_settings settings;
     if (!read_background_settings(target, &settings))
         return;

@@ -216,6 +216,7 @@ static enum readiness examine(struct target *target)
     target_add_probe(target, PROBE_RESTART_END, landmarks.restart_end, 1);
     prepare_collections(target, &landmarks);
     heap_prepare(clr);
+    collections_count_from_now(clr);
     return READY;
 }
 
