@@ -38,7 +38,9 @@ class SlowFiles:
     def failing(self, name: str, from_byte: int) -> Iterator[None]:
         """Meanwhile, reading that file from there on is an I/O error, unless the page is cached."""
         marker = self._backing / f"{name}.fails-from"
-        marker.write_text(str(from_byte))
+        draft = marker.with_suffix(".draft")  # The server must never find the marker empty.
+        draft.write_text(str(from_byte))
+        draft.rename(marker)
         try:
             yield
         finally:
