@@ -2,16 +2,18 @@
 import pytest
 
 from harness import disturb, jdks, why
+from harness.process import wait_until
 
 LOOP_ADVICE = "-XX:+UseCountedLoopSafepoints"
 LATE_NS = 15_000_000
 
 
-def late_reason(tracer, jvm, command, **fields):
-    def is_fit(pause):
-        return pause["ttsp_ns"] > LATE_NS and pause["why"]["verdict"] == "slow_to_safepoint" and (
-            "stack" in pause["why"]["thread"])
+def is_fit(pause):
+    return pause.get("ttsp_ns", 0) > LATE_NS and pause["why"]["verdict"] == "slow_to_safepoint" and (
+        "stack" in pause["why"]["thread"])
 
+
+def late_reason(tracer, jvm, command, **fields):
     return why.first_that(is_fit, lambda: why.next_pause(tracer, jvm, command, **fields))["why"]
 
 
@@ -33,7 +35,14 @@ def test_work_inside_the_jvm_is_named_with_its_caller(stage, jdk, command, doing
     flags = [*why.PROMPT_C2, "-Xmx1200m", "-XX:-UseCountedLoopSafepoints", *flags]
     jvm = stage.jvm(jdk, jdks.G1, flags=flags, wrapper=disturb.FAVOURED)
     jvm.do(command)
-    reason = late_reason(stage.trace(jvm), jvm, command, op="FindDeadlocks")
+    tracer = stage.trace(jvm)
+
+    def late_pause():
+        """Before JDK 13, the workload's request can join a safepoint that another operation began."""
+        jvm.do(command)
+        return next(filter(is_fit, tracer.records("pause")), None)
+
+    reason = wait_until(late_pause, "a pause that waited for the thread")["why"]
 
     assert reason["thread"]["name"] == "batch-job"
     assert f"workloads.Bulk.{method}" in reason["thread"]["stack"], reason

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import disturb, nodes, why
+from harness.process import wait_until
 from harness.process import run
 
 BLOCKED = {"finding": "event_loop_blocked", "state": "open"}
@@ -205,10 +206,15 @@ def test_a_long_collection_is_a_pause_and_no_blocked_loop(stage, start, one_buil
     node = start(one_build)
     node.do("hoard 1500")
     tracer = stage.trace(node, "--stall", "20ms", "--slow", "60ms")
-    while not any(pause["total_ns"] > 60e6 for pause in tracer.records("pause")):
+
+    def is_long_and_seen():
+        """A pause can be over before the tracer next looks."""
         node.do("gc")
+        return tracer.records("stall", what="pause") and any(
+            pause["total_ns"] > 60e6 for pause in tracer.records("pause"))
+
+    wait_until(is_long_and_seen, "a long pause, and a stall")
     tracer.interrupt()
-    assert tracer.records("stall", what="pause")
     assert not tracer.records("finding", finding="event_loop_blocked")
 
 

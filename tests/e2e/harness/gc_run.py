@@ -115,6 +115,8 @@ def record(jdk: jdks.Jdk, collector: jdks.Collector) -> Run:
     with Stage() as stage:
         driver = Driver(stage, jdk, collector)
         driver.jvm.do("gc 1", "dump 2")
+        if collector.name == "ZGC":  # The count of bytes allocated starts when the tracer has read a cycle.
+            driver.tracer.wait_for("cycle")
         driver.allocate("churn", 200)
         driver.allocate_until("churn", 100, _CALM[collector.name])
         driver.allocate("retain", 20 if collector.name == "ZGC" else 40)
