@@ -69,7 +69,7 @@ static struct task task_of(struct target *target, const struct stack *stack, siz
     end = request ? request : runner ? runner : end;
     for (const struct frame *frame = stack->frames.items + asker; frame < end && !task.is_in_loop; frame++)
         task.is_in_loop = frame_is_method(frame) && !name_matches(frame->name, frames->thread_starts) &&
-                          target->stacks->is_in_loop(target, frame);
+                          target_frame_is_in_loop(target, frame);
     return task;
 }
 

@@ -78,7 +78,7 @@ static bool only_logs(struct target *target, const struct stack *stack)
             loops = false;
         } else if (frame_is_method(frame) && !name_matches(frame->name, target->lock_frames->thread_starts)) {
             own_frames++;
-            loops |= target->stacks->is_in_loop(target, frame);
+            loops |= target_frame_is_in_loop(target, frame);
         }
     }
     return stack->complete && logger_in(stack) && loops && own_frames <= MAX_CONSUMER_FRAMES;

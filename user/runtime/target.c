@@ -162,6 +162,11 @@ enum thread_role target_role_by_name(const struct target *target, const struct t
     return ROLE_OTHER;
 }
 
+bool target_frame_is_in_loop(struct target *target, const struct frame *frame)
+{
+    return target->stacks->is_in_loop && target->stacks->is_in_loop(target, frame);
+}
+
 void target_send_explained(const struct target *target, const struct event_header *event,
                            struct record *record)
 {

@@ -96,6 +96,9 @@ void target_know_roles_by_name(struct target *target, const char *gc_thread,
 // By those names, or as the thread that runs the open pause. Any other is ROLE_OTHER.
 enum thread_role target_role_by_name(const struct target *target, const struct thread_snapshot *thread);
 
+// False also if its runtime cannot tell.
+bool target_frame_is_in_loop(struct target *target, const struct frame *frame);
+
 // For runtimes. Sends the pause or the allocation stall that was made of an event, with its verdict.
 void target_send_explained(const struct target *target, const struct event_header *event,
                            struct record *record);

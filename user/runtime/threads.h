@@ -110,10 +110,11 @@ struct runtime_stacks {
     // Returns true if it has moved that on to more native frames, and is to be called again after those.
     bool (*walk)(struct target *target, const struct capture *capture, const struct memory *stack_copy,
                  struct frame_registers *native_end, struct stack *stack, struct arena *arena);
+    // The rest may be NULL.
     bool (*is_in_loop)(struct target *target, const struct frame *frame);
     // Says whether a frame, native or not, has to do with a logger.
     void (*mark_logging)(struct target *target, struct frame *frame);
-    bool (*waits_for_memory)(const struct stack *stack); // may be NULL
+    bool (*waits_for_memory)(const struct stack *stack);
     struct lateness (*explain_lateness)(struct target *target, const struct stack *stack,
                                         struct arena *arena);
 };

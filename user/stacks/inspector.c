@@ -273,6 +273,13 @@ static struct memory_copy copy_of_stack(const struct memory *memory, const struc
     return memory_copy_of(address, capture->stack, MIN(capture->stack_bytes, STACK_COPY_BYTES));
 }
 
+static void mark_logging(struct target *target, const struct stack *stack)
+{
+    if (target->stacks->mark_logging)
+        list_for_each (frame, &stack->frames)
+            target->stacks->mark_logging(target, frame);
+}
+
 struct stack inspector_unwind(struct inspector *inspector, const struct capture *capture, struct arena *arena)
 {
     struct target *target = inspector->target;
@@ -296,8 +303,7 @@ struct stack inspector_unwind(struct inspector *inspector, const struct capture 
          turns < MAX_FRAMES;
          turns++)
         left_files = walk_native(inspector, &copy.memory, &registers, &stack, arena);
-    list_for_each (frame, &stack.frames)
-        runtime->mark_logging(target, frame);
+    mark_logging(target, &stack);
     return stack;
 }
 
@@ -318,8 +324,8 @@ struct lateness inspector_explain_lateness(struct inspector *inspector, const st
                                            struct arena *arena)
 {
     const struct runtime_stacks *runtime = inspector->target->stacks;
-    return runtime ? runtime->explain_lateness(inspector->target, stack, arena)
-                   : (struct lateness){.method = stack_innermost_method(stack)};
+    return runtime && runtime->explain_lateness ? runtime->explain_lateness(inspector->target, stack, arena)
+                                                : (struct lateness){.method = stack_innermost_method(stack)};
 }
 
 struct faulted_file inspector_faulted_file(struct inspector *inspector, uint64_t inode, struct arena *arena)
@@ -360,8 +366,7 @@ struct thread *inspector_describe_virtual(struct inspector *inspector, uint64_t 
     struct thread *thread = arena_allocate(arena, sizeof(*thread));
     *stack = (struct stack){.is_virtual = true};
     thread->name = target->virtual_threads->unwind(target, virtual_thread, stack, arena);
-    list_for_each (frame, &stack->frames)
-        target->stacks->mark_logging(target, frame);
+    mark_logging(target, stack);
     add_stack(thread, stack, arena);
     return thread;
 }

@@ -95,17 +95,6 @@ static bool walk(struct target *target, const struct capture *capture, const str
     return false;
 }
 
-static bool is_in_loop(struct target *target, const struct frame *frame)
-{
-    (void)target, (void)frame;
-    return false;
-}
-
-static void mark_logging(struct target *target, struct frame *frame)
-{
-    (void)target, (void)frame;
-}
-
 static struct lateness explain_lateness(struct target *target, const struct stack *stack, struct arena *arena)
 {
     (void)target;
@@ -127,7 +116,5 @@ static struct lateness explain_lateness(struct target *target, const struct stac
 const struct runtime_stacks go_stacks = {
     .owns_code = owns_code,
     .walk = walk,
-    .is_in_loop = is_in_loop,
-    .mark_logging = mark_logging,
     .explain_lateness = explain_lateness,
 };

@@ -130,28 +130,8 @@ static bool walk_stack(struct target *target, const struct capture *capture, con
     return false;
 }
 
-static bool is_in_loop(struct target *target, const struct frame *frame)
-{
-    (void)target, (void)frame;
-    return false;
-}
-
-static void mark_logging(struct target *target, struct frame *frame)
-{
-    (void)target, (void)frame;
-}
-
-static struct lateness explain_lateness(struct target *target, const struct stack *stack, struct arena *arena)
-{
-    (void)target, (void)arena;
-    return (struct lateness){.method = stack_innermost_method(stack)};
-}
-
 const struct runtime_stacks node_stacks = {
     .walk = walk_stack,
-    .is_in_loop = is_in_loop,
-    .mark_logging = mark_logging,
-    .explain_lateness = explain_lateness,
 };
 
 // Node.js and V8 use semaphores only to wait for one another's word.
