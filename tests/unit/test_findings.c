@@ -270,6 +270,21 @@ TEST(revocations_and_class_space_count_when_one_place_repeats_them)
     assert_null(strstr(generated.json, "larger heap"));
 }
 
+TEST(class_space_is_blamed_on_a_place_that_goes_on_asking_however_often)
+{
+    SCENE(one_allocation);
+    SCENE(rapid);
+    const char *format = "'total_ns':%" PRId64 ",'kind':'full','cause':'Metadata GC Threshold',"
+                         "'requester':{'tid':1,'name':'rules','stack':['a.B.c']}";
+    for (int i = 0; i < 3; i++)
+        send(&one_allocation, 1000 + i * 151, "pause", format, 150 * MS);
+    for (int i = 0; i < 20; i++)
+        send(&rapid, 1000 + i * 20, "pause", format, MS / 10);
+    assert_null(strstr(story_until(&one_allocation, 5000), "frequent_gc"));
+    assert_string_equal(story_until(&rapid, 5000), "+frequent_gc");
+    assert_contains(rapid.json, "keep coming from \\\"rules\\\"");
+}
+
 TEST(a_verdict_takes_the_place_of_a_long_pause_and_a_stall_is_counted_once)
 {
     SCENE(scene);

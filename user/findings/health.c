@@ -17,6 +17,8 @@
 #define LEAST_WAIT_NS (10 * NS_PER_MS)
 // So much of an open finding's evidence is shown, and then only what is twice as long as any before.
 #define EVIDENCE_SHOWN 2
+// One failed allocation can bring several collections, with less than this between them in all.
+#define SAME_ALLOCATION_US (US_PER_S / 4)
 // Records that go back further are from an earlier file, or from after the clock was set.
 #define LONGEST_DISORDER_US (60 * US_PER_S)
 
@@ -63,8 +65,10 @@ static void say(struct health *health, struct problem *problem, const char *stat
     record.finding.ended_by = ending.by;
     if (ending.postscript)
         record.finding.text = arena_printf(&record.arena, "%s %s", record.finding.text, ending.postscript);
-    if (state)
+    if (state) {
         problem->said_cost_ns = problem->cost_ns;
+        problem->said_culprit = problem->culprit_count > 0;
+    }
     record_send(&health->sink, &record);
 }
 
@@ -216,6 +220,12 @@ static struct problem *problem_for(struct health *health, const struct rule *rul
     return problem;
 }
 
+static bool has_news(const struct health *health, const struct problem *problem)
+{
+    return problem->cost_ns / 2 >= MAX(problem->said_cost_ns, health->context.slow_ns / 8) ||
+           (problem->culprit_count && !problem->said_culprit);
+}
+
 static void judge(struct health *health, struct problem *problem)
 {
     int64_t now_us = health->context.now_us;
@@ -229,8 +239,7 @@ static void judge(struct health *health, struct problem *problem)
     if (problem->standing == EXPLAINED ||
         (problem->standing == HELD && (release_us(health, problem) <= now_us || cause_of(health, problem)))) {
         release(health, problem);
-    } else if (problem->standing == OPEN &&
-               problem->cost_ns / 2 >= MAX(problem->said_cost_ns, health->context.slow_ns / 8)) {
+    } else if (problem->standing == OPEN && has_news(health, problem)) {
         problem->is_ongoing = true;
         say(health, problem, FINDING_ONGOING, (struct ending){0});
     }
@@ -281,7 +290,7 @@ static bool is_repeated_by(struct problem *problem, const struct event *event)
 
 static void note_request(struct context *context, const struct event *event)
 {
-    context->repeats_last_request = false;
+    context->repeats_last_request = context->ran_between_requests = false;
     if (!event->requester || !event->requester->stack.count)
         return;
     uint32_t hash = (uint32_t)event->requester->tid.value, part;
@@ -290,10 +299,11 @@ static void note_request(struct context *context, const struct event *event)
         hash = hash * 31 + part;
     }
     struct request *last = &context->requests[event->meaning.origin];
-    context->since_last_request_us = event->from_us - last->time_us;
-    context->repeats_last_request =
-        last->hash == hash && context->since_last_request_us < RECENT_SECONDS * US_PER_S;
-    *last = (struct request){hash, event->to_us};
+    int64_t gap_us = event->from_us - last->time_us;
+    context->repeats_last_request = last->hash == hash && gap_us < RECENT_SECONDS * US_PER_S;
+    int64_t ran_us = context->repeats_last_request ? last->ran_us + MAX(gap_us, 0) : 0;
+    context->ran_between_requests = ran_us > SAME_ALLOCATION_US;
+    *last = (struct request){hash, event->to_us, context->ran_between_requests ? 0 : ran_us};
 }
 
 // The cycle of some collectors starts with a young collection, and either may be reported first.

@@ -4,9 +4,6 @@
 #include "model/labels.h"
 #include "util/units.h"
 
-// One failed allocation can bring several collections, this close together.
-#define SAME_ALLOCATION_US (US_PER_S / 4)
-
 static bool is_unasked(const struct event *event)
 {
     return event->meaning.origin == ORIGIN_ALLOCATION || event->meaning.origin == ORIGIN_LARGE_OBJECT;
@@ -154,7 +151,7 @@ bool weigh_class_space(UNUSED const struct rule *rule, const struct context *con
         return false;
     charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
     charge->count = (event->is_collection && !context->repeats_last_collection) || !event->cause;
-    bool is_alike = context->repeats_last_request && context->since_last_request_us > SAME_ALLOCATION_US;
+    bool is_alike = context->ran_between_requests;
     charge->points =
         (double)charge->count / (is_alike ? event->meaning.too_many_alike : event->meaning.too_many);
     // Any thread may happen to load the class that is one too many.

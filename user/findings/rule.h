@@ -24,7 +24,7 @@ struct context {
     bool repeats_last_request;    // this event was asked for by the same thread and stack as the last of its
                                   // origin
     bool repeats_last_collection; // it is the cycle that the collection before it started
-    int64_t since_last_request_us;
+    bool ran_between_requests;    // for so long that the repeat is not the same allocation trying again
     int64_t stalled_until_us;
     uint32_t lock_count;
     struct last_collection {
@@ -35,6 +35,7 @@ struct context {
     struct request {
         uint32_t hash;
         int64_t time_us;
+        int64_t ran_us; // between its repeats, since the last that was taken for a new allocation
     } requests[ORIGIN_HOUSEKEEPING + 1];
     // Who waited for whom, as of the latest stalls.
     struct edge {
@@ -118,6 +119,7 @@ struct problem {
         int64_t from_us, to_us, ns;
     } going;
     int64_t cost_ns, said_cost_ns;
+    bool said_culprit;
     bool is_critical, is_ongoing;
     // What the event in hand is to it.
     struct in_hand {
