@@ -168,7 +168,9 @@ def test_thread_that_delays_a_suspension_is_named(stage, runtime, scene):
 
     def slow_pause():
         pause = tracer.wait_for("pause", gc_id=program.do("gc 0"))
-        return pause["ttsp_ns"] > 20e6 and pause["why"].get("thread", {}).get("stack") and pause
+        # A sample can land in the runtime's signal handler, where the stack ends.
+        stack = pause["why"].get("thread", {}).get("stack", [])
+        return pause["ttsp_ns"] > 20e6 and any(frame.startswith("Shop.") for frame in stack) and pause
 
     pause = next(filter(None, (slow_pause() for _ in range(60))))
     thread = pause["why"]["thread"]

@@ -208,6 +208,9 @@ static class Scenes
             Spawn("signalled", () => { for (;;) signal.WaitOne(); });
             Spawn("task-waiter", () => new TaskCompletionSource().Task.Wait());
         }
+        // The consumer keeps a pool thread for good. Without one more, the timer's work would really starve.
+        ThreadPool.GetMinThreads(out int workers, out int others);
+        ThreadPool.SetMinThreads(workers + 1, others);
         Task.Run(() => { foreach (int item in queue.GetConsumingEnumerable()) count += item; });
         sink = new Timer(_ => { queue.Add(1); signal.Set(); }, null, 0, 50);
     }
@@ -252,11 +255,12 @@ static class Scenes
         count = h;
     }
 
-    [DllImport("libc"), SuppressGCTransition] static extern IntPtr memset(IntPtr block, int value, nint size);
+    // It goes byte by byte, so it takes long however fast the memory is.
+    [DllImport("libc"), SuppressGCTransition] static extern IntPtr memfrob(IntPtr block, nint size);
     static IntPtr block;
 
     [MethodImpl(NoInlining)]
-    static void Fill() => memset(block == IntPtr.Zero ? block = Marshal.AllocHGlobal(400 << 20) : block, 1, 400 << 20);
+    static void Fill() => memfrob(block == IntPtr.Zero ? block = Marshal.AllocHGlobal(400 << 20) : block, 400 << 20);
 
     [MethodImpl(NoInlining)] static int Fetch(Task<int> answer) => answer.Result + 1;
 
