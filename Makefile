@@ -51,7 +51,7 @@ JNI_HEADERS = $(dir $(realpath $(shell command -v javac)))../include
 STRESS_TESTS := $(wildcard tests/e2e/test_stress_*.py) tests/e2e/test_hostile.py
 export BPFTOOL
 
-.PHONY: all static demo test test-all e2e spare-time-checks stress unit bench lint lint-page tidy layers format clean help always \
+.PHONY: all static demo test test-all e2e stress unit bench lint lint-page tidy layers format clean help always \
 	libbpf-version
 .DELETE_ON_ERROR:
 
@@ -66,16 +66,13 @@ demo: ## Install what is needed, then trace a bundled Java program (root)
 
 test test-all: ## Install what is needed, then lint and test (root); test-all pairs every JDK and collector
 	tools/install-deps.sh test
-	$(MAKE) $(JOBS) all static unit
-	$(MAKE) -j2 e2e spare-time-checks $(if $(filter test-all,$@),E2E_OPTIONS=--all-pairs)
+	$(MAKE) $(JOBS) --output-sync all static unit lint sanitized cross
+	$(MAKE) e2e $(if $(filter test-all,$@),E2E_OPTIONS=--all-pairs)
 	$(MAKE) $(JOBS) --output-sync fuzz e2e-sanitized test-vm-quick
 
+# Nothing may run beside these: they judge who had the CPUs, and whether a program was healthy.
 e2e:
 	$(PYTHON) -m pytest tests/e2e $(E2E_OPTIONS)
-
-# The end-to-end tests mostly wait, so these take the CPU time that they leave.
-spare-time-checks:
-	chrt --idle 0 $(MAKE) lint sanitized cross >$(BUILD)/$@.log 2>&1 || { cat $(BUILD)/$@.log; false; }
 
 stress: ## Install what is needed, then run the stress tests at full size, and measure scale (root)
 	tools/install-deps.sh stress
