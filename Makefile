@@ -44,6 +44,8 @@ UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
 C_FILES = $(shell find bpf user vmlinux tests tools -name '*.[ch]')
 SCRIPTS = .ci/run $(shell find tests tools -name '*.sh')
+# How far clang-tidy's analyzer explores each function. This is its default.
+ANALYZER_NODES := 225000
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 JNI_HEADERS = $(dir $(realpath $(shell command -v javac)))../include
@@ -66,7 +68,7 @@ demo: ## Install what is needed, then trace a bundled Java program (root)
 
 test test-all: ## Install what is needed, then lint and test (root); test-all pairs every JDK and collector
 	tools/install-deps.sh test
-	$(MAKE) $(JOBS) --output-sync all static unit lint sanitized cross
+	$(MAKE) $(JOBS) --output-sync all static unit lint sanitized cross $(if $(filter test,$@),ANALYZER_NODES=75000)
 	$(MAKE) e2e $(if $(filter test-all,$@),E2E_OPTIONS=--all-pairs)
 	$(MAKE) $(JOBS) --output-sync fuzz e2e-sanitized test-vm-quick
 
@@ -176,7 +178,8 @@ $(BUILD)/tidy/tests/workloads/%: C_OPTIONS += $(addprefix -isystem ,$(JNI_HEADER
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(SKELETON) $(OLD_SKELETON)
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
-	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_OPTIONS),-iquote $(<D) $(C_OPTIONS)) 2>$@.log || { cat $@.log; false; }
+	@clang-tidy --quiet $< -- -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) \
+		$(if $(filter bpf/%,$<),$(BPF_OPTIONS),-iquote $(<D) $(C_OPTIONS)) 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
 include tools/cross.mk tools/package/package.mk

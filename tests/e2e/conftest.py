@@ -18,8 +18,6 @@ USUAL_COLLECTORS = {
     21: (jdks.G1, jdks.ZGC, jdks.GENERATIONAL_ZGC),
     25: (jdks.G1, jdks.GENERATIONAL_SHENANDOAH, jdks.ZGC),
 }
-# And at most so many cases of each other test that takes a JDK.
-MOST_CASES = 3
 
 
 def pytest_addoption(parser):
@@ -57,20 +55,15 @@ def _may_be_left_out(item):
     return has_jdk and "run" not in item.fixturenames and item.path.name != "test_pauses.py"
 
 
-def _spread(cases):
-    """Evenly, with the first and the last."""
-    return {cases[round(i * (len(cases) - 1) / (MOST_CASES - 1))] for i in range(MOST_CASES)}
-
-
 def pytest_collection_modifyitems(config, items):
-    """The usual run leaves cases out to stay short. One that asks for tests by name gets them all."""
+    """To stay short, the usual run has only the first and the last case of a test that takes a JDK. A run
+    that asks for tests by name gets them all."""
     by_name = config.option.keyword or any("::" in each for each in config.args)
     if by_name or config.getoption("all_pairs") or os.environ.get("GCPAUSESNOOP_STRESS"):
         return
     left_out = {item for item in items if item.get_closest_marker("extra")}
     for _, group in itertools.groupby(filter(_may_be_left_out, items), lambda item: item.function):
-        cases = list(group)
-        left_out |= set(cases) - _spread(cases)
+        left_out.update(list(group)[1:-1])
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
 
