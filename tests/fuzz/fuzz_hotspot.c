@@ -1,6 +1,6 @@
 // A JVM whose every read is answered by the input: its tables, threads, stacks and locks, its machine code,
 // and the copies that the probes make. As in a hostile process, one address need not read the same twice.
-#include "fuzz.h"
+#include "input.h"
 
 #include <dwarf.h>
 
@@ -15,24 +15,6 @@
 
 extern const struct runtime hotspot_runtime;
 
-// It starts again at its end, so that a loop with no bound shows as a timeout.
-static struct {
-    const uint8_t *bytes;
-    size_t size;
-    size_t next;
-} input;
-
-static uint8_t take_byte(void)
-{
-    return input.bytes[input.next++ % input.size];
-}
-
-static void take_bytes(void *buffer, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        ((uint8_t *)buffer)[i] = take_byte();
-}
-
 // Mostly the small numbers, vtables and addresses that get past a check.
 static uint64_t take_word(void)
 {
@@ -44,14 +26,6 @@ static uint64_t take_word(void)
     else if (word >= 216)
         word = LAYOUT_MISSING;
     return word;
-}
-
-static void take_words(void *buffer, size_t size)
-{
-    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
-        uint64_t word = take_word();
-        memcpy((char *)buffer + done, &word, MIN(size - done, sizeof(word)));
-    }
 }
 
 static size_t read_anything(const struct memory *memory, uint64_t address, void *buffer, size_t size)
@@ -233,7 +207,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char status[] = "\nThreads: 2\n";
     if (!size)
         return 0;
-    input = (typeof(input)){data, size, 0};
+    input = (struct input){data, size, 0};
     AUTO_CLOSE int fd = fuzz_file((const uint8_t *)status, strlen(status));
     struct target target = {
         .process = {.memory.read = read_anything,

@@ -1,6 +1,6 @@
 // A Node.js process whose every read is answered by the input: its stack, V8's objects, libuv's counters, and
 // the copies that the probes make. As in a hostile process, one address need not read the same twice.
-#include "fuzz.h"
+#include "input.h"
 
 #include "runtimes/node/frames.h"
 #include "runtimes/node/pauses.h"
@@ -11,24 +11,6 @@
 #define SCRIPT_TYPE 212
 #define STACK_ADDRESS 0x100000
 #define STACK_BYTES 512
-
-// It starts again at its end, so that a loop with no bound shows as a timeout.
-static struct {
-    const uint8_t *bytes;
-    size_t size;
-    size_t next;
-} input;
-
-static uint8_t take_byte(void)
-{
-    return input.bytes[input.next++ % input.size];
-}
-
-static void take_bytes(void *buffer, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        ((uint8_t *)buffer)[i] = take_byte();
-}
 
 // Mostly the tagged pointers, small integers and frame pointers that get past a check.
 static uint64_t take_word(void)
@@ -43,14 +25,6 @@ static uint64_t take_word(void)
     else
         word = word << 12 | 1;
     return word;
-}
-
-static void take_words(void *buffer, size_t size)
-{
-    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
-        uint64_t word = take_word();
-        memcpy((char *)buffer + done, &word, MIN(size - done, sizeof(word)));
-    }
 }
 
 static size_t read_anything(const struct memory *memory, uint64_t address, void *buffer, size_t size)
@@ -124,7 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!size)
         return 0;
-    input = (typeof(input)){data, size, 0};
+    input = (struct input){data, size, 0};
     struct target target = {
         .process = {.memory = {read_anything}, .pid = 1}, .host = "host", .sink = {fuzz_check_record, NULL}};
     struct node node = {.target = &target,

@@ -55,6 +55,18 @@ void target_lacks(struct target *target, const char *feature, const char *reason
     *list_append(&target->arena, &target->facts.missing) = (struct missing_feature){feature, reason};
 }
 
+void target_advise(struct target *target, const char *key, const char *cure)
+{
+    *list_append(&target->arena, &target->facts.advice) = (struct advice){key, cure};
+}
+
+void target_advise_findings(struct target *target, const char *const cures[FINDING_KIND_COUNT])
+{
+    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        if (cures[kind])
+            target_advise(target, finding_name(kind), cures[kind]);
+}
+
 static void identify(struct target *target)
 {
     target->name = process_program_name(&target->process, &target->arena);

@@ -4,6 +4,7 @@
 
 #include "kernel/uprobes.h"
 #include "libc/libc.h"
+#include "model/finding_kinds.h"
 #include "model/record.h"
 #include "runtime/runtime.h"
 #include "runtime/virtual_threads.h"
@@ -81,6 +82,12 @@ enum readiness target_skip(struct target *target, const char *format, ...) PRINT
 
 // For runtimes. `feature` and `reason` must last as long as the target.
 void target_lacks(struct target *target, const char *feature, const char *reason);
+
+// For runtimes. Gives a cure for what `key` names. Both must last as long as the target.
+void target_advise(struct target *target, const char *key, const char *cure);
+
+// For runtimes. The same for each kind of finding whose cure is not NULL.
+void target_advise_findings(struct target *target, const char *const cures[FINDING_KIND_COUNT]);
 
 // For runtimes. Probes a function, of which so many arguments will be read. Refuses an address at which a
 // probe might corrupt the process.

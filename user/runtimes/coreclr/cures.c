@@ -3,11 +3,6 @@
 
 #include "model/finding_kinds.h"
 
-static void advise(struct target *target, const char *key, const char *text)
-{
-    *list_append(&target->arena, &target->facts.advice) = (struct advice){key, text};
-}
-
 void cures_advise(const struct clr *clr, bool is_server)
 {
     static const char *const always[FINDING_KIND_COUNT] = {
@@ -30,14 +25,11 @@ void cures_advise(const struct clr *clr, bool is_server)
             "await instead of blocking there; until then, ThreadPool.SetMinThreads eases it",
     };
     struct target *target = clr->target;
-    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        if (always[kind])
-            advise(target, finding_name(kind), always[kind]);
-    advise(target, ADVICE_LEAK_AFTER_EXIT,
-           "run it with DOTNET_DbgEnableMiniDump=1 to get a dump next time; if that shows no leak, raise the "
-           "memory "
-           "limit or DOTNET_GCHeapHardLimit");
+    target_advise_findings(target, always);
+    target_advise(target, ADVICE_LEAK_AFTER_EXIT,
+                  "run it with DOTNET_DbgEnableMiniDump=1 to get a dump next time; if that shows no leak, "
+                  "raise the memory limit or DOTNET_GCHeapHardLimit");
     if (is_server)
-        advise(target, finding_name(FINDING_CPU_THROTTLED),
-               "raise the CPU limit, or keep DOTNET_GCHeapCount within it");
+        target_advise(target, finding_name(FINDING_CPU_THROTTLED),
+                      "raise the CPU limit, or keep DOTNET_GCHeapCount within it");
 }

@@ -6,11 +6,6 @@
 #define COLLECT_LESS                                                                                         \
     "allocate less (the allocs profile shows where), or raise GOGC, and GOMEMLIMIT if that is set"
 
-static void advise(struct target *target, const char *key, const char *text)
-{
-    *list_append(&target->arena, &target->facts.advice) = (struct advice){key, text};
-}
-
 void go_cures_advise(struct target *target, unsigned processors)
 {
     static const char *const by_finding[FINDING_KIND_COUNT] = {
@@ -29,14 +24,13 @@ void go_cures_advise(struct target *target, unsigned processors)
         {"write heap dump", "take a heap profile instead, which does not stop the world"},
         {ADVICE_LEAK_AFTER_EXIT, "take a heap profile next time; if that shows no leak, raise GOMEMLIMIT"},
     };
-    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        if (by_finding[kind])
-            advise(target, finding_name(kind), by_finding[kind]);
+    target_advise_findings(target, by_finding);
     for (size_t i = 0; i < COUNT_OF(by_key); i++)
-        advise(target, by_key[i].key, by_key[i].text);
+        target_advise(target, by_key[i].key, by_key[i].text);
     if (processors > 1)
-        advise(target, finding_name(FINDING_CPU_THROTTLED),
-               arena_printf(&target->arena,
-                            "raise the CPU limit, or keep GOMAXPROCS within it: that was %u at the attach",
-                            processors));
+        target_advise(
+            target, finding_name(FINDING_CPU_THROTTLED),
+            arena_printf(&target->arena,
+                         "raise the CPU limit, or keep GOMAXPROCS within it: that was %u at the attach",
+                         processors));
 }

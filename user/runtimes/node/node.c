@@ -65,12 +65,8 @@ static void advise(struct target *target)
         [FINDING_LONG_PAUSE] = "keep fewer objects alive, or share them among several processes",
         [FINDING_CPU_THROTTLED] = "raise the CPU limit, or keep --v8-pool-size within it",
     };
-    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        if (cures[kind])
-            *list_append(&target->arena, &target->facts.advice) =
-                (struct advice){finding_name(kind), cures[kind]};
-    *list_append(&target->arena, &target->facts.advice) =
-        (struct advice){ADVICE_LEAK_AFTER_EXIT, full_heap_cure};
+    target_advise_findings(target, cures);
+    target_advise(target, ADVICE_LEAK_AFTER_EXIT, full_heap_cure);
 }
 
 static struct node *node_of(struct target *target)
