@@ -70,10 +70,12 @@ static const struct {
      "outcome"},
     {FOR(G1), PROBE_EVACUATION_FAILED, {SYM_EVACUATION_FAILED, SYM_EVACUATION_FAILED}, "evacuation_failure"},
     {FOR(SHENANDOAH), PROBE_CYCLE_SUCCEEDED, {SYM_SHENANDOAH_SUCCESS, SYM_SHENANDOAH_SUCCESS}, "outcome"},
-    {FOR(CMS) | FOR(G1) | FOR(SHENANDOAH) | FOR(ZGC),
+    {FOR(CMS) | FOR(SHENANDOAH) | FOR(ZGC),
      PROBE_TIMER_START,
      {SYM_TIMER_START, SYM_TIMER_START},
      "cycle_pause_phases"},
+    // Every young pause starts a timer too. Only a cycle starts a concurrent phase.
+    {FOR(G1), PROBE_TIMER_START, {SYM_CONCURRENT_PHASE_START, SYM_TIMER_START}, "cycle_pause_phases"},
 };
 
 // No table has the causes' names: they are in a switch.
@@ -183,6 +185,13 @@ static void align_clocks(struct gc *gc, const struct gc_event *event)
         gc->clock_offset_ns = known(offset_ns);
 }
 
+static void note_timer(struct jvm *jvm, uint64_t timer)
+{
+    jvm->gc->latest_timer = timer;
+    if (jvm->collector == COLLECTOR_G1) // its cycle has begun by now
+        jvm->gc->cycles[0].timer = timer;
+}
+
 static void on_report(struct jvm *jvm, const struct gc_event *event)
 {
     align_clocks(jvm->gc, event);
@@ -197,7 +206,7 @@ static void on_report(struct jvm *jvm, const struct gc_event *event)
         pause->heap_before_bytes = heap_use_of(event).all;
     else if (event->probe == PROBE_TIMER_START &&
              hotspot_is_vtable(&jvm->symbols, SYM_CONCURRENT_TIMER, event->vtable))
-        jvm->gc->latest_timer = event->object;
+        note_timer(jvm, event->object);
     else if (!class)
         gc_cycle_on_note(jvm, event);
     else if (class->cycle_name)
