@@ -19,9 +19,16 @@ SAFEPOINT_PROBES = 3
 COLLECTIONS = 20
 
 
-def pause_threads(jvm: Jvm) -> list[int]:
+def threads_called(jvm: Jvm, names: tuple[str, ...]) -> list[int]:
     return [int(task.name) for task in Path(f"/proc/{jvm.pid}/task").iterdir()
-            if (task / "comm").read_text().startswith(THREADS)]
+            if (task / "comm").read_text().startswith(names)]
+
+
+def is_hit_by_a_request(jvm: Jvm, library: Path, offset: int) -> bool:
+    """That probe fires before a pause or a handshake, and the workers ask for handshakes as they mark."""
+    with HitCounter(library, [offset], threads_called(jvm, ("java",))) as counter:
+        jvm.do("dump 1")
+        return counter.hits() > 0
 
 
 def further_hits(jdk: jdks.Jdk, rounds: int) -> Iterator[float]:
@@ -29,7 +36,9 @@ def further_hits(jdk: jdks.Jdk, rounds: int) -> Iterator[float]:
         jvm = stage.jvm(jdk, jdks.ZGC, log=None, flags=FLAGS)
         jvm.do("churn 20", "gc 1")
         tracer = stage.trace(jvm)
-        with HitCounter(jdk.libjvm, probed_offsets(jvm.pid, jdk.libjvm), pause_threads(jvm)) as counter:
+        offsets = [offset for offset in probed_offsets(jvm.pid, jdk.libjvm)
+                   if not is_hit_by_a_request(jvm, jdk.libjvm, offset)]
+        with HitCounter(jdk.libjvm, offsets, threads_called(jvm, THREADS)) as counter:
             def totals(nth: int) -> tuple[int, int, int]:
                 """Hits, pauses, and those of them that were ZGC's, once the last probe has fired."""
                 jvm.do("safepoints 1")
