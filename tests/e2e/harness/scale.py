@@ -87,7 +87,7 @@ def _code_pages(pid: int, library: Path) -> Iterator[tuple[int, int]]:
 
 
 def map_large_fakes(stage: Stage, host: Namespace, count: int) -> None:
-    """Each is a different file called libjvm.so, which fills the largest index that a search may make."""
+    """Each is a different file called libjvm.so, whose code is a million references to data."""
     source, library = stage.directory / "large.s", stage.directory / "large"
     source.write_text(".text\n.fill 1000000, 7, 0x058b48\n.section .note.GNU-stack\n")
     run("gcc", "-shared", "-nostdlib", "-s", "-o", library, source)
