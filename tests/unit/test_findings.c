@@ -285,6 +285,20 @@ TEST(class_space_is_blamed_on_a_place_that_goes_on_asking_however_often)
     assert_contains(rapid.json, "keep coming from \\\"rules\\\"");
 }
 
+TEST(collections_by_budget_show_a_full_heap_only_near_its_limit)
+{
+    SCENE(small);
+    SCENE(large);
+    const char *format = "'total_ns':5000000,'kind':'full','cause':'AllocLarge',"
+                         "'heap_before_bytes':%" PRId64 ",'heap_after_bytes':%" PRId64;
+    for (int i = 0; i < 2; i++) {
+        send(&small, 1000 + i * 5, "pause", format, 10 * MIB, 10 * MIB);
+        send(&large, 1000 + i * 5, "pause", format, 80 * MIB, 80 * MIB);
+    }
+    assert_string_equal(story_until(&small, 2000), "");
+    assert_string_equal(story_until(&large, 2000), "+heap_full");
+}
+
 TEST(a_verdict_takes_the_place_of_a_long_pause_and_a_stall_is_counted_once)
 {
     SCENE(scene);

@@ -148,6 +148,9 @@ void heap_note(struct heap *heap, const struct event *event)
     enum origin origin = event->meaning.origin;
     bool is_for_room =
         origin == ORIGIN_ALLOCATION || (origin == ORIGIN_LARGE_OBJECT && gc->heap_after_bytes.known);
+    // Far from the limit such a heap just grows, however little they free.
+    if (vocabulary_is_by_budget(event->cause) && heap->limit_bytes.known && gc->heap_after_bytes.known)
+        is_for_room &= is_near_limit(heap, gc->heap_after_bytes.value, 0.25);
     // What a cycle of the old generation frees shows in the young ones that run beside it.
     bool overlaps = is_cycle && heap->sweeps->is_concurrent && event->from_us < heap->sweeps->from_us;
     if (is_for_room && (is_full || is_cycle) && !overlaps)

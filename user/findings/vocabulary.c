@@ -102,6 +102,11 @@ bool vocabulary_is_out_of_space(const char *cause)
     return text_equals(cause, "OutOfSpaceSOH");
 }
 
+bool vocabulary_is_by_budget(const char *cause)
+{
+    return text_equals(cause, "AllocSmall") || text_equals(cause, "AllocLarge");
+}
+
 bool vocabulary_finishes_cycle(const struct pause *pause)
 {
     list_for_each (flag, &pause->flags)

@@ -27,6 +27,9 @@ struct meaning vocabulary_meaning(const char *kind, const char *cause, const cha
 // Whether the runtime says by this cause, which may be NULL, that its heap could not grow.
 bool vocabulary_is_out_of_space(const char *cause);
 
+// Whether a collection ran only because a set amount had been allocated since the last.
+bool vocabulary_is_by_budget(const char *cause);
+
 // Whether it only finishes a cycle, and so keeps all that was allocated during that.
 bool vocabulary_finishes_cycle(const struct pause *pause);
 
