@@ -3,6 +3,7 @@ import pytest
 
 from harness import disturb, dotnet_apps, dotnets, why
 from harness.dotnets import NONCONCURRENT, SERVER, WORKSTATION
+from harness.tracer import time_of
 
 EACH_RUNTIME_AND_MODE = pytest.mark.parametrize("runtime, mode", [
     *((runtime, mode) for runtime in dotnets.CONDA.values() for mode in (WORKSTATION, SERVER)),
@@ -36,7 +37,7 @@ def pauses_of(tracer, account):
 
 def assert_pause_matches(pause, suspension):
     assert (pause["op"], pause["kind"]) == (suspension.op, suspension.kind), (pause, suspension)
-    assert 0 < pause["ttsp_ns"] <= pause["total_ns"], pause
+    assert 0 <= pause["ttsp_ns"] <= pause["total_ns"], pause
     why.assert_consistent(pause)
     if gc := suspension.blocking or next(iter(suspension.collections), None):
         assert (pause["gc_id"], pause["generation"]) == (gc.index, str(gc.generation)), (pause, suspension)
@@ -56,7 +57,11 @@ def trace_and_compare(stage, program, mode):
     assert [pause["op"] for pause in pauses] == [suspension.op for suspension in account.suspensions]
     for pause, suspension in zip(pauses, account.suspensions):
         assert_pause_matches(pause, suspension)
-    assert pauses[0]["cause"] == "Induced"
+    for earlier, pause in zip(pauses, pauses[1:]):
+        # One that queued behind another begins as that one ends, and can find the threads stopped already.
+        gap_ns = (time_of(pause) - time_of(earlier)).total_seconds() * 1e9 - earlier["total_ns"]
+        assert pause["ttsp_ns"] > 0 or abs(gap_ns) < 10_000, (earlier, pause)
+    assert pauses[0]["cause"] == "Induced" and pauses[0]["ttsp_ns"] > 0
     assert {pause["kind"] for pause in pauses} >= {"young", "full", "vm"}
     assert sum(pause["total_ns"] for pause in pauses) == pytest.approx(
         sum(suspension.total_ns for suspension in account.suspensions), rel=0.02)
