@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import disturb, nodes, why
-from harness.process import wait_until
-from harness.process import run
+from harness.process import run, wait_until
 
 BLOCKED = {"finding": "event_loop_blocked", "state": "open"}
 

@@ -49,7 +49,7 @@ static const char *size_text(const struct adviser *adviser, int64_t bytes)
 static void advise(const struct adviser *adviser, const char *key, const char *text)
 {
     if (text)
-        *list_append(adviser->arena, &adviser->jvm->target->facts.advice) = (struct advice){key, text};
+        target_advise(adviser->jvm->target, key, text);
 }
 
 static bool is_concurrent(enum collector collector)
