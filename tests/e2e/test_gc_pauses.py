@@ -5,6 +5,7 @@ import pytest
 
 from harness import jdks
 from harness.gc_run import Driver, collectors_phases
+from harness.process import wait_until
 
 pytestmark = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah", "ZGC")
 STOPS_TO_COLLECT = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah")
@@ -33,6 +34,16 @@ def test_kinds_equal_the_log(run):
     for pause, stop in run.pauses():
         assert pause["kind"] == stop.kind, (pause, stop)
         assert stop.op in (None, pause["op"])
+
+
+@pytest.mark.parametrize("jdk", [jdks.CONDA[11]])
+def test_cycle_that_begins_in_the_safepoint_of_another_operation(stage, jdk):
+    driver = Driver(stage, jdk, jdks.ZGC)
+    driver.jvm.do("gc 1")
+    wait_until(lambda: driver.jvm.do("jostle 10") and
+               sum(stop.has_z_step and stop.op == "FindDeadlocks" for stop in driver.log().stops) > 30,
+               "many steps have shared a safepoint")
+    test_kinds_equal_the_log(driver.finish())
 
 
 def test_flags_equal_the_log(run):

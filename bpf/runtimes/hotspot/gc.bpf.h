@@ -35,7 +35,9 @@ static __always_inline void emit_timer_phases(struct process_state *process, enu
 {
     const struct hotspot_config *jvm = jvm_config(process);
     __u64 array = user_u64(partitions), count = user_u32(array);
-    if (!jvm->timer_phase_bytes || count <= first)
+    // Fewer than before: a new cycle has emptied the table, and all that it holds is new.
+    first = count < first ? 0 : first;
+    if (!jvm->timer_phase_bytes || count == first)
         return;
     struct copy_request request = {
         .address = user_u64(array + jvm->array_data_offset) + first * jvm->timer_phase_bytes,

@@ -16,6 +16,7 @@ import java.util.Random;
  * gc N             call System.gc() N times
  * dump N           dump every thread's stack N times
  * safepoints N     N safepoints that do next to no work (FindDeadlocks)
+ * jostle N         call System.gc() N times, while another thread makes such safepoints
  * churn MB         allocate over a live set that is slowly replaced, so that old garbage builds up
  * retain MB        grow or shrink a second live set, of small objects
  * flood MB         replace that much of it from two threads, faster than a collector can follow
@@ -73,6 +74,8 @@ public final class Puppet {
             return repeat(number, Thread::getAllStackTraces);
         case "safepoints":
             return repeat(number, threads::findMonitorDeadlockedThreads);
+        case "jostle":
+            return jostle(number);
         case "churn":
             return churn(number);
         case "retain":
@@ -125,6 +128,15 @@ public final class Puppet {
             action.run();
         }
         return times;
+    }
+
+    private static long jostle(int collections) {
+        Thread collecting = new Thread(() -> repeat(collections, System::gc));
+        collecting.start();
+        while (collecting.isAlive()) {
+            threads.findMonitorDeadlockedThreads();
+        }
+        return collections;
     }
 
     private static long spin(int millis) {
