@@ -34,7 +34,7 @@ struct analysis {
     int64_t next_error_report_ns;
 };
 
-static void begin(struct analysis *analysis)
+static void begin(struct analysis *analysis, int64_t attached_ns)
 {
     struct process_worker *worker = analysis->worker;
     struct target *target = &worker->target;
@@ -43,19 +43,22 @@ static void begin(struct analysis *analysis)
                                   settings->lock_source != LOCKS_OFF};
     analysis->inspector = inspector_new(target, worker->context->kernel, worker->state);
     analysis->locks =
-        lock_watch_new(analysis->inspector, &analysis->classes, limits.reports_locks, worker->attached_ns);
+        lock_watch_new(analysis->inspector, &analysis->classes, limits.reports_locks, attached_ns);
     analysis->evidence = target->explain_context = evidence_new(analysis->inspector, &analysis->classes);
     target->explain = evidence_explain;
     target->stall_ns = settings->stall_ns;
-    analysis->stalls = stall_watch_new(analysis->inspector, &analysis->classes, limits, worker->attached_ns);
+    analysis->stalls = stall_watch_new(analysis->inspector, &analysis->classes, limits, attached_ns);
     if (target->runtime) {
         AUTO_ARENA struct arena arena = {0};
         snapshot_list threads = inspector_threads(analysis->inspector, &arena);
-        target->runtime->note_start(target, threads.items, threads.count, worker->attached_ns);
-        if (worker->context->exporter)
-            live_status_export(&worker->live_status, analysis->inspector, worker->context->exporter,
-                               !settings->is_light);
+        target->runtime->note_start(target, threads.items, threads.count, attached_ns);
     }
+    // Only now, so that nothing which begins after this record is taken to have been under way already.
+    target_announce(target, RECORD_ATTACH, attached_ns);
+    worker->attached_ns = attached_ns;
+    if (target->runtime && worker->context->exporter)
+        live_status_export(&worker->live_status, analysis->inspector, worker->context->exporter,
+                           !settings->is_light);
 }
 
 static void end_interval(struct analysis *analysis, int64_t now_ns)
@@ -176,7 +179,10 @@ static void end(struct analysis *analysis)
 static void analyse(struct process_worker *worker)
 {
     struct analysis analysis = {.worker = worker};
-    begin(&analysis);
+    int64_t attached_ns = clock_now_ns();
+    cycle_cpu_start(&worker->cycle_cpu, &worker->target.process);
+    process_state_arm(worker->state, true);
+    begin(&analysis, attached_ns);
     while (queue_wait(&worker->inbox, queue_is_closed(&worker->inbox) ? 0 : poll_all(&analysis)))
         for (const struct message *message; (message = queue_take(&worker->inbox));)
             decode(&analysis, (const struct event_header *)message->bytes);
@@ -232,7 +238,7 @@ static bool examine(struct process_worker *worker)
     return readiness == READY;
 }
 
-static bool attach(struct process_worker *worker, struct uprobes *uprobes)
+static bool place_probes(struct process_worker *worker, struct uprobes *uprobes)
 {
     struct target *target = &worker->target;
     process_state_configure(worker->state, &target->config);
@@ -256,13 +262,8 @@ static bool attach(struct process_worker *worker, struct uprobes *uprobes)
         transient_error_note();
         target_skip(target, "cannot list its threads: %s", strerror(errno));
     } else {
-        int64_t now_ns = clock_now_ns();
-        cycle_cpu_start(&worker->cycle_cpu, &target->process);
-        process_state_arm(worker->state, true);
         if (worker->context->settings->is_light)
             light_note_missing(target);
-        target_announce(target, RECORD_ATTACH, now_ns);
-        worker->attached_ns = now_ns;
         return true;
     }
     announce_skip(worker);
@@ -290,7 +291,7 @@ static void *run(void *argument)
     struct uprobes uprobes = {0};
     const struct scope *scope = &worker->context->settings->scope;
     worker->is_unwanted = !scope_admits_process(scope, &worker->target.process);
-    if (!worker->is_unwanted && examine(worker) && attach(worker, &uprobes)) {
+    if (!worker->is_unwanted && examine(worker) && place_probes(worker, &uprobes)) {
         analyse(worker);
     } else {
         uprobes_detach(&uprobes);
