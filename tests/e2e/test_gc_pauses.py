@@ -46,6 +46,17 @@ def test_cycle_that_begins_in_the_safepoint_of_another_operation(stage, jdk):
     test_kinds_equal_the_log(driver.finish())
 
 
+@pytest.mark.parametrize("jdk", [jdks.CONDA[25]])
+def test_young_degenerated_collection_that_goes_on_to_a_full_one(stage, jdk):
+    driver = Driver(stage, jdk, jdks.GENERATIONAL_SHENANDOAH)
+    driver.jvm.do("churn 200", "retain 52")
+    wait_until(lambda: driver.jvm.do("flood 40") and
+               any(stop.kind == "full" and "degenerated" in stop.flags for stop in driver.log().stops),
+               "one has gone on")
+    driver.jvm.do("retain 0")
+    test_kinds_equal_the_log(driver.finish())
+
+
 def test_flags_equal_the_log(run):
     for pause, stop in run.pauses():
         assert sorted(pause.get("flags", [])) == sorted(stop.flags), (pause, stop)

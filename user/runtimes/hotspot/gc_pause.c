@@ -141,9 +141,10 @@ static bool describe_runs(struct jvm *jvm, struct pause *pause)
 static void describe_cycle_step(const struct gc *gc, const struct cycle_operation *operation,
                                 const struct open_cycle *cycle, struct pause *pause)
 {
+    // One that goes on to a full collection keeps its name, but has that one's phases.
     bool young = operation->flags & FLAG_DEGENERATED &&
                  timer_phases_mention(&gc->pause.cycle_phases, "(Young)") &&
-                 !timer_phases_mention(&gc->pause.cycle_phases, "Pause Full");
+                 !timer_phases_mention(&gc->pause.cycle_phases, "Phase 1: Mark");
     pause->kind = young ? KIND_YOUNG : operation->kind;
     const struct gc_run *run = cycle ? &cycle->run : &gc->aborted_run;
     pause->gc.cause = operation->cause ? operation->cause : run->cause;
