@@ -9,9 +9,8 @@ static const struct runtime_hooks go_hooks = {
     .on_switch_out = go_on_switch_out,
 };
 
-// Frame pointers lead from the system stack back to the goroutine's. It is global so that its loop is
-// verified only once.
-__noinline int go_emit_callers(__u32 process_index, __u64 return_address, __u64 frame)
+// It follows frame pointers between two addresses. It is global so that its loop is verified only once.
+__noinline int go_emit_frames(__u32 process_index, __u64 return_address, __u64 frame, __u64 low, __u64 high)
 {
     struct process_state *process = process_at(process_index);
     struct go_callers_event *event =
@@ -24,7 +23,7 @@ __noinline int go_emit_callers(__u32 process_index, __u64 return_address, __u64 
     event->count = 1;
     for (int i = 1; i < GO_MAX_CALLERS; i++) {
         __u64 words[2];
-        if (!frame || bpf_probe_read_user(words, sizeof(words), (void *)frame))
+        if (frame <= low || frame >= high || bpf_probe_read_user(words, sizeof(words), (void *)frame))
             break;
         frame = words[0];
         event->return_addresses[i] = words[1];
@@ -32,6 +31,20 @@ __noinline int go_emit_callers(__u32 process_index, __u64 return_address, __u64 
     }
     bpf_ringbuf_submit(event, wakeup_for(EVENT_RUNTIME));
     return 0;
+}
+
+// On arm64 an older runtime loses the frame pointer when it moves to the system stack, and before 1.21 it
+// leaves stale ones in a stack that has grown.
+static __always_inline void go_emit_callers(struct process_state *process, const struct pt_regs *regs)
+{
+    __u64 frame = FRAME_POINTER(regs), bounds[2] = {0, ~0ULL};
+    if (go_config(process)->minor_version < GO_LINKS_STACKS) {
+        __u64 owner = STACK_OWNER(regs);
+        __u64 goroutine = user_u64(user_u64(owner + GO_THREAD_OFFSET) + GO_GOROUTINE_OFFSET);
+        frame = goroutine == owner ? frame : user_u64(goroutine + GO_SAVED_FRAME_OFFSET);
+        bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine);
+    }
+    go_emit_frames(process->index, RETURN_ADDRESS_AT_ENTRY(regs), frame, bounds[0], bounds[1]);
 }
 
 // Until the runtime gave reasons, only the collector's own calls told its stops from others.
@@ -120,7 +133,7 @@ int go_probe(struct pt_regs *regs)
         go_stop(process)->end_ns = arguments[1];
     }
     if (wants_callers)
-        go_emit_callers(process->index, RETURN_ADDRESS_AT_ENTRY(regs), FRAME_POINTER(regs));
+        go_emit_callers(process, regs);
     if (go_stop_is_over(process))
         go_close_stop(process, now_ns);
     return 0;

@@ -1,4 +1,5 @@
 """Go programs, against the runtime's own account: MemStats, runtime/metrics and gctrace."""
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -109,7 +110,9 @@ def test_other_stops_have_their_reason_and_caller(stage, toolchain, program):
     assert all(pause["kind"] == "vm" and pause["total_is_lower_bound"] for pause in pauses)
     assert pauses[1]["requester"]["stack"][:2] == ["runtime.ReadMemStats", "main.pollMemory"]
     assert pauses[6]["requester"]["stack"][:2] == ["runtime.Stack", "main.dumpGoroutines"]
-    assert pauses[6]["requester"]["name"] == "main.main"
+    may_be_cut = platform.machine() == "aarch64" and toolchain.minor < 21
+    is_cut = may_be_cut and pauses[6]["requester"]["stack_truncated"]
+    assert pauses[6]["requester"]["name"] == ("goroutine" if is_cut else "main.main")
     if toolchain.minor >= 22:
         assert len(pauses) - 1 == gain(before, after, "other_stops", "Count")
         total_ns = sum(pause["total_ns"] for pause in pauses[1:])
@@ -153,7 +156,8 @@ def test_stop_that_never_ends(stage, program):
     process.begin("spin 0")
     stall = why.wait_for_stall(tracer, "pause")
     assert stall["op"] == "read mem stats" and not stall["elapsed_is_lower_bound"]
-    assert any(why.has_frame(thread, "main.countDown") for thread in stall["threads"])
+    spinner, = (thread for thread in stall["threads"] if why.has_frame(thread, "main.countDown"))
+    assert spinner["stack"][:2] == ["main.countDown", "main.checkSums"] and not spinner["stack_truncated"]
     tracer.interrupt()
     assert tracer.only("pause")["unfinished"]
     latecomer = stage.trace(process, *why.STALL)

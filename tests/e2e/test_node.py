@@ -17,9 +17,12 @@ BLOCKED = {"finding": "event_loop_blocked", "state": "open"}
 
 
 def pytest_generate_tests(metafunc):
-    """`build` is the oldest and the newest, and `one_build` the newest. With --all-pairs each is all."""
+    """`build` is the oldest and the newest, and `one_build` the newest. With --all-pairs each is all.
+    Where there is only the system's, each is that."""
     for name, usual in (("build", [nodes.OLDEST, nodes.NEWEST]), ("one_build", [nodes.NEWEST])):
         if name in metafunc.fixturenames:
+            if all(build.why_missing for build in usual):
+                usual = [nodes.SYSTEM]
             builds = nodes.ALL if metafunc.config.getoption("all_pairs") else usual
             metafunc.parametrize(name, builds, ids=str)
 

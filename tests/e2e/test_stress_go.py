@@ -14,22 +14,7 @@ pytestmark = [
 def test_real_server_matches_its_gctrace(stage):
     if reason := go_server.why_unavailable():
         pytest.skip(reason)
-    server = go_server.GoServer(stage)
-    tracer = stage.trace(server.process)
-    server.load(8)
-    tracer.interrupt()
-    cycles = tracer.records("cycle")
-    first, last = cycles[0]["gc_id"], cycles[-1]["gc_id"]
-    assert len(cycles) == last - first + 1 > 20 and tracer.losses() == []
-    traced = go.gctrace(server.process, last)
-    is_old = int(tracer.only("attach")["runtime_version"].split(".")[1]) < 22
-    for cycle in cycles:
-        go.assert_matches(cycle, traced[cycle["gc_id"]])
-        pauses, clock_ms = tracer.records("pause", gc_id=cycle["gc_id"]), traced[cycle["gc_id"]].clock_ms
-        for pause, printed in zip((pauses[0], pauses[-1]), clock_ms[::2]):
-            least, most = go.bounds_ns(printed)
-            # From Go 1.22, gctrace starts its clock before the runtime starts that of the pause.
-            assert (least if is_old else 0) <= pause["total_ns"] < most, (pause, printed)
+    tracer = go_server.trace_and_compare(stage, load_s=8)
     assert {finding["finding"] for finding in tracer.records("finding")} <= {"cpu_contended"}
 
 

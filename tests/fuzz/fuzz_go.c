@@ -57,6 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             check_is_jump(&target.library, program.landmarks.probe_sites[probe]);
             go_function_table_name(&program.landmarks.functions, &target.library.memory,
                                    program.landmarks.probe_sites[probe], &arena);
+            go_function_table_frame_bytes(&program.landmarks.functions, &target.library.memory,
+                                          program.landmarks.probe_sites[probe]);
         }
     }
     decode_events(&target, data, size);

@@ -1,14 +1,14 @@
-"""Runs end-to-end tests in arm64 guests, which have Debian's own kernel, C library and JDK."""
+"""Runs end-to-end tests in arm64 guests, which have Debian's own kernel, C library, JDK and Node.js."""
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import jdks, paths, workloads
+from harness import go, jdks, paths, workloads
 
 BUILD = paths.BUILD / "aarch64"
 _PACKAGES = ("busybox-static", "python3-pytest", "bash", "dash", "coreutils", "util-linux", "mount",
              "binutils", "liblogback-java", "libslf4j-java", "liblog4j1.2-java", "liblog4j2-java",
-             "libdisruptor-java", "libhikaricp-java", "libh2-java")
+             "libdisruptor-java", "libhikaricp-java", "libh2-java", "nodejs", "prometheus", "wrk")
 
 
 @dataclass(frozen=True)
@@ -36,5 +36,8 @@ def prepare(guest: Guest) -> tuple[Path, list[str]]:
     numbered.unlink(missing_ok=True)
     numbered.symlink_to(f"/usr/lib/jvm/java-{guest.jdk_major}-openjdk-arm64")
     workloads.native("contention", "aarch64")
+    for toolchain in go.ALL:
+        if toolchain.go.exists():
+            go.puppet(toolchain, machine="aarch64")
     return root, [f"GCPAUSESNOOP={BUILD}/gcpausesnoop-static", f"GCPAUSESNOOP_SYSTEM_JDK={guest.jdk_major}",
                   "GCPAUSESNOOP_PATIENCE_S=180"]

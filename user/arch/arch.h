@@ -16,6 +16,10 @@ bool arch_jumps_back(const uint8_t *code, size_t size, uint64_t address, uint64_
 // and so many arguments are as at its start.
 uint64_t arch_probe_site(const uint8_t *code, size_t size, uint64_t address, int arguments);
 
+// A function whose stack can grow starts by comparing that with a limit. This gives the jump that follows,
+// which the kernel emulates, and at which the arguments are untouched. 0 if the code starts in another way.
+uint64_t arch_stack_check_site(const uint8_t *code, size_t size, uint64_t address);
+
 // Whether some compiled Java code passes a small negative number, as a call to leave compiled code does.
 bool arch_requests_trap(const uint8_t *code, size_t size);
 
@@ -26,6 +30,7 @@ enum reference_kind {
     REFERENCE_LOAD,
     REFERENCE_STORE,
     REFERENCE_ZERO_TEST,
+    REFERENCE_INCREMENT,
 };
 
 // An instruction that mentions a fixed address.
@@ -52,6 +57,16 @@ void arch_find_addends(const uint8_t *code, size_t size, uint64_t address, uint6
 
 // The offset of the pointer that a short function loads from its first argument, or 0.
 uint32_t arch_first_field_loaded(const uint8_t *code, size_t size);
+
+// Whether some code loads the 64-bit field at this offset in any object.
+bool arch_loads_field(const uint8_t *code, size_t size, uint32_t offset);
+
+// Whether a function stores its second argument at this offset in its first. It is for a language that passes
+// them in the order of the registers.
+bool arch_stores_argument(const uint8_t *code, size_t size, uint32_t offset);
+
+// What a function adds to its first argument before it jumps to another, or 0.
+uint32_t arch_added_to_argument(const uint8_t *code, size_t size);
 
 // The offset of the first 32-bit field from which some code takes 1, or 0.
 uint32_t arch_first_field_decremented(const uint8_t *code, size_t size);

@@ -34,6 +34,7 @@
 #define ORDERED_ARG1 CALL_ARG1
 #define ORDERED_ARG2 CALL_ARG2
 #define ORDERED_ARG3 CALL_ARG3
+#define STACK_OWNER(saved) ((saved)->regs[28])
 
 #define BIT(number) (1ULL << (number) % 64)
 

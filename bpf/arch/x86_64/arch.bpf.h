@@ -40,6 +40,8 @@
 #define ORDERED_ARG1(regs) ((regs)->bx)
 #define ORDERED_ARG2(regs) ((regs)->cx)
 #define ORDERED_ARG3(regs) ((regs)->di)
+// Where that convention keeps the owner of the stack.
+#define STACK_OWNER(regs) ((regs)->r14)
 
 // read, write, open, close, stat, fstat, lseek, pread64, pwrite64, readv, writev, sendto and sendmsg; flock,
 // fsync, fdatasync, ftruncate, rename and unlink; openat and newfstatat.

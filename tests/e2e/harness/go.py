@@ -15,6 +15,7 @@ from .stage import Stage
 
 _CONDA_DIRECTORY = Path(os.environ.get("GCPAUSESNOOP_GOS", "/var/cache/gcpausesnoop/go"))
 _TARGETS = BUILD / "workloads" / "go"
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 # The options of each way to build, and whether it has C in it.
 BUILDS = {
@@ -43,9 +44,8 @@ class Toolchain:
 
     @property
     def why_missing(self) -> str | None:
-        if platform.machine() != "x86_64":
-            return "Go can be traced only on x86-64"
-        if not self.go.exists():
+        # A guest has only what its host has built for it.
+        if not self.go.exists() and not (_TARGETS / platform.machine() / str(self)).exists():
             return (f"Go 1.{self.minor} is not installed: GCPAUSESNOOP_GO_VERSIONS=1.{self.minor} "
                     "tools/install-deps.sh adds it, where micromamba is on the PATH")
         return None
@@ -56,16 +56,16 @@ OLDEST, NEWEST = ALL[0], ALL[-1]
 
 
 @functools.cache
-def puppet(toolchain: Toolchain, build: str | None = None) -> Path:
+def puppet(toolchain: Toolchain, build: str | None = None, machine: str = platform.machine()) -> Path:
     """Being position-independent or not means compiling the whole library, so each has one usual way."""
     build = build or ("pie" if toolchain == NEWEST else "stripped")
     options, has_c = BUILDS[build]
     sources = [WORKLOADS / "go" / name for name in ["puppet.go", *["with_c.go"] * has_c]]
-    target = _TARGETS / f"{toolchain}-{build}" / "puppet"
+    target = _TARGETS / machine / str(toolchain) / build / "puppet"
     if not target.exists() or any(source.stat().st_mtime > target.stat().st_mtime for source in sources):
         run("env", f"GOROOT={toolchain.root}", f"GOCACHE={_TARGETS / 'cache'}", f"GOPATH={_TARGETS / 'path'}",
             "GOTOOLCHAIN=local", "GOPROXY=off", "GOFLAGS=", "CC=gcc", f"CGO_ENABLED={int(has_c)}",
-            toolchain.go, "build", *options, "-o", target, *sources)
+            f"GOARCH={_ARCHITECTURES[machine]}", toolchain.go, "build", *options, "-o", target, *sources)
     return target
 
 

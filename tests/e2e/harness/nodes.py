@@ -23,8 +23,6 @@ class Build:
 
     @property
     def why_missing(self) -> str | None:
-        if os.uname().machine != "x86_64":
-            return "Node.js is traced only on x86-64"
         return None if self.program.exists() else f"{self.program} is not installed: see docs/node.md"
 
 

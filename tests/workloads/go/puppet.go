@@ -93,6 +93,11 @@ func countDown(rounds uint64, hasStarted *uint32) (sum uint64) {
 	return
 }
 
+//go:noinline
+func checkSums(rounds uint64, hasStarted *uint32) {
+	countDown(rounds, hasStarted)
+}
+
 func spin(ms int) {
 	const trial = 20_000_000
 	began := time.Now()
@@ -102,7 +107,7 @@ func spin(ms int) {
 		rounds = math.MaxUint64
 	}
 	var hasStarted uint32
-	go countDown(rounds, &hasStarted)
+	go checkSums(rounds, &hasStarted)
 	for atomic.LoadUint32(&hasStarted) == 0 {
 	}
 	pollMemory()

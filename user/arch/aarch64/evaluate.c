@@ -60,6 +60,10 @@ static bool execute(struct machine *machine, const struct instruction *instructi
     case ARM64_INS_MOV:
     case ARM64_INS_MOVZ:
         return assign(machine, operands, value_of(machine, &operands[1]));
+    case ARM64_INS_MOVK:
+        return assign(machine, operands,
+                      (value_of(machine, operands) & ~(UINT64_C(0xffff) << operands[1].shift)) |
+                          value_of(machine, &operands[1]));
     case ARM64_INS_ADD:
         return assign(machine, operands, value_of(machine, &operands[1]) + value_of(machine, &operands[2]));
     case ARM64_INS_LDRB:
@@ -95,4 +99,17 @@ bool arch_evaluate_lookup(const struct memory *memory, uint64_t function, uint32
     }
     *result = machine.registers[0];
     return instruction.id == ARM64_INS_RET;
+}
+
+uint32_t arch_added_to_argument(const uint8_t *code, size_t size)
+{
+    struct machine machine = {0};
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);) {
+        if (instruction.id == ARM64_INS_B)
+            return machine.registers[0];
+        if (instruction.operands[1].type == ARM64_OP_MEM || !execute(&machine, &instruction))
+            break;
+    }
+    return 0;
 }

@@ -15,10 +15,9 @@ static struct reference reference_of(const struct constants *constants, const st
         return (struct reference){site, instruction->operands[0].value, REFERENCE_CALL};
     if (instruction->id == ARM64_INS_ADD && base && last->type == ARM64_OP_IMM)
         return (struct reference){site, base + last->value, REFERENCE_ADDRESS};
-    if ((instruction->id == ARM64_INS_LDR || instruction->id == ARM64_INS_STR) && base &&
-        from->index == NO_REGISTER)
-        return (struct reference){site, base + from->value,
-                                  instruction->id == ARM64_INS_LDR ? REFERENCE_LOAD : REFERENCE_STORE};
+    bool loads = instruction->id == ARM64_INS_LDR || instruction->id == ARM64_INS_LDRSW;
+    if ((loads || instruction->id == ARM64_INS_STR) && base && from->index == NO_REGISTER)
+        return (struct reference){site, base + from->value, loads ? REFERENCE_LOAD : REFERENCE_STORE};
     return (struct reference){0};
 }
 
@@ -138,6 +137,35 @@ uint32_t arch_first_field_loaded(const uint8_t *code, size_t size)
     return 0;
 }
 
+// A pair reaches less far, so some of its offset may have been added to the pointer first.
+bool arch_loads_field(const uint8_t *code, size_t size, uint32_t offset)
+{
+    uint64_t added[REGISTER_COUNT] = {0};
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);) {
+        const struct operand *operands = instruction.operands;
+        int results = instruction_results(&instruction);
+        const struct operand *from = &operands[results];
+        if ((instruction.id == ARM64_INS_LDR || instruction.id == ARM64_INS_LDP) && from->number != SP &&
+            offset - added[from->number] - from->value < (uint64_t)results * operands[0].bytes)
+            return true;
+        bool adds = instruction.id == ARM64_INS_ADD && operands[2].type == ARM64_OP_IMM;
+        for (int i = 0; i < results; i++)
+            added[operands[i].number] = adds ? added[from->number] + operands[2].value : 0;
+    }
+    return false;
+}
+
+bool arch_stores_argument(const uint8_t *code, size_t size, uint32_t offset)
+{
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);)
+        if (instruction.id == ARM64_INS_STR && instruction.operands[0].number == 1 &&
+            instruction.operands[1].number == 0 && instruction.operands[1].value == offset)
+            return true;
+    return false;
+}
+
 uint64_t arch_taken_from_thread_pointer(const uint8_t *code, size_t size)
 {
     struct decoder decoder = {code, size, 0};
@@ -193,11 +221,4 @@ bool arch_requests_trap(const uint8_t *code, size_t size)
             return true;
     }
     return false;
-}
-
-// A function's first instruction is the only one at which its return address is sure to be in a register.
-uint64_t arch_probe_site(const uint8_t *code, size_t size, uint64_t address, int arguments)
-{
-    (void)code, (void)size, (void)arguments;
-    return address;
 }

@@ -45,3 +45,14 @@ uint64_t arch_probe_site(const uint8_t *code, size_t size, uint64_t address, int
     }
     return address;
 }
+
+// [lea -frame(%rsp),%r12;] cmp limit(%r14),...; jbe
+uint64_t arch_stack_check_site(const uint8_t *code, size_t size, uint64_t address)
+{
+    struct decoder decoder = {code, size, address};
+    struct instruction each = {0};
+    if (decoder_next(&decoder, &each) && each.id == X86_INS_LEA && operand_is_register(&each.to, X86_REG_R12))
+        decoder_next(&decoder, &each);
+    bool compares = each.id == X86_INS_CMP && operand_is_based_on(&each.from, X86_REG_R14);
+    return compares && decoder_next(&decoder, &each) && each.id == X86_INS_JBE ? each.address : 0;
+}

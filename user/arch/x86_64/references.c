@@ -40,6 +40,8 @@ static enum reference_kind kind_of(const struct instruction *instruction)
         return REFERENCE_STORE;
     if (id == X86_INS_CMP && operand_is_based_on(to, X86_REG_RIP) && from->type == X86_OP_IMM && !from->imm)
         return REFERENCE_ZERO_TEST;
+    if (id == X86_INS_INC && operand_is_based_on(to, X86_REG_RIP))
+        return REFERENCE_INCREMENT;
     return REFERENCE_NONE;
 }
 
@@ -74,6 +76,38 @@ uint32_t arch_first_field_loaded(const uint8_t *code, size_t size)
         if (instruction.id == X86_INS_MOV && operand_is_based_on(&instruction.from, X86_REG_RDI) &&
             instruction.from.size == 8)
             return instruction.from.mem.disp;
+    return 0;
+}
+
+bool arch_loads_field(const uint8_t *code, size_t size, uint32_t offset)
+{
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);) {
+        const cs_x86_op *from = &instruction.from;
+        if (instruction.id != X86_INS_LEA && from->type == X86_OP_MEM && from->mem.base != X86_REG_RSP &&
+            from->size >= sizeof(uint64_t) && offset - (uint64_t)from->mem.disp < from->size)
+            return true;
+    }
+    return false;
+}
+
+bool arch_stores_argument(const uint8_t *code, size_t size, uint32_t offset)
+{
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction);)
+        if (instruction.id == X86_INS_MOV && operand_is_register(&instruction.from, X86_REG_RBX) &&
+            operand_is_based_on(&instruction.to, X86_REG_RAX) && instruction.to.mem.disp == offset)
+            return true;
+    return false;
+}
+
+uint32_t arch_added_to_argument(const uint8_t *code, size_t size)
+{
+    struct decoder decoder = {code, size, 0};
+    for (struct instruction instruction; decoder_next(&decoder, &instruction) && !instruction.is_jump;)
+        if (instruction.id == X86_INS_ADD && operand_is_register(&instruction.to, X86_REG_RDI) &&
+            instruction.from.type == X86_OP_IMM)
+            return instruction.from.imm;
     return 0;
 }
 

@@ -11,6 +11,13 @@
 #define LONGEST_WANTED_NAME 64
 // From Go 1.26, only the module's data says where the code starts.
 #define MODULE_TEXT_OFFSET 176
+// In a function's description.
+#define FRAME_SIZES_OFFSET 16
+#define FLAGS_OFFSET_1_18 37
+#define FLAGS_OFFSET_1_20 41
+#define FLAG_IS_OUTERMOST 1
+#define FLAG_SETS_STACK_POINTER 2
+#define MAX_FRAME_SIZES_BYTES 2048
 
 struct header {
     uint32_t magic;
@@ -19,7 +26,8 @@ struct header {
     uint64_t function_count, file_count;
     uint64_t text;
     uint64_t names_offset;
-    uint64_t unused[3];
+    uint64_t unused[2];
+    uint64_t values_offset;
     uint64_t entries_offset;
 };
 
@@ -69,8 +77,14 @@ struct go_function_table go_function_table_find(const struct elf_image *file,
     uint64_t text =
         go_sections_read_pointer(file, sections->module ? sections->module + MODULE_TEXT_OFFSET
                                                         : address + offsetof(struct header, text));
-    return (struct go_function_table){text ? header.function_count : 0, address + header.entries_offset,
-                                      address + header.names_offset, text};
+    return (struct go_function_table){.count = text ? header.function_count : 0,
+                                      .entries = address + header.entries_offset,
+                                      .names = address + header.names_offset,
+                                      .text = text,
+                                      .values = address + header.values_offset,
+                                      .instruction_bytes = header.instruction_bytes,
+                                      .flags_offset =
+                                          header.magic == MAGIC_1_18 ? FLAGS_OFFSET_1_18 : FLAGS_OFFSET_1_20};
 }
 
 static uint64_t start_of(const struct go_function_table *table, const struct memory *file, uint64_t index)
@@ -119,16 +133,59 @@ bool go_function_table_covers(const struct go_function_table *table, const struc
     return table->count && address >= table->text && address < start_of(table, file, table->count);
 }
 
-const char *go_function_table_name(const struct go_function_table *table, const struct memory *file,
-                                   uint64_t address, struct arena *arena)
+static uint64_t index_of(const struct go_function_table *table, const struct memory *file, uint64_t address)
 {
-    if (!go_function_table_covers(table, file, address))
-        return NULL;
     uint64_t low = 0;
     for (uint64_t high = table->count; high - low > 1;) {
         uint64_t middle = low + (high - low) / 2;
         *(start_of(table, file, middle) <= address ? &low : &high) = middle;
     }
-    uint64_t name = name_of(table, file, low);
+    return low;
+}
+
+const char *go_function_table_name(const struct go_function_table *table, const struct memory *file,
+                                   uint64_t address, struct arena *arena)
+{
+    if (!go_function_table_covers(table, file, address))
+        return NULL;
+    uint64_t name = name_of(table, file, index_of(table, file, address));
     return name ? memory_text(file, name, MAX_NAME_BYTES, arena) : NULL;
+}
+
+// Seven bits to a byte, lowest first. 0 past the end.
+static uint32_t next_number(const uint8_t **at, const uint8_t *end)
+{
+    uint32_t number = 0;
+    for (int shift = 0; shift < 32 && *at < end; shift += 7) {
+        number |= (uint32_t)(**at & 0x7f) << shift;
+        if (*(*at)++ < 0x80)
+            return number;
+    }
+    return 0;
+}
+
+// The list has pairs: a change of the size, with its sign in the lowest bit, and for how much code that
+// holds.
+optional go_function_table_frame_bytes(const struct go_function_table *table, const struct memory *file,
+                                       uint64_t address)
+{
+    if (!go_function_table_covers(table, file, address))
+        return (optional){0};
+    uint64_t index = index_of(table, file, address), end = start_of(table, file, index);
+    uint64_t description = table->entries + memory_u32(file, table->entries + index * sizeof(struct entry) +
+                                                                 offsetof(struct entry, description_offset));
+    if (memory_u8(file, description + table->flags_offset) & (FLAG_IS_OUTERMOST | FLAG_SETS_STACK_POINTER))
+        return (optional){0};
+    uint8_t list[MAX_FRAME_SIZES_BYTES];
+    size_t size = file->read(file, table->values + memory_u32(file, description + FRAME_SIZES_OFFSET), list,
+                             sizeof(list));
+    int64_t bytes = -1;
+    for (const uint8_t *at = list; end <= address;) {
+        uint32_t change = next_number(&at, list + size);
+        if (!change)
+            return (optional){0};
+        bytes += change & 1 ? -(int64_t)(change >> 1) - 1 : change >> 1;
+        end += (uint64_t)next_number(&at, list + size) * table->instruction_bytes;
+    }
+    return (optional){bytes, bytes >= 0};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/go/sections.h"
+#include "util/optional.h"
 
 // Each address is the file's own.
 struct go_function_table {
@@ -9,6 +10,9 @@ struct go_function_table {
     uint64_t entries;
     uint64_t names;
     uint64_t text;
+    uint64_t values; // lists of those that change along a function's code
+    uint8_t instruction_bytes;
+    uint8_t flags_offset; // in a function's description
 };
 
 struct go_function {
@@ -28,3 +32,8 @@ bool go_function_table_covers(const struct go_function_table *table, const struc
 // Of the function that holds an address, or NULL.
 const char *go_function_table_name(const struct go_function_table *table, const struct memory *file,
                                    uint64_t address, struct arena *arena);
+
+// How many bytes the function that holds an address has taken from the stack by then. Unknown if it has no
+// caller, or moves to another stack.
+optional go_function_table_frame_bytes(const struct go_function_table *table, const struct memory *file,
+                                       uint64_t address);

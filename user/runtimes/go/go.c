@@ -1,5 +1,4 @@
 // Examines a Go program once its runtime has started.
-#include "arch.h"
 #include "model/verdict.h"
 #include "runtimes/go/cures.h"
 #include "runtimes/go/stacks.h"
@@ -18,8 +17,6 @@ static bool is_linked_into(const struct elf_image *program)
 
 static enum readiness check_build(struct target *target, const struct go_landmarks *landmarks)
 {
-    if (ARCH_ELF_MACHINE != EM_X86_64)
-        return target_skip(target, "Go can be traced only on x86-64, and this is " ARCH_NAME);
     if (!landmarks->minor_version)
         return target_skip(target, "only Go 1.%d to 1.%d can be traced, and this is %s", GO_OLDEST_MINOR,
                            GO_NEWEST_MINOR,

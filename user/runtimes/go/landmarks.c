@@ -1,10 +1,11 @@
-// Where a Go program's probes go, and where its runtime's variables are, on x86-64.
+// Where a Go program's probes go, and where its runtime's variables are.
 #include "runtimes/go/landmarks.h"
 
+#include "arch.h"
 #include "symbols/file_cache.h"
 
 #define MAX_CODE_BYTES 8192
-// How far before a call its arguments are loaded, and how far into a function its first statement is.
+// How far before a call the statement before it is, and how far into a function its first statement is.
 #define NEARBY_BYTES 80
 
 enum {
@@ -42,89 +43,46 @@ static void read_code(const struct elf_image *file, struct go_function function,
                                 : 0;
 }
 
-// In a pattern '?' is any byte, and "RRRR" is a distance from the end of the instruction, which ends there or
-// after one more '#'.
-static bool matches(const struct code *code, size_t at, const char *pattern)
-{
-    for (; *pattern; pattern++, at++)
-        if (at >= code->size || (!strchr("?R#", *pattern) && code->bytes[at] != (uint8_t)*pattern))
-            return false;
-    return true;
-}
+// The last three variables that some code uses before its first call of a function, latest first.
+struct uses_before_call {
+    uint64_t callee;
+    uint64_t call_site;
+    struct reference latest[3];
+};
 
-// The address that the pattern refers to, or 0 if it is not there.
-static uint64_t reference_at(const struct code *code, size_t at, const char *pattern)
+static void note_use(const struct reference *reference, void *context)
 {
-    if (!matches(code, at, pattern))
-        return 0;
-    size_t before = strcspn(pattern, "R");
-    int32_t distance;
-    memcpy(&distance, code->bytes + at + before, sizeof(distance));
-    return code->address + at + before + strspn(pattern + before, "R#") + (uint64_t)(int64_t)distance;
-}
-
-static uint64_t reference_before(const struct code *code, size_t end, const char *pattern)
-{
-    uint64_t found = 0;
-    for (size_t distance = 1; !found && distance <= MIN(end, NEARBY_BYTES); distance++)
-        found = reference_at(code, end - distance, pattern);
-    return found;
-}
-
-// A function starts by comparing its stack with the limit, and the probe goes on the jump that follows. The
-// arguments are untouched there, and the kernel emulates a jump where it would have to step a comparison.
-// Finding just these bytes also shows that the table has led to the start of a function.
-static uint64_t probe_site(const struct code *code)
-{
-    static const char *const checks[] = {
-        "\x49\x3b\x66?",                     // cmp limit(%r14),%rsp
-        "\x4c\x8d\x64\x24?\x4d\x3b\x66?",    // lea -frame(%rsp),%r12; cmp limit(%r14),%r12
-        "\x4c\x8d\xa4\x24????\x4d\x3b\x66?", // the same, for a larger frame
-    };
-    for (size_t i = 0; i < COUNT_OF(checks); i++) {
-        size_t size = strlen(checks[i]);
-        if (matches(code, 0, checks[i]) &&
-            (matches(code, size, "\x76?") || matches(code, size, "\x0f\x86????")))
-            return code->address + size;
-    }
-    return 0;
+    struct uses_before_call *uses = context;
+    if (reference->kind == REFERENCE_CALL && reference->target == uses->callee && !uses->call_site)
+        uses->call_site = reference->site;
+    if (reference->kind == REFERENCE_CALL || uses->call_site)
+        return;
+    if (reference->target != uses->latest[0].target)
+        memmove(uses->latest + 1, uses->latest, sizeof(uses->latest) - sizeof(*uses->latest));
+    uses->latest[0] = *reference;
 }
 
 // gcStart has: work.cycles.Add(1); gcController.startCycle(now, int(gomaxprocs), trigger)
 static void find_variables(const struct code *gc_start, uint64_t start_cycle, struct go_landmarks *found)
 {
-    size_t call = 0;
-    while (call < gc_start->size && reference_at(gc_start, call, "\xe8RRRR") != start_cycle)
-        call++;
-    if (!start_cycle || call == gc_start->size)
+    struct uses_before_call uses = {.callee = start_cycle};
+    arch_find_references(gc_start->bytes, gc_start->size, gc_start->address, note_use, &uses);
+    const struct reference *controller = &uses.latest[0], *processors = &uses.latest[1],
+                           *cycles = &uses.latest[2];
+    if (controller->kind != REFERENCE_ADDRESS || processors->kind != REFERENCE_LOAD ||
+        uses.call_site - processors->site > NEARBY_BYTES)
         return;
-    found->controller = reference_before(gc_start, call, "\x48\x8d\x05RRRR");      // lea ...,%rax
-    found->processor_count = reference_before(gc_start, call, "\x48\x63\x0dRRRR"); // movslq ...,%rcx
-    static const char *const increments[] = {
-        "\x48\x8d?RRRR\xf0\x0f\xc1", // lea; lock xadd
-        "\x48\x8d\x05RRRR\xbb\x01",  // lea ...,%rax; mov $1,%ebx, for a call that is not inlined
-        "\xff\x05RRRR",              // incl, before it was atomic
-    };
-    for (size_t i = 0; i < COUNT_OF(increments) && !found->cycle_count; i++)
-        found->cycle_count = reference_before(gc_start, call, increments[i]);
+    found->controller = controller->target;
+    found->processor_count = processors->target;
+    if (cycles->kind != REFERENCE_LOAD && uses.call_site - cycles->site <= NEARBY_BYTES)
+        found->cycle_count = cycles->target;
 }
 
-// gcstopm starts with: if !sched.gcwaiting.Load()
-static uint64_t find_is_stopping(const struct code *stop_thread)
+static void take_first_variable(const struct reference *reference, void *context)
 {
-    static const char *const loads[] = {"\x83\x3dRRRR#", "\x8a\x0dRRRR"}; // cmpl $0,...; mov ...,%cl
-    uint64_t found = 0;
-    for (size_t at = 0; !found && at < NEARBY_BYTES / 2; at++)
-        for (size_t i = 0; !found && i < COUNT_OF(loads); i++)
-            found = reference_at(stop_thread, at, loads[i]);
-    return found;
-}
-
-// Whether a function stores its second argument at this offset in its first: mov %rbx,offset(%rax)
-static bool stores_argument(const struct code *code, size_t offset)
-{
-    const uint8_t store[] = {0x48, 0x89, 0x98, offset & 0xff, offset >> 8, 0, 0};
-    return memmem(code->bytes, code->size, store, sizeof(store));
+    uint64_t *address = context;
+    if (!*address && reference->kind != REFERENCE_CALL)
+        *address = reference->target;
 }
 
 static size_t pacer_offset_in(unsigned minor_version)
@@ -152,17 +110,22 @@ static void answer(const struct elf_image *file, const void *question, void *res
     struct go_function functions[FUNCTION_COUNT];
     go_function_table_search(&found->functions, &file->memory, names, FUNCTION_COUNT, functions);
     AUTO_FREE struct code *code = must(malloc(sizeof(*code)));
+    // Finding the check also shows that the table has led to the start of a function.
     for (enum go_probe probe = 0; probe < GO_PROBE_COUNT; probe++) {
         read_code(file, functions[probe], code);
-        found->probe_sites[probe] = probe_site(code);
+        found->probe_sites[probe] = arch_stack_check_site(code->bytes, code->size, code->address);
     }
-    read_code(file, functions[PROBE_GO_STOP_THREAD], code);
-    found->is_stopping = find_is_stopping(code);
     read_code(file, functions[GC_START], code);
     find_variables(code, functions[PROBE_GO_START_CYCLE].start, found);
+    if (!found->controller) // its code does not reach variables in the usual way
+        return;
+    // gcstopm starts with: if !sched.gcwaiting.Load()
+    read_code(file, functions[PROBE_GO_STOP_THREAD], code);
+    arch_find_references(code->bytes, MIN(code->size, NEARBY_BYTES), code->address, take_first_variable,
+                         &found->is_stopping);
     size_t pacer_offset = pacer_offset_in(found->minor_version);
     read_code(file, functions[PROBE_GO_RESET_LIVE], code);
-    if (found->controller && stores_argument(code, pacer_offset + offsetof(struct go_pacer, marked_bytes)))
+    if (arch_stores_argument(code->bytes, code->size, pacer_offset + offsetof(struct go_pacer, marked_bytes)))
         found->pacer = found->controller + pacer_offset;
 }
 

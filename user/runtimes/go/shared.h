@@ -25,6 +25,14 @@ enum go_event {
 #define GO_PASSES_REASON 21
 #define GO_PASSES_START 22
 #define GO_PASSES_STOPPED 23
+// And from which the system stack's frames lead back to the goroutine's on every processor.
+#define GO_LINKS_STACKS 25
+
+// Before that: in a goroutine, its thread and the frame pointer that it saved; in a thread, its goroutine.
+// A goroutine starts with the bounds of its stack.
+#define GO_THREAD_OFFSET 48
+#define GO_SAVED_FRAME_OFFSET 104
+#define GO_GOROUTINE_OFFSET 192
 
 // A pause's `operation` is the runtime's reason for it, and this flag.
 #define GO_REASON_UNKNOWN 0

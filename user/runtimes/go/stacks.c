@@ -1,7 +1,11 @@
 // The stacks of goroutines.
 #include "runtimes/go/stacks.h"
 
+#include "arch.h"
+
 #define OUTERMOST "runtime.goexit"
+// Where there is a link register, a signal handler saves it in so much stack before it makes up a call.
+#define SAVED_LINK_BYTES 16
 
 // NULL outside Go code. It lasts until the next call.
 static const char *name_at(struct target *target, uint64_t pc)
@@ -68,29 +72,47 @@ static bool owns_code(struct target *target, uint64_t pc)
                                     pc - target->bias);
 }
 
-// Go code has no unwind table, so native unwinding has made nothing of it. A function that calls no other may
-// have no frame, and then its caller is left out.
+// Moves to the caller, by the size of the frame. A frame pointer would miss the caller of a function that has
+// no frame, and on arm64 it points below the copy of the stack.
+static bool step_out(struct target *target, const struct memory *stack_copy, const char *name,
+                     struct frame_registers *at)
+{
+    optional size = go_function_table_frame_bytes(&go_program_of(target)->landmarks.functions,
+                                                  &target->library.memory, at->pc - target->bias);
+    uint64_t return_address = at->lr;
+    if (ARCH_RETURN_ADDRESS_BYTES || size.value)
+        return_address = memory_u64(stack_copy, at->sp + (ARCH_RETURN_ADDRESS_BYTES ? size.value : 0));
+    // Such a call returns to the instruction that was interrupted, and not to one after a call.
+    bool is_made_up = name_matches(name, PATTERNS("runtime.asyncPreempt", "runtime.sigpanic"));
+    *at = (struct frame_registers){.pc = return_address - !is_made_up,
+                                   .sp = at->sp + size.value + ARCH_RETURN_ADDRESS_BYTES};
+    if (is_made_up && !ARCH_RETURN_ADDRESS_BYTES) {
+        at->lr = memory_u64(stack_copy, at->sp);
+        at->sp += SAVED_LINK_BYTES;
+    }
+    return size.known && return_address;
+}
+
+// Go code has no unwind table, so native unwinding has made nothing of it.
 static bool walk(struct target *target, const struct capture *capture, const struct memory *stack_copy,
                  struct frame_registers *native_end, struct stack *stack, struct arena *arena)
 {
     (void)native_end;
-    uint64_t pc = capture->registers.pc, frame = capture->registers.fp;
-    if (!name_at(target, pc))
+    struct frame_registers at = {
+        .pc = capture->registers.pc, .sp = capture->registers.sp, .lr = capture->registers.lr};
+    if (!name_at(target, at.pc))
         return false;
     *stack = (struct stack){0};
     for (int depth = 0; depth < MAX_FRAMES; depth++) {
-        const char *name = name_at(target, pc);
+        const char *name = name_at(target, at.pc);
         if (!name)
             break;
         stack->complete = text_equals(name, OUTERMOST);
         if (!is_scaffolding(name))
             *list_append(arena, &stack->frames) =
-                (struct frame){.name = arena_text(arena, name), .is_compiled = true, .pc = pc};
-        uint64_t words[2];
-        if (stack->complete || !memory_read(stack_copy, frame, words, sizeof(words)))
+                (struct frame){.name = arena_text(arena, name), .is_compiled = true, .pc = at.pc};
+        if (!step_out(target, stack_copy, name, &at))
             break;
-        frame = words[0];
-        pc = words[1] - 1;
     }
     return false;
 }

@@ -1,6 +1,8 @@
 // Finds the main thread's heap, and its limit.
 #include "runtimes/node/isolate.h"
 
+#include "arch.h"
+
 #define STACK_START_FIELD 28 // of /proc/PID/stat
 #define STACK_WORDS 1024
 #define HEAP_WORDS 64
@@ -14,13 +16,11 @@
 // The method starts by adding it to its first argument.
 static uint32_t heap_offset(const struct node *node)
 {
-    static const uint8_t add_to_rdi[] = {0x48, 0x81, 0xc7};
-    const struct memory *file = &node->target->library.memory;
-    uint8_t code[16];
-    if (!node->image.heap_method || !memory_read(file, node->image.heap_method, code, sizeof(code)))
-        return 0;
-    const uint8_t *add = memmem(code, sizeof(code), add_to_rdi, sizeof(add_to_rdi));
-    return add ? memory_u32(file, node->image.heap_method + (add - code) + sizeof(add_to_rdi)) : 0;
+    uint8_t code[32];
+    return node->image.heap_method &&
+                   memory_read(&node->target->library.memory, node->image.heap_method, code, sizeof(code))
+               ? arch_added_to_argument(code, sizeof(code))
+               : 0;
 }
 
 uint64_t isolate_stack_start(const struct process *process)

@@ -35,11 +35,6 @@ static void take_first_load(const struct reference *reference, void *context)
         *address = reference->target;
 }
 
-static bool is_in_code(const uint8_t *code, uint32_t offset)
-{
-    return memmem(code, CODE_BYTES, &offset, offset < INT8_MAX ? 1 : sizeof(offset));
-}
-
 static const char *find_in(const struct elf_image *file, uint64_t bias, struct loop_place *place)
 {
     struct symbol found[SYMBOL_COUNT];
@@ -57,8 +52,9 @@ static const char *find_in(const struct elf_image *file, uint64_t bias, struct l
     bool counts_turns = version >= FIRST_TO_COUNT_TURNS;
     uint32_t since = (counts_turns ? WAITING_SINCE_WORD : OLD_WAITING_SINCE_WORD) * sizeof(uint64_t);
     if (!memory_read(&file->memory, found[IDLE_TIME].address, code, sizeof(code)) ||
-        arch_first_field_loaded(code, sizeof(code)) != FIELDS_OFFSET || !is_in_code(code, since) ||
-        !is_in_code(code, since + sizeof(uint64_t)))
+        arch_first_field_loaded(code, sizeof(code)) != FIELDS_OFFSET ||
+        !arch_loads_field(code, sizeof(code), since) ||
+        !arch_loads_field(code, sizeof(code), since + sizeof(uint64_t)))
         return "libuv's counters are not where they were expected";
     *place = (struct loop_place){bias + pointer, counts_turns};
     return NULL;

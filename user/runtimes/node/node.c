@@ -1,5 +1,4 @@
 // Examines a Node.js process once V8 has started.
-#include "arch.h"
 #include "model/finding_kinds.h"
 #include "runtimes/node/frames.h"
 #include "runtimes/node/isolate.h"
@@ -121,8 +120,6 @@ static void prepare_event_loop(struct node *node)
 static enum readiness examine(struct target *target)
 {
     name_by_script(target);
-    if (ARCH_ELF_MACHINE != EM_X86_64)
-        return target_skip(target, "Node.js can be traced only on x86-64, and this is " ARCH_NAME);
     struct node *node = node_of(target);
     node->image = node_image_find(target);
     if (!node->image.v8_major) {

@@ -1,9 +1,10 @@
 // A Node.js process's threads. Before version 24 they all have one name.
 #include "runtimes/node/threads.h"
 
+#include "arch.h"
 #include "runtimes/node/loop_watch.h"
 
-// glibc keeps the function that a thread runs in its descriptor, at the thread pointer.
+// glibc keeps the function that a thread runs in its descriptor, next to the thread pointer.
 #define DESCRIPTOR_WORDS 256
 
 static bool is_helper(const struct node *node, const struct thread_snapshot *thread)
@@ -12,7 +13,9 @@ static bool is_helper(const struct node *node, const struct thread_snapshot *thr
         return true;
     const struct memory *memory = &node->target->process.memory;
     uint64_t words[DESCRIPTOR_WORDS];
-    size_t size = memory->read(memory, thread->registers.thread_pointer, words, sizeof(words));
+    uint64_t from =
+        thread->registers.thread_pointer - (ARCH_DESCRIPTOR_IS_AT_THREAD_POINTER ? 0 : sizeof(words));
+    size_t size = memory->read(memory, from, words, sizeof(words));
     for (size_t i = 0; node->image.helper_main && i < size / sizeof(*words); i++)
         if (words[i] == node->target->bias + node->image.helper_main)
             return true;
