@@ -16,6 +16,7 @@ enum {
     METADATA,
     HELPER_MAIN,
     HEAP_METHOD,
+    LIMIT_READER,
     SYMBOL_COUNT,
 };
 
@@ -29,6 +30,7 @@ static const char *const names[SYMBOL_COUNT] = {
     [METADATA] = "_ZN4node11per_process8metadataE",
     [HELPER_MAIN] = "_ZN4node12_GLOBAL__N_1L20PlatformWorkerThreadEPv",
     [HEAP_METHOD] = "_ZN2v87Isolate36AutomaticallyRestoreInitialHeapLimitEd",
+    [LIMIT_READER] = "_ZNK2v88internal4Heap11MaxReservedEv",
 };
 
 // A program that is only a launcher can be found before it has loaded its library.
@@ -87,7 +89,8 @@ struct node_image node_image_find(struct target *target)
                                .passes_times = passes_times,
                                .metadata = found[METADATA].address,
                                .helper_main = found[HELPER_MAIN].address,
-                               .heap_method = found[HEAP_METHOD].address};
+                               .heap_method = found[HEAP_METHOD].address,
+                               .limit_reader = found[LIMIT_READER].address};
 }
 
 static bool has_place(const struct mapping *mapping, void *context)

@@ -9,8 +9,9 @@ struct node_image {
     uint64_t pause_begin, pause_end;
     bool passes_times; // to those two, which otherwise only store them
     uint64_t metadata;
-    uint64_t helper_main; // what the threads that help the collector run
-    uint64_t heap_method; // of the isolate, which only passes a call on to its heap
+    uint64_t helper_main;  // what the threads that help the collector run
+    uint64_t heap_method;  // of the isolate, which only passes a call on to its heap
+    uint64_t limit_reader; // one of the heap that reads its limit
 };
 
 // Makes that the target's library. It is all zero for a file without V8.

@@ -12,6 +12,8 @@
 #define LEAST_LIMIT_BYTES (INT64_C(1) << 20)
 #define GREATEST_LIMIT_BYTES (INT64_C(1) << 42)
 #define LIMIT_UNIT_BYTES (256 << 10)
+#define LEAST_LIMITS_OFFSET 0x600
+#define GREATEST_LIMITS_OFFSET 0xa00
 
 // The method starts by adding it to its first argument.
 static uint32_t heap_offset(const struct node *node)
@@ -60,20 +62,33 @@ uint64_t isolate_find_heap(const struct node *node)
     return 0;
 }
 
+// The object that has the limits, or 0. Where the heap points to it differs between builds of one version.
+static uint64_t find_limits(const struct node *node, uint64_t heap)
+{
+    uint8_t code[48];
+    if (!node->image.limit_reader ||
+        !memory_read(&node->target->library.memory, node->image.limit_reader, code, sizeof(code)))
+        return 0;
+    for (uint32_t offset = LEAST_LIMITS_OFFSET; offset < GREATEST_LIMITS_OFFSET; offset += sizeof(uint64_t))
+        if (arch_loads_field(code, sizeof(code), offset))
+            return memory_u64(&node->target->process.memory, heap + offset);
+    return 0;
+}
+
 optional isolate_heap_limit(const struct node *node, uint64_t heap)
 {
     // As Heap::MaxReserved() reads it.
     static const struct place {
         uint32_t v8_major, v8_minor;
-        uint32_t limits; // the pointer to the object that has it, if that is not the heap
+        bool is_in_heap;
         uint32_t offset;
-    } places[] = {{10, 2, 0, 0xe0}, {11, 3, 0, 0xe0}, {12, 4, 0, 0x48},
-                  {13, 6, 0, 0x50}, {14, 1, 0, 0x50}, {14, 6, 0x7c8, 0x30}};
+    } places[] = {{10, 2, true, 0xe0}, {11, 3, true, 0xe0}, {12, 4, true, 0x48},
+                  {13, 6, true, 0x50}, {14, 1, true, 0x50}, {14, 6, false, 0x30}};
     const struct memory *memory = &node->target->process.memory;
     for (const struct place *place = places; heap && place < places + COUNT_OF(places); place++) {
         if (place->v8_major != node->image.v8_major || place->v8_minor != node->image.v8_minor)
             continue;
-        uint64_t owner = place->limits ? memory_u64(memory, heap + place->limits) : heap;
+        uint64_t owner = place->is_in_heap ? heap : find_limits(node, heap);
         int64_t bytes = (int64_t)memory_u64(memory, owner + place->offset);
         if (bytes >= LEAST_LIMIT_BYTES && bytes <= GREATEST_LIMIT_BYTES && bytes % LIMIT_UNIT_BYTES == 0)
             return known(bytes);
