@@ -190,8 +190,10 @@ def test_dotnet_leak_is_a_full_heap_and_then_a_death(stage, runtime):
 
 
 def test_healthy_process_gets_a_short_summary(stage):
-    command = [*java_command(collector=jdks.G1), "gc 1", "dump 1", "churn 60"]
+    command = java_command(collector=jdks.G1)
     tracer = stage.tracer("-q", "--check", "--no-locks", *NOTHING_IS_SLOW, "--", *command)
+    tracer.expect(lambda line: "attached" in line, "attach")
+    tracer.send("gc 1\ndump 1\nchurn 60")
     tracer.finish()
     summary = tracer.stdout.text.partition("Summary of")[2].splitlines()
     assert "nothing wrong" in summary[0] and "--no-locks" in summary[1] and len(summary) <= 30
@@ -200,8 +202,9 @@ def test_healthy_process_gets_a_short_summary(stage):
 
 @pytest.mark.parametrize("status, expected", [(0, 3), (7, 7)])
 def test_check_puts_the_commands_failure_first(stage, status, expected):
-    command = [*java_command(), "churn 20", "gc 20", f"exit {status}"]
-    tracer = stage.tracer("--json", "--check", "--", *command)
+    tracer = stage.tracer("--json", "--check", "--", *java_command())
+    tracer.wait_for("attach")
+    tracer.send(f"churn 20\ngc 20\nexit {status}")
     assert tracer.wait() == expected and "explicit_gc" in names(tracer.only("summary"))
 
 
