@@ -1,9 +1,9 @@
 // Turns one process's lock samples and sums into `lock` records.
 #include "locks/lock_watch.h"
 
-#include "locks/allowance.h"
 #include "locks/holder.h"
 #include "locks/waiter.h"
+#include "util/allowance.h"
 #include "util/clock.h"
 #include "util/queue.h"
 

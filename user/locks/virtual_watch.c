@@ -5,10 +5,10 @@
 
 #include <inttypes.h>
 
-#include "locks/allowance.h"
 #include "locks/conditions.h"
 #include "locks/holder.h"
 #include "model/threads.h"
+#include "util/allowance.h"
 #include "util/queue.h"
 
 #define SEARCH_NS (200 * NS_PER_MS)

@@ -12,9 +12,6 @@
 
 // Walking the threads may take this small a part of the tracer's time.
 #define SAMPLING_SHARE 1000
-#define CHEAP_SAMPLE_NS (500 * NS_PER_US)
-// The share is taken over so long, or one reading that happened to be slow would cost the next ones.
-#define SAMPLING_SPAN_NS (10 * NS_PER_S)
 
 static void find_young_spaces(const struct jvm *jvm)
 {
@@ -131,14 +128,12 @@ optional heap_use_promoted(const struct heap_use *before, const struct heap_use 
 optional heap_use_sample_allocated(const struct jvm *jvm, struct heap_history *history)
 {
     int64_t began_ns = clock_now_ns();
-    if (!jvm_has(jvm, SYM_EXITED_ALLOCATED_BYTES) || began_ns < history->next_sample_ns)
+    if (!jvm_has(jvm, SYM_EXITED_ALLOCATED_BYTES) ||
+        began_ns < allowance_next_ns(&history->sampling, SAMPLING_SHARE))
         return (optional){0};
     int64_t began_cpu_ns = clock_thread_cpu_ns();
     optional total = threads_allocated_bytes(jvm), allocated = growth(history->thread_allocated_bytes, total);
-    int64_t cost_ns = clock_thread_cpu_ns() - began_cpu_ns;
-    if (cost_ns > CHEAP_SAMPLE_NS)
-        history->next_sample_ns =
-            MAX(history->next_sample_ns, began_ns - SAMPLING_SPAN_NS) + cost_ns * SAMPLING_SHARE;
+    allowance_pay(&history->sampling, SAMPLING_SHARE, began_cpu_ns, began_ns);
     if (total.known)
         history->thread_allocated_bytes = total;
     return allocated;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/hotspot/jvm.h"
+#include "util/allowance.h"
 
 struct heap_use {
     optional all;
@@ -16,7 +17,7 @@ struct heap_history {
     bool counts_humongous;
     bool old_was_swept; // a concurrent cycle may have freed some of the old generation since
     optional thread_allocated_bytes;
-    int64_t next_sample_ns;
+    struct allowance sampling;
 };
 
 void heap_use_prepare(struct jvm *jvm, struct heap_history *history);
