@@ -202,7 +202,8 @@ static __always_inline void lock_wait_begin(struct process_state *process, struc
         thread->wait.next_sample_ns = 0;
     thread->wait.key = *key;
     thread->wait.mark = mark;
-    thread->wait.depth = THREAD_POINTER(task) - STACK_POINTER(regs);
+    if (!is_detour) // or the wait before it, which is summed later, would get this depth
+        thread->wait.depth = THREAD_POINTER(task) - STACK_POINTER(regs);
     thread->wait.pause_count = process->pause_count;
     thread->wait.is_undecided = wait->kind != SITE_LOCK;
     if (sums_lock_waits || wait->kind != SITE_LOCK)

@@ -113,7 +113,8 @@ def test_short_lived_locks_of_one_place_outrank_one_small_lock(stage):
     tracer = stage.trace(jvm)
     jvm.do("once monitor 1 100")
     waited_ns = jvm.do("once reentrant 200 5")
-    many, one = locks.ranking(tracer, jvm)[:2]
+    # On a busy machine, so many threads also wait long for the JVM's own locks as they end.
+    many, one = [lock for lock in locks.ranking(tracer, jvm) if lock["kind"] != "mutex"][:2]
 
     # On a busy machine a thread can get its lock before it has gone to sleep.
     assert (many["lock"], many["waits"]) == (locks.NONFAIR_LOCK, pytest.approx(200, rel=0.1))
