@@ -362,6 +362,28 @@ TEST(a_lock_that_keeps_threads_waiting_is_one)
     assert_string_equal(story_until(&paused, 1000), "");
 }
 
+static const char *story_of_starved_pool(struct scene *scene, int64_t waited_ms, const char *method)
+{
+    for (int i = 0; i < 2; i++)
+        waits(scene, i * 1000, waited_ms, 10, 200, 2, "'taken_in':'shop.Prices.load'," SLEEPER);
+    send(scene, 0, "stall",
+         "'what':'thread_pool','elapsed_ns':2000000000,'waiters':14,"
+         "'threads':[{'tid':2,'blocked_in':'futex','stack':['%s']}]",
+         method);
+    return story_until(scene, 5000);
+}
+
+TEST(a_lock_that_starves_a_small_thread_pool_is_the_finding)
+{
+    SCENE(behind);
+    SCENE(elsewhere);
+    SCENE(seldom);
+    assert_string_equal(story_of_starved_pool(&behind, 900, "shop.Prices.load"), "+lock_contention");
+    assert_contains(behind.json, "1.80s in all over 2.00s");
+    assert_string_equal(story_of_starved_pool(&elsewhere, 900, "shop.Mail.send"), "+thread_pool_starved");
+    assert_string_equal(story_of_starved_pool(&seldom, 100, "shop.Prices.load"), "+thread_pool_starved");
+}
+
 TEST(each_kind_of_wait_has_its_finding)
 {
     const char *const cases[][2] = {{"'kind':'pool'", "+pool_exhausted"},

@@ -130,13 +130,17 @@ static void open_unless_explained(struct health *health, struct problem *problem
             absorb(health, problem, other);
 }
 
-// A cause that is itself held back goes first.
+// A cause that is itself held back goes first, and so does one that this problem proves.
 static void release(struct health *health, struct problem *problem)
 {
-    for (struct problem *cause = health->problems; cause; cause = cause->next)
-        if (cause != problem && cause->standing == HELD && cause->rule->may_be_heap &&
-            explains(cause, problem))
+    for (struct problem *cause = health->problems; cause; cause = cause->next) {
+        bool is_held = cause != problem && cause->standing == HELD && cause->rule->may_be_heap;
+        bool may_be_proved =
+            problem->rule->proves_cause && cause->standing == QUIET && cause->rule->is_about_a_lock;
+        if ((is_held || may_be_proved) && explains(cause, problem) &&
+            (is_held || problem_presume(cause, problem->last_us)))
             open_unless_explained(health, cause);
+    }
     open_unless_explained(health, problem);
 }
 

@@ -17,6 +17,9 @@
 #define CRITICAL_WAITERS 10
 // A sum of fractions must not miss its threshold by a rounding.
 #define NEARLY 0.999
+// What is enough for a problem whose effect has been seen.
+#define PRESUMING_POINTS 1
+#define PRESUMING_US (5 * US_PER_S)
 
 static bool is_same_thread(const struct thread *a, const struct thread *b)
 {
@@ -177,16 +180,14 @@ static bool reaches_threshold(const struct problem *problem, const struct charge
 
 static void note_going(struct problem *problem, const struct event *event, const struct charge *charge)
 {
-    // Nothing else tells how long a write, a carrier, a pool or a loop was blocked, so an earlier one is
-    // settled as it stands.
-    bool has_no_end = problem->going.sort == SORT_LOG_WRITE || problem->going.sort == SORT_CARRIERS ||
-                      problem->going.sort == SORT_THREAD_POOL || problem->going.sort == SORT_EVENT_LOOP;
-    if (problem->going.ns && has_no_end && event->from_us >= problem->going.to_us) {
+    // Nothing else tells how long the earlier one lasted, so it is settled as it stands.
+    if (problem->going.ns && problem->going.has_no_end && event->from_us >= problem->going.to_us) {
         sum_add(&problem->total, &(struct sum){.ns = (double)problem->going.ns, .count = 1});
         problem->going.ns = 0;
     }
     if (charge->ns >= problem->going.ns)
-        problem->going = (struct going){event->sort, event->from_us, event->to_us, MAX(charge->ns, 1)};
+        problem->going = (struct going){event->sort, event->from_us, event->to_us, MAX(charge->ns, 1),
+                                        stall_is_only_record(&event->record->stall)};
 }
 
 static void note_severity(struct problem *problem)
@@ -264,6 +265,18 @@ bool problem_charge(struct problem *problem, const struct context *context, cons
     if (is_much)
         settle(problem, event, charge);
     return is_much;
+}
+
+bool problem_presume(struct problem *problem, int64_t now_us)
+{
+    struct sum basis = recent_sum(&problem->recent, now_us - PRESUMING_US, now_us);
+    if (basis.points < PRESUMING_POINTS)
+        return false;
+    begin_episode(problem, &basis, now_us);
+    problem->last_us = MAX(problem->last_us, now_us);
+    problem->cost_ns = whole_number(basis.ns);
+    note_severity(problem);
+    return true;
 }
 
 void problem_go_on(struct problem *problem, int64_t now_us)

@@ -13,6 +13,9 @@ bool problem_is_ended_by(const struct problem *problem, const struct event *even
 bool problem_charge(struct problem *problem, const struct context *context, const struct event *event,
                     const struct charge *charge);
 
+// Begins one that is quiet, if it has some recent evidence, because its effect has been seen.
+bool problem_presume(struct problem *problem, int64_t now_us);
+
 // When it will have ended, if nothing more comes.
 int64_t problem_deadline_us(const struct problem *problem);
 

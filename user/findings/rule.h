@@ -117,6 +117,7 @@ struct problem {
     struct going {
         enum event_sort sort;
         int64_t from_us, to_us, ns;
+        bool has_no_end; // no record will say when it ended
     } going;
     int64_t cost_ns, said_cost_ns;
     bool said_culprit;
@@ -149,6 +150,7 @@ struct rule {
     bool (*explains_this)(const struct problem *cause,
                           const struct problem *symptom); // NULL for all of those
     bool may_be_heap;                                     // it is held back while the heap fills
+    bool proves_cause;                                    // a cause of it needs less evidence of its own
     bool is_about_a_lock;                                 // each lock is a problem of its own
     bool stops_all;                                       // its cost is stopped time, not a sum over threads
     int quiet_seconds;                                    // after which it has ended, if not the usual

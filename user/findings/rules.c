@@ -75,7 +75,7 @@ const struct rule rules[] = {
      .cure = "hold the lock for less time, or split it"},
     {FINDING_CARRIERS_PINNED, weigh_carriers, describe_carriers,
      .explains = KIND_BIT(FINDING_CLASS_INIT), .explains_this = explains_wait_of_carrier},
-    {FINDING_THREAD_POOL_STARVED, .weigh = weigh_thread_pool, .describe = describe_thread_pool},
+    {FINDING_THREAD_POOL_STARVED, .weigh = weigh_thread_pool, .describe = describe_thread_pool, .proves_cause = true},
     {FINDING_EVENT_LOOP_BLOCKED, weigh_event_loop, describe_event_loop, .stops_all = true,
      .cure = "do that work in smaller pieces, or in a worker thread"},
     {FINDING_KILLED, weigh_death, describe_death, .thresholds = {{0}}},
