@@ -61,9 +61,14 @@ def between_requests(items, is_request):
     return items[marks[0]:marks[-1] + 1]
 
 
-def trace_commands(stage, node, *commands, arguments=()):
+def trace_commands(stage, node, *commands, arguments=(), collections=0):
+    """It repeats them until there have been so many collections. There are fewer on a slow machine."""
     tracer = stage.trace(node, *arguments)
-    node.do("gc", *commands, "gc")
+    node.do("gc")
+    before = len(node.collections())
+    wait_until(lambda: node.do(*commands) is not None and len(node.collections()) - before >= collections,
+               "there have been enough collections")
+    node.do("gc")
     node.finish()
     tracer.finish()
     assert not tracer.losses()
@@ -73,7 +78,7 @@ def trace_commands(stage, node, *commands, arguments=()):
 
 def test_pauses_equal_trace_gc(stage, start, build):
     node = start(build, "--trace-gc", "--max-old-space-size=96", "--max-semi-space-size=4")
-    tracer, pauses, lines = trace_commands(stage, node, "churn 2500", "idle 20")
+    tracer, pauses, lines = trace_commands(stage, node, "churn 2500", "idle 20", collections=20)
     assert len(pauses) == len(lines) > 20
     for pause, line in zip(pauses, lines):
         assert agrees(pause, line), (pause, line)
@@ -92,7 +97,8 @@ def test_pauses_equal_trace_gc(stage, start, build):
 
 def test_light_sees_the_same_pauses(stage, start, one_build):
     node = start(one_build, "--trace-gc", "--max-semi-space-size=4")
-    _, pauses, lines = trace_commands(stage, node, "churn 600", arguments=("--light", "--slow", "30s"))
+    _, pauses, lines = trace_commands(stage, node, "churn 600", arguments=("--light", "--slow", "30s"),
+                                      collections=5)
     assert len(pauses) == len(lines) > 5 and all(map(agrees, pauses, lines))
 
 

@@ -39,7 +39,7 @@ def observe(stage, *arguments, **options):
         run(jdks.SYSTEM.home / "bin" / "jcmd", jvm.pid, "GC.run")
     tracer.wait_for("cycle")
     jvm.do("sleep crew 2 monitor 300000")
-    tracer.wait_for("stall", what="lock")
+    tracer.wait_for("stall", what="lock", lock=locks.MONITOR)
     locks.wait_for_lock(tracer, lambda lock: lock["lock"] == locks.MONITOR and "holder" in lock, "holder")
     samples = endpoint.scrape().samples
     tracer.interrupt()
