@@ -10,7 +10,7 @@ import re
 import pytest
 
 from harness import jdks, locks, metrics, paths, why
-from harness.process import run
+from harness.process import run, wait_until
 from harness.stage import Stage
 from test_report_input import holds
 
@@ -39,7 +39,9 @@ def observe(stage, *arguments, **options):
         run(jdks.SYSTEM.home / "bin" / "jcmd", jvm.pid, "GC.run")
     tracer.wait_for("cycle")
     jvm.do("sleep crew 2 monitor 300000")
-    tracer.wait_for("stall", what="lock", lock=locks.MONITOR)
+    # The holder of the first may have been between two turns, or awake.
+    wait_until(lambda: any("blocked_in" in stall.get("holder", {}) for stall in tracer.records("stall")),
+               "a stall has a holder that is blocked")
     locks.wait_for_lock(tracer, lambda lock: lock["lock"] == locks.MONITOR and "holder" in lock, "holder")
     samples = endpoint.scrape().samples
     tracer.interrupt()
