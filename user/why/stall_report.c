@@ -12,14 +12,17 @@ static const char *const kind_names[] = {
     [STALL_LOCK] = "lock",   [STALL_LOG_WRITE] = "log_write",
 };
 
-// Says of the lock what a `lock` record would.
-static void describe_lock(struct inspector *inspector, const struct observed_thread *waiter,
+// Says of the lock what a `lock` record would. False if the waiter has moved on since the snapshot: then the
+// stacks that were taken meanwhile may be from after its wait.
+static bool describe_lock(struct inspector *inspector, const struct observed_thread *waiter,
                           const struct holding *holding, struct stall *stall, struct arena *arena)
 {
     struct capture *capture = arena_allocate(arena, sizeof(*capture));
     struct stack stack = waiter_capture(inspector, &waiter->snapshot, capture)
                              ? inspector_unwind(inspector, capture, arena)
                              : (struct stack){0};
+    if (capture->registers.sp && capture->registers.sp != waiter->snapshot.registers.sp)
+        return false;
     struct lock_use use = waiter_lock_use(inspector, waiter->lock, capture, &stack);
     const struct logger *logger = holding->logger ? holding->logger : use.logger;
     stall->lock = holding->lock ? holding->lock : waiter->lock->name;
@@ -33,16 +36,14 @@ static void describe_lock(struct inspector *inspector, const struct observed_thr
     stall->held_by_readers = (optional){holding->is_by_readers, holding->is_by_readers};
     stall->waiter = waiter->description;
     stall->holder = holding->thread;
+    return true;
 }
 
 // A lock wait takes the cause of its holder.
 static struct explanation explain_lock(struct inspector *inspector, struct observation *observation,
-                                       const struct observed_thread *waiter, struct stall *stall,
-                                       struct arena *arena)
+                                       const struct observed_thread *waiter, const struct holding *holding,
+                                       struct stall *stall, struct arena *arena)
 {
-    struct holding holding =
-        holder_find(inspector, waiter->lock, &waiter->snapshot, &observation->snapshots, arena);
-    describe_lock(inspector, waiter, &holding, stall, arena);
     deadlock_find(inspector, observation, waiter, stall, arena);
     struct explanation explanation = {
         .verdict = VERDICT_LOCK_WAIT, .lock = stall->lock, .lock_kind = stall->kind, .thread = stall->holder};
@@ -54,7 +55,7 @@ static struct explanation explain_lock(struct inspector *inspector, struct obser
         return explanation;
     explanation.verdict = verdict_of_activity(holder->activity);
     explanation.quota = holder->snapshot.quota;
-    explanation.logger = logger_in(&holding.stack);
+    explanation.logger = logger_in(&holding->stack);
     return explanation;
 }
 
@@ -76,7 +77,11 @@ static bool explain(struct inspector *inspector, struct observation *observation
     if (ongoing->kind == STALL_LOCK) {
         if (!waiter || !waiter->lock)
             return false;
-        *explanation = explain_lock(inspector, observation, waiter, stall, arena);
+        struct holding holding =
+            holder_find(inspector, waiter->lock, &waiter->snapshot, &observation->snapshots, arena);
+        if (!describe_lock(inspector, waiter, &holding, stall, arena))
+            return false;
+        *explanation = explain_lock(inspector, observation, waiter, &holding, stall, arena);
         return true;
     }
     if (ongoing->kind == STALL_LOG_WRITE && waiter) {
