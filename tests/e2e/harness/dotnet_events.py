@@ -18,6 +18,8 @@ class Suspension:
     op: str
     began_ns: int
     total_ns: int = 0
+    stopped_ns: int = 0  # When every thread had stopped.
+    held_ns: int = 0  # From then until the restart began.
     collections: list[Collection] = field(default_factory=list)  # Those that began in it.
 
     @property
@@ -60,6 +62,7 @@ def parse(lines: Iterable[str]) -> Account:
             asked[thread] = Suspension(_SUSPENSION_REASONS[fields["Reason"]], int(ns))
         elif name == "GCSuspendEEEnd" and thread in asked:
             suspensions.append(current := asked.pop(thread))
+            current.stopped_ns = int(ns)
         elif name == "GCStart" and current:
             current.collections.append(
                 Collection(fields["Count"], fields["Depth"], fields["Type"] == _ANNOUNCED_AS_BACKGROUND))
@@ -68,6 +71,7 @@ def parse(lines: Iterable[str]) -> Account:
                 if gc.index == fields["Count"]:
                     gc.is_background = False  # Whatever was announced, the application never ran beside it.
         elif name == "GCRestartEEBegin" and current:
+            current.held_ns = int(ns) - current.stopped_ns
             restarting[thread], current = current, None
         elif name == "GCRestartEEEnd" and thread in restarting:
             ended = restarting.pop(thread)
