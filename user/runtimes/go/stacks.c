@@ -79,9 +79,9 @@ static bool step_out(struct target *target, const struct memory *stack_copy, con
 {
     optional size = go_function_table_frame_bytes(&go_program_of(target)->landmarks.functions,
                                                   &target->library.memory, at->pc - target->bias);
-    uint64_t return_address = at->lr;
-    if (ARCH_RETURN_ADDRESS_BYTES || size.value)
-        return_address = memory_u64(stack_copy, at->sp + (ARCH_RETURN_ADDRESS_BYTES ? size.value : 0));
+    uint64_t return_address = ARCH_RETURN_ADDRESS_BYTES ? memory_u64(stack_copy, at->sp + size.value)
+                              : size.value              ? memory_u64(stack_copy, at->sp)
+                                                        : at->lr;
     // Such a call returns to the instruction that was interrupted, and not to one after a call.
     bool is_made_up = name_matches(name, PATTERNS("runtime.asyncPreempt", "runtime.sigpanic"));
     *at = (struct frame_registers){.pc = return_address - !is_made_up,
