@@ -3,6 +3,8 @@
 #include "decoder.h"
 
 #define MAX_SKIPPED 6
+#define SHORT_JBE 0x76
+#define TWO_BYTE_OPCODE 0x0f
 
 static bool is_emulated(const struct instruction *instruction)
 {
@@ -54,5 +56,9 @@ uint64_t arch_stack_check_site(const uint8_t *code, size_t size, uint64_t addres
     if (decoder_next(&decoder, &each) && each.id == X86_INS_LEA && operand_is_register(&each.to, X86_REG_R12))
         decoder_next(&decoder, &each);
     bool compares = each.id == X86_INS_CMP && operand_is_based_on(&each.from, X86_REG_R14);
-    return compares && decoder_next(&decoder, &each) && each.id == X86_INS_JBE ? each.address : 0;
+    if (!compares || !decoder_next(&decoder, &each) || each.id != X86_INS_JBE)
+        return 0;
+    // No compiler puts a prefix on it, and the kernel refuses or steps some that have one.
+    uint8_t first_byte = code[each.address - address];
+    return first_byte == SHORT_JBE || first_byte == TWO_BYTE_OPCODE ? each.address : 0;
 }
