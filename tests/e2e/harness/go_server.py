@@ -37,7 +37,12 @@ def trace_and_compare(stage: Stage, load_s: int) -> Tracer:
     """Holds the cycles and pauses of a loaded server against its gctrace."""
     server = GoServer(stage)
     tracer = stage.trace(server.process)
-    wait_until(lambda: server.load(load_s) or len(tracer.records("cycle")) > 20, "many cycles have ended")
+
+    def has_many_cycles() -> bool:
+        server.load(load_s)
+        return len(tracer.records("cycle")) > 20
+
+    wait_until(has_many_cycles, "many cycles have ended")
     tracer.interrupt()
     cycles = tracer.records("cycle")
     first, last = cycles[0]["gc_id"], cycles[-1]["gc_id"]
