@@ -43,6 +43,8 @@ uint64_t objects_handle(const struct objects *objects, uint64_t address)
 uint64_t objects_root(const struct objects *objects, uint64_t address)
 {
     uint64_t reference = memory_u64(objects->memory, address);
+    if (reference & objects->refused_colours)
+        return 0;
     if (!objects->references.shifted)
         return reference;
     return reference & Z_REMAPPED_BITS ? reference >> (__builtin_ctzll(reference & Z_REMAPPED_BITS) + 1) : 0;

@@ -10,6 +10,7 @@ struct objects {
     struct reference_format references;
     uint64_t class_base;
     int class_shift;
+    uint64_t refused_colours;     // a reference that has one of these bits reads as null
     uint32_t string_value_offset; // 0 until the first string is read
     uint32_t string_coder_offset;
 };

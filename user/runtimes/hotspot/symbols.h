@@ -160,6 +160,9 @@
     X(STRING_VALUE_OFFSET_11, "_ZN16java_lang_String12value_offsetE") \
     X(Z_OFFSET_MASK,          "ZAddressOffsetMask") \
     X(X_OFFSET_MASK,          "XAddressOffsetMask") \
+    X(Z_BAD_MASK,             "ZAddressBadMask") \
+    X(X_BAD_MASK,             "XAddressBadMask") \
+    X(Z_LOAD_BAD_MASK,        "ZPointerLoadBadMask") \
     X(COMPRESSED_OOPS,        "UseCompressedOops") \
     X(COMPRESSED_CLASSES,     "UseCompressedClassPointers") \
     X(COMPACT_HEADERS,        "UseCompactObjectHeaders") \

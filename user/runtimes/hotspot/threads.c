@@ -143,16 +143,59 @@ uint64_t threads_at(const struct jvm *jvm, uint64_t thread_pointer)
                : word;
 }
 
-static const char *read_java_name(struct jvm *jvm, uint64_t object, struct arena *arena)
+static const char *read_java_name(const struct jvm *jvm, struct objects *objects, uint64_t object,
+                                  struct arena *arena)
 {
-    uint64_t class =
-        objects_find_ancestor(&jvm->objects, objects_class_of(&jvm->objects, object), "java.lang.Thread");
+    uint64_t class = objects_find_ancestor(objects, objects_class_of(objects, object), "java.lang.Thread");
     if (!class)
         return NULL;
     if (!jvm->thread_names->name_offset)
-        jvm->thread_names->name_offset = objects_field_offset(&jvm->objects, class, "name");
-    return objects_string(&jvm->objects, objects_field(&jvm->objects, object, jvm->thread_names->name_offset),
-                          arena);
+        jvm->thread_names->name_offset = objects_field_offset(objects, class, "name");
+    return objects_string(objects, objects_field(objects, object, jvm->thread_names->name_offset), arena);
+}
+
+// The kernel's is cut short: at its end, or in newer JDKs in its middle.
+static bool agrees_with_kernel(const char *name, const struct thread_identity *identity)
+{
+    size_t room = sizeof(identity->comm) - 1;
+    if (!name || strncmp(name, identity->comm, room) == 0)
+        return name;
+    size_t length = strlen(name), tail = room / 2 - 1;
+    char abridged[sizeof(identity->comm)];
+    snprintf(abridged, sizeof(abridged), "%.*s..%s", (int)room / 2, name, name + length - MIN(length, tail));
+    return length > room && strncmp(abridged, identity->comm, room) == 0;
+}
+
+// Then it has only inherited the kernel's name, as the main thread has.
+static bool is_named_as_process(const struct jvm *jvm, const struct thread_identity *identity)
+{
+    AUTO_ARENA struct arena arena = {0};
+    return text_equals(process_read_file(&jvm->target->process, "comm", sizeof(identity->comm), NULL, &arena),
+                       arena_printf(&arena, "%.15s\n", identity->comm));
+}
+
+// Those of the references that ZGC has yet to mend.
+static uint64_t stale_colours(const struct jvm *jvm)
+{
+    enum hotspot_symbol mask = jvm->generational_zgc          ? SYM_Z_LOAD_BAD_MASK
+                               : jvm_has(jvm, SYM_X_BAD_MASK) ? SYM_X_BAD_MASK
+                                                              : SYM_Z_BAD_MASK;
+    return memory_u64(jvm->memory, jvm_address(jvm, mask));
+}
+
+// Another string can lie where a stale reference points. So under ZGC, a name that the kernel's does not bear
+// out must be reached without one, unless there is nothing better to call the thread.
+static const char *read_application_name(struct jvm *jvm, const struct thread_identity *identity,
+                                         bool seen_before, struct arena *arena)
+{
+    uint64_t handle = identity->runtime_thread + jvm->layout.thread_object;
+    const char *name = read_java_name(jvm, &jvm->objects, objects_handle(&jvm->objects, handle), arena);
+    if (!name || jvm->collector != COLLECTOR_ZGC || agrees_with_kernel(name, identity))
+        return name;
+    struct objects strict = jvm->objects;
+    strict.refused_colours = stale_colours(jvm);
+    const char *sure = read_java_name(jvm, &strict, objects_handle(&strict, handle), arena);
+    return sure || seen_before || !is_named_as_process(jvm, identity) ? sure : name;
 }
 
 enum thread_role threads_role(const struct jvm *jvm, uint64_t thread)
@@ -186,26 +229,24 @@ static bool is_alive(const struct jvm *jvm, uint32_t tid)
 }
 
 // Checking afterwards that the thread still lives rules out another one's taking its place in memory.
-static const char *read_name(struct jvm *jvm, const struct thread_identity *identity, int retries,
-                             struct arena *arena)
+static const char *read_name(struct jvm *jvm, const struct thread_identity *identity, bool seen_before,
+                             int retries, struct arena *arena)
 {
     for (;; retries--) {
         enum thread_role role = threads_role(jvm, identity->runtime_thread);
         const char *name = NULL;
         if (role == ROLE_APPLICATION)
-            name = read_java_name(
-                jvm, objects_handle(&jvm->objects, identity->runtime_thread + jvm->layout.thread_object),
-                arena);
+            name = read_application_name(jvm, identity, seen_before, arena);
         else if (role != ROLE_OTHER)
             name = memory_text(jvm->memory,
                                memory_u64(jvm->memory, identity->runtime_thread + jvm->layout.thread_name),
                                MAX_NAME_BYTES, arena);
         // The object of a thread that has gone lasts until a collection, and then another may take its place.
         if (!is_alive(jvm, identity->tid)) {
-            name = read_java_name(jvm, identity->runtime_object, arena);
-            return name && strncmp(name, identity->comm, sizeof(identity->comm) - 1) == 0 ? name : NULL;
+            name = read_java_name(jvm, &jvm->objects, identity->runtime_object, arena);
+            return agrees_with_kernel(name, identity) ? name : NULL;
         }
-        if (name || role != ROLE_APPLICATION || !retries)
+        if (name || role != ROLE_APPLICATION || seen_before || !retries)
             return name;
         struct timespec delay = {.tv_nsec = NAME_RETRY_NS};
         nanosleep(&delay, NULL);
@@ -233,7 +274,7 @@ static const char *recall_name(struct jvm *jvm, const struct thread_identity *id
     const struct remembered_name *remembered = place_of(jvm, identity);
     bool seen_before = remembered->tid == identity->tid &&
                        (remembered->thread == identity->runtime_thread || !identity->runtime_thread);
-    const char *name = read_name(jvm, identity, seen_before ? 0 : retries, arena);
+    const char *name = read_name(jvm, identity, seen_before, retries, arena);
     if (!name && seen_before)
         name = arena_text(arena, remembered->text);
     remember(jvm, identity, name);

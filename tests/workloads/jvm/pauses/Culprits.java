@@ -21,6 +21,7 @@ import java.util.concurrent.ExecutorService;
  * retransform            needs this jar as an agent
  * large, small           arrays of 3 MiB, and of 1,000 bytes
  * generate               classes, each in a new loader
+ * displace N             N threads in turn have their names moved, make strings in their place, and dump threads
  * hand-over              objects that one thread locks after another
  * critical LIBRARY MS    holds a JNI critical region once, while three other threads allocate
  * arenas MS              closes shared arenas for that long, and answers with the nanoseconds that took
@@ -84,6 +85,19 @@ public final class Culprits {
         sink = Proxy.newProxyInstance(new ClassLoader() {}, interfaces, (proxy, method, arguments) -> null);
     }
 
+    static void displaceNames(int threads) throws Exception {
+        for (int i = 0; i < threads; i++) {
+            once("displaced-" + i, () -> {
+                System.gc();
+                // One of these lies wherever a string can.
+                byte[] text = "not a name".getBytes();
+                for (int made = 0; made < 200_000; made++) sink = new String(text, 0, 1 + made % text.length);
+                checkHealth();
+                Thread.sleep(100);
+            }).join();
+        }
+    }
+
     static void consume(BlockingQueue<Message> queue) throws Exception { queue.take().touch(); }
 
     static void handOver() {
@@ -121,6 +135,7 @@ public final class Culprits {
             case "large": every(1, "renderer", Culprits::renderPage); break;
             case "small": every(5, "orders", Culprits::takeOrders); break;
             case "generate": every(0, "rule-compiler", Culprits::compileRule); break;
+            case "displace": displaceNames(Integer.parseInt(words[1])); break;
             case "hand-over": handOver(); break;
             case "critical": holdCritical(words[1], Integer.parseInt(words[2])); break;
             case "arenas": return Arenas.closeFor(Integer.parseInt(words[1]));
