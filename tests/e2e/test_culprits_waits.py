@@ -107,10 +107,12 @@ def test_reader_that_holds_the_lock_is_blamed(stage, jdk):
 
 
 @pytest.mark.parametrize("jdk, kind, lock", [
-    (OLDEST, "permits", "Semaphore"), (NEWEST, "permits", "Semaphore"),
+    (OLDEST, "permits", "Semaphore"), (jdks.SYSTEM, "permits-in-loop", "Semaphore"),
+    (jdks.NEXT, "permits-in-loop", "Semaphore"), (NEWEST, "permits", "Semaphore"),
     (jdks.CONDA[11], "full-queue", "ArrayBlockingQueue"),
     (jdks.CONDA[21], "queue-as-pool", "ArrayBlockingQueue"),
-    (jdks.SYSTEM, "hikari", "HikariPool"), (NEWEST, "hikari", "HikariPool")])
+    (jdks.SYSTEM, "hikari", "HikariPool"), (NEWEST, "hikari", "HikariPool"),
+    (NEWEST, "permits-in-loop", "Semaphore")])
 def test_exhausted_pool_is_told_from_the_idle_threads_beside_it(stage, jdk, kind, lock):
     jvm = stage.contender(jdk)
     jvm.do("idle", "consumers")

@@ -112,6 +112,14 @@ def test_idle_threads_are_no_contention(stage, runtime):
 
 
 @pytest.mark.parametrize("runtime", cases(CONDA, ((8,),)))
+def test_loop_that_gives_its_permit_back_wants_a_pool(stage, runtime):
+    program = stage.dotnet(runtime)
+    tracer = stage.trace(program, *why.STALL)
+    program.do("scene idle", "scene exhaust")
+    assert tracer.wait_for("finding", finding="pool_exhausted")["waiter"]["name"] == "wanting"
+
+
+@pytest.mark.parametrize("runtime", cases(CONDA, ((8,),)))
 def test_blocked_console(stage, runtime):
     log = stage.blocked_log()
     program = stage.dotnet(runtime, wrapper=["sh", "-c", 'exec "$@" 2>"$0"', log.path])

@@ -171,6 +171,8 @@ static void ask_about_threads(struct target *target, const struct runtime_thread
     if (stack.frames.count > MAX_FRAMES)
         abort();
     target->stacks->explain_lateness(target, &stack, &arena);
+    if (stack.frames.count)
+        target->stacks->callees(target, stack.frames.items, &arena);
     hotspot_runtime.note_start(target, threads, COUNT_OF(threads), 1);
     hotspot_runtime.progress(target, &arena);
 }

@@ -20,6 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!metadata_open(&metadata, &copy.memory, BASE))
         return 0;
     metadata_find_type(&metadata, "Shop.Ledger");
+    metadata_callees(&metadata, size % ROWS_TRIED, &arena);
     struct record record = record_of_type(RECORD_ALLOC_STALL);
     struct thread thread = {0};
     for (uint32_t row = 0; row < ROWS_TRIED; row++) {

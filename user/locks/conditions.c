@@ -73,6 +73,22 @@ static struct task task_of(struct target *target, const struct stack *stack, siz
     return task;
 }
 
+// Whoever takes a permit gives it back. A loop that takes them and never does is being told that there is
+// work.
+static bool awaits_signals(struct target *target, const struct frame *asker)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (!target->stacks->callees || !target_frame_is_in_loop(target, asker))
+        return false;
+    text_list callees = target->stacks->callees(target, asker, &arena);
+    bool acquires = false, releases = false;
+    list_for_each (callee, &callees) {
+        acquires |= name_matches(*callee, target->lock_frames->acquire_calls);
+        releases |= name_matches(*callee, target->lock_frames->release_calls);
+    }
+    return acquires && !releases;
+}
+
 // A consumer waits in the same call as a thread that uses a queue as a pool. But a consumer loops, even if an
 // executor runs it, and a task that will end does not.
 static void judge_unnamed_pool(struct target *target, const struct stack *stack, struct wait_site *site,
@@ -85,7 +101,8 @@ static void judge_unnamed_pool(struct target *target, const struct stack *stack,
     if (!permit && !taker)
         return;
     struct task task = task_of(target, stack, site->depth);
-    if (!permit && !task.is_request && (!task.is_task || task.is_in_loop))
+    if (!task.is_request && (permit ? awaits_signals(target, &stack->frames.items[site->depth])
+                                    : !task.is_task || task.is_in_loop))
         return;
     site->form = FORM_POOL;
     site->name = class_of(permit ? permit : taker, arena);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/shared/events.h"
+#include "model/record.h"
 #include "runtime/frames.h"
 #include "util/memory.h"
 
@@ -47,10 +48,11 @@ struct lock_frames {
     const char *const *enqueuing;
     const char *const *locking; // methods of locks that are made of such a wait
     const char *const *main;
-    const char *const *acquiring;    // a permit
-    const char *const *borrowing;    // from a pool
-    const char *const *timed;        // waits that give up
-    const char *const *serving;      // a request
+    const char *const *acquiring;                            // a permit
+    const char *const *acquire_calls, *const *release_calls; // of a semaphore, without their class
+    const char *const *borrowing;                            // from a pool
+    const char *const *timed;                                // waits that give up
+    const char *const *serving;                              // a request
     const char *const *task_runners; // which call a task, unless the next frame is one of these two:
     const char *const *between_tasks;
     const char *const *scheduled;
@@ -103,6 +105,8 @@ struct runtime_threads {
     const char *(*name)(struct target *target, const struct thread_identity *identity, struct arena *arena);
 };
 
+#define MAX_CALLEES 1024
+
 struct runtime_stacks {
     // For a runtime that has code of its own in mapped files, where native unwinding must stop. May be NULL.
     bool (*owns_code)(struct target *target, uint64_t pc);
@@ -112,6 +116,9 @@ struct runtime_stacks {
                  struct frame_registers *native_end, struct stack *stack, struct arena *arena);
     // The rest may be NULL.
     bool (*is_in_loop)(struct target *target, const struct frame *frame);
+    // What a frame's method calls, without the classes. There may be false ones, or none if any could be
+    // missing.
+    text_list (*callees)(struct target *target, const struct frame *frame, struct arena *arena);
     // Says whether a frame, native or not, has to do with a logger.
     void (*mark_logging)(struct target *target, struct frame *frame);
     bool (*waits_for_memory)(const struct stack *stack);

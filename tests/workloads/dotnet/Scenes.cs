@@ -7,6 +7,7 @@
 //   abandon           a thread ends while it holds a monitor that another wants
 //   initialize        two threads need a class whose static constructor never returns
 //   idle              threads wait in ways that keep nobody from work, some for good and some by turns
+//   exhaust           three threads take turns with permits, of which there are none
 //   console           six threads write to standard error
 //   serialize         makes large objects until one waits; answers with the ns that it took
 //   spin, fill        a thread is slow to stop, in managed or in native code
@@ -41,6 +42,13 @@ static class Rates
     [MethodImpl(NoInlining)] public static void Use() { }
 }
 
+sealed class JobQueue
+{
+    readonly SemaphoreSlim items = new(0);
+
+    [MethodImpl(NoInlining)] public int Dequeue() { items.Wait(); return items.CurrentCount; }
+}
+
 sealed record Gate(Action Enter, Action Exit);
 
 static class Scenes
@@ -60,6 +68,7 @@ static class Scenes
             case "abandon": Abandon(); break;
             case "initialize": Spawn("first-user", Rates.Use); Spawn("second-user", Rates.Use); break;
             case "idle": Idle(); break;
+            case "exhaust": Exhaust(new SemaphoreSlim(0)); break;
             case "console": for (int i = 0; i < 6; i++) Spawn($"request-{i}", Print); break;
             case "serialize": return Serialize();
             case "spin": Straggle(Spin); break;
@@ -200,8 +209,11 @@ static class Scenes
     static void Idle()
     {
         var (queue, signal, ledger) = (new BlockingCollection<int>(), new AutoResetEvent(false), new Ledger());
+        var (hasWork, jobs) = (new SemaphoreSlim(0), new JobQueue());
         for (int i = 0; i < 3; i++)
         {
+            Spawn("told-of-work", () => { for (;;) { hasWork.Wait(); count++; } });
+            Spawn("dequeuer", () => { for (;;) jobs.Dequeue(); });
             Spawn("taker", () => { for (;;) queue.Take(); });
             Spawn("for-good", () => new BlockingCollection<int>().Take());
             Spawn("pulsed", () => { lock (ledger) Monitor.Wait(ledger); });
@@ -213,6 +225,12 @@ static class Scenes
         ThreadPool.SetMinThreads(workers + 1, others);
         Task.Run(() => { foreach (int item in queue.GetConsumingEnumerable()) count += item; });
         sink = new Timer(_ => { queue.Add(1); signal.Set(); }, null, 0, 50);
+    }
+
+    static void Exhaust(SemaphoreSlim permits)
+    {
+        for (int i = 0; i < 3; i++)
+            Spawn("wanting", () => { for (;;) { permits.Wait(); count++; permits.Release(); } });
     }
 
     [MethodImpl(NoInlining)] static void Print() { for (;;) Console.Error.WriteLine(new string('x', 200)); }

@@ -11,7 +11,7 @@
 const struct lock_frames coreclr_lock_frames = {
     .primitives = PATTERNS(WAITS, BLOCKING_COLLECTION "*", "System.Runtime.CompilerServices.*Helpers.*"),
     .dequeuing = PATTERNS(BLOCKING_COLLECTION "*Take*", BLOCKING_COLLECTION "+<GetConsumingEnumerable>*",
-                          CONSOLE_LOGGER "*.TryDequeue"),
+                          CONSOLE_LOGGER "*.TryDequeue", "*Queue*.*Dequeue", "*Queue*.*Take"),
     .starting =
         PATTERNS(THREADING "Thread.Start*", THREADING "Thread+StartHelper.*", THREADING "ExecutionContext.*"),
     .pool_loop = "ThreadPoolWorkQueue.Dispatch",
@@ -26,6 +26,8 @@ const struct lock_frames coreclr_lock_frames = {
                  CONSOLE_LOGGER "ConsoleLogger.Log*", "NLog.*.Enqueue", "NLog.*.WaitForBelowRequestLimit"),
     .locking = PATTERNS(THREADING "Lock.*", THREADING "ReaderWriterLockSlim.*"),
     .acquiring = PATTERNS(THREADING "SemaphoreSlim.*"),
+    .acquire_calls = PATTERNS("Wait"),
+    .release_calls = PATTERNS("*Release*"),
     .borrowing = PATTERNS("*Pool*.TryGetConnection"),
     .serving = PATTERNS("Microsoft.AspNetCore.*Middleware*"),
     .main = PATTERNS("*.Main", "*.<Main>$"),

@@ -173,6 +173,11 @@ static bool is_in_loop(struct target *target, const struct frame *frame)
                            code.start);
 }
 
+static text_list callees(struct target *target, const struct frame *frame, struct arena *arena)
+{
+    return types_callees(target->runtime_state, frame->method, arena);
+}
+
 // The runtime stops a thread with a signal, but only at some places in managed code, and never in native
 // code.
 static struct lateness explain_lateness(struct target *target, const struct stack *stack, struct arena *arena)
@@ -199,6 +204,7 @@ const struct runtime_stacks coreclr_stacks = {
     .owns_code = owns_code,
     .walk = walk,
     .is_in_loop = is_in_loop,
+    .callees = callees,
     .mark_logging = frame_meanings_mark_logging,
     .explain_lateness = explain_lateness,
 };

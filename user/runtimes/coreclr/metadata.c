@@ -15,6 +15,13 @@
 
 #define HAS_EXTRA_WORD 0x40
 
+// The image's CLI header starts with its size and version, and then has the metadata's place in the image.
+#define CLI_HEADER "\x48\0\0\0\2\0\5\0"
+#define BODY_IS_TINY(first_byte) (((first_byte)&3) == 2)
+#define LONGEST_BODY_BYTES (64 << 10)
+#define OPCODE_CALL 0x28
+#define OPCODE_CALLVIRT 0x6f
+
 // clang-format off
 enum column {
     MODULE, TYPE_REF, TYPE_DEF, FIELD_POINTER, FIELD, METHOD_POINTER, METHOD_DEF, PARAM_POINTER, PARAM,
@@ -104,7 +111,7 @@ static const struct list columns[METADATA_TABLES] = {
 
 // Where the columns that are read are in their rows.
 enum { TYPE_FLAGS, TYPE_NAME, TYPE_NAMESPACE, TYPE_METHODS = 5 };
-enum { FIELD_NAME = 1, METHOD_NAME = 3 };
+enum { FIELD_NAME = 1, MEMBER_NAME = 1, METHOD_BODY = 0, METHOD_NAME = 3 };
 enum { NESTED_INNER, NESTED_OUTER };
 // clang-format on
 
@@ -182,7 +189,7 @@ static bool open_tables(struct metadata *metadata, uint64_t address, uint32_t si
 
 bool metadata_open(struct metadata *metadata, const struct memory *memory, uint64_t address)
 {
-    *metadata = (struct metadata){.memory = memory};
+    *metadata = (struct metadata){.memory = memory, .address = address};
     struct {
         char signature[4];
         uint32_t unused[2], version_bytes;
@@ -222,24 +229,31 @@ static size_t read_up_to(const struct memory *memory, uint64_t end, char *buffer
     return size;
 }
 
-uint64_t metadata_find(const struct memory *memory, uint64_t string)
+// The last multiple of four before `address` that has this signature, or 0.
+static uint64_t search_back(const struct memory *memory, uint64_t address, const char *signature,
+                            size_t length)
 {
     AUTO_FREE char *buffer = must(malloc(SEARCH_STEP_BYTES));
-    uint64_t end = (string | (MEMORY_PAGE_BYTES - 1)) + 1;
-    int tries = 0;
+    uint64_t end = (address | (MEMORY_PAGE_BYTES - 1)) + 1;
     for (size_t size = SEARCH_STEP_BYTES, searched = 0;
          size == SEARCH_STEP_BYTES && searched < FARTHEST_START_BYTES; searched += size, end -= size) {
         size = read_up_to(memory, end, buffer);
-        for (size_t back = 4; back <= size; back += 4) {
-            struct metadata metadata;
-            if (memcmp(buffer + SEARCH_STEP_BYTES - back, SIGNATURE, 4) != 0)
-                continue;
-            if (metadata_open(&metadata, memory, end - back) &&
-                string - metadata.strings < metadata.string_bytes)
+        for (size_t back = length; back <= size; back += 4)
+            if (end - back < address && memcmp(buffer + SEARCH_STEP_BYTES - back, signature, length) == 0)
                 return end - back;
-            if (++tries == MAX_STARTS_TRIED)
-                return 0;
-        }
+    }
+    return 0;
+}
+
+uint64_t metadata_find(const struct memory *memory, uint64_t string)
+{
+    uint64_t start = string;
+    for (int tries = 0; tries < MAX_STARTS_TRIED && string - start < FARTHEST_START_BYTES; tries++) {
+        struct metadata metadata;
+        start = search_back(memory, start, SIGNATURE, strlen(SIGNATURE));
+        if (!start ||
+            (metadata_open(&metadata, memory, start) && string - metadata.strings < metadata.string_bytes))
+            return start;
     }
     return 0;
 }
@@ -294,4 +308,30 @@ uint32_t metadata_find_type(const struct metadata *metadata, const char *name)
             return type;
     }
     return 0;
+}
+
+// The IL is in the same section of the image as the metadata. Every byte of it is tried as an opcode.
+text_list metadata_callees(const struct metadata *metadata, uint32_t method, struct arena *arena)
+{
+    const struct memory *memory = metadata->memory;
+    uint64_t header = search_back(memory, metadata->address, CLI_HEADER, sizeof(CLI_HEADER) - 1);
+    uint32_t place = cell(metadata, METHOD_DEF, method, METHOD_BODY),
+             own_place = memory_u32(memory, header + sizeof(CLI_HEADER) - 1);
+    uint64_t body = metadata->address - own_place + place;
+    uint16_t first = memory_u16(memory, body);
+    uint64_t code = body + (BODY_IS_TINY(first) ? 1 : (first >> 12) * sizeof(uint32_t));
+    uint32_t size = BODY_IS_TINY(first) ? (uint8_t)first >> 2 : memory_u32(memory, body + sizeof(uint32_t));
+    text_list callees = {0};
+    if (metadata->address - header > own_place || !place || size > LONGEST_BODY_BYTES)
+        return callees;
+    for (uint32_t at = 0; at < size && callees.count < MAX_CALLEES; at++) {
+        uint8_t opcode = memory_u8(memory, code + at);
+        uint32_t token =
+            opcode == OPCODE_CALL || opcode == OPCODE_CALLVIRT ? memory_u32(memory, code + at + 1) : 0;
+        enum column table = token >> 24;
+        if (table == MEMBER_REF || table == METHOD_DEF)
+            *list_append(arena, &callees) = text_in(metadata, table, token & MAX_ROWS,
+                                                    table == MEMBER_REF ? MEMBER_NAME : METHOD_NAME, arena);
+    }
+    return callees.count < MAX_CALLEES ? callees : (text_list){0};
 }

@@ -1,12 +1,13 @@
 // Reads names from an assembly's metadata (ECMA-335, part II, chapters 22 and 24), which is hostile memory.
 #pragma once
 
-#include "util/memory.h"
+#include "runtime/threads.h"
 
 #define METADATA_TABLES 42 // up to NestedClass
 
 struct metadata {
     const struct memory *memory;
+    uint64_t address;
     uint64_t strings;
     uint32_t string_bytes;
     uint8_t heap_sizes;
@@ -30,3 +31,6 @@ const char *metadata_field_name(const struct metadata *metadata, uint32_t field,
 
 // The row of the type with this full name, or 0.
 uint32_t metadata_find_type(const struct metadata *metadata, const char *name);
+
+// What a method's IL calls, as struct runtime_stacks asks.
+text_list metadata_callees(const struct metadata *metadata, uint32_t method, struct arena *arena);

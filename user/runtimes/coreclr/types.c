@@ -76,8 +76,13 @@ const char *types_class_name(struct clr *clr, const struct memory *memory, uint6
                : metadata_type_name(&metadata, types_class_row(clr, memory, class), arena);
 }
 
-struct method_name types_method_name(struct clr *clr, const struct memory *memory, uint64_t method,
-                                     struct arena *arena)
+struct definition {
+    bool is_generated;
+    uint64_t class; // 0 if it is generated, or cannot be read
+    uint32_t row;
+};
+
+static struct definition definition_of(const struct clr *clr, const struct memory *memory, uint64_t method)
 {
     struct {
         uint16_t token;
@@ -85,25 +90,42 @@ struct method_name types_method_name(struct clr *clr, const struct memory *memor
         uint16_t flags;
     } header;
     if (!memory_read(memory, method, &header, sizeof(header)))
-        return (struct method_name){0};
-    if (METHOD_IS_GENERATED(header.flags)) {
+        return (struct definition){0};
+    if (METHOD_IS_GENERATED(header.flags))
+        return (struct definition){.is_generated = true};
+    uint64_t chunk = method - CHUNK_BYTES - sizeof(uint64_t) * header.place_in_chunk;
+    int bits = clr->version->method_token_bits;
+    uint32_t token =
+        (uint32_t)memory_u16(memory, chunk + CHUNK_TOKEN_OFFSET) << bits | header.token % (1U << bits);
+    return (struct definition){false, memory_u64(memory, chunk), token % (1U << ROW_BITS)};
+}
+
+struct method_name types_method_name(struct clr *clr, const struct memory *memory, uint64_t method,
+                                     struct arena *arena)
+{
+    struct definition definition = definition_of(clr, memory, method);
+    if (definition.is_generated) {
         uint64_t name = memory_u64(memory, method + (clr->version->major < 9 ? 24 : 32));
         return (struct method_name){memory_text(memory, name, MAX_GENERATED_NAME_BYTES, arena), true};
     }
-    uint64_t chunk = method - CHUNK_BYTES - sizeof(uint64_t) * header.place_in_chunk;
-    uint64_t class = memory_u64(memory, chunk);
-    int bits = clr->version->method_token_bits;
-    uint32_t row = ((uint32_t)memory_u16(memory, chunk + CHUNK_TOKEN_OFFSET) << bits |
-                    header.token % (1U << bits)) %
-                   (1U << ROW_BITS),
-             class_row = types_class_row(clr, memory, class);
+    uint32_t class_row = types_class_row(clr, memory, definition.class);
     struct metadata metadata;
     // The two rows come from different places, so their agreeing shows that both were read rightly.
-    const char *name = open_class(clr, memory, class, &metadata)
-                           ? metadata_method_name(&metadata, class_row, row, arena)
+    const char *name = open_class(clr, memory, definition.class, &metadata)
+                           ? metadata_method_name(&metadata, class_row, definition.row, arena)
                            : NULL,
                *class_name = name ? metadata_type_name(&metadata, class_row, arena) : NULL;
     return (struct method_name){class_name ? arena_printf(arena, "%s.%s", class_name, name) : NULL, false};
+}
+
+text_list types_callees(struct clr *clr, uint64_t method, struct arena *arena)
+{
+    AUTO_CACHE struct memory_cache *cache = memory_cache_new(clr->memory);
+    struct definition definition = definition_of(clr, &cache->memory, method);
+    struct metadata metadata;
+    return open_class(clr, &cache->memory, definition.class, &metadata)
+               ? metadata_callees(&metadata, definition.row, arena)
+               : (text_list){0};
 }
 
 uint64_t types_class_place(struct clr *clr, const char *name)

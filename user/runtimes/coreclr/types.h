@@ -21,6 +21,8 @@ struct method_name {
 struct method_name types_method_name(struct clr *clr, const struct memory *memory, uint64_t method,
                                      struct arena *arena);
 
+text_list types_callees(struct clr *clr, uint64_t method, struct arena *arena);
+
 // The rest is for the core library's classes.
 
 // Where the class with this full name is once it has been loaded, or 0.

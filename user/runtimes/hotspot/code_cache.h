@@ -2,7 +2,7 @@
 // for.
 #pragma once
 
-#include "runtimes/hotspot/source_lines.h"
+#include "runtimes/hotspot/bytecodes.h"
 
 #define MAX_INLINE_DEPTH 64
 

@@ -155,6 +155,7 @@ static const struct runtime_threads thread_functions = {
 static const struct runtime_stacks stack_functions = {
     .walk = java_frames_walk,
     .is_in_loop = java_frames_is_in_loop,
+    .callees = java_frames_callees,
     .mark_logging = loggers_mark,
     .waits_for_memory = alloc_stall_is_on,
     .explain_lateness = advice_on_late_thread,

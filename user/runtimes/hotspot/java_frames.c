@@ -54,7 +54,7 @@ static bool add_method(struct walker *walker, struct method_place place, bool is
         jvm, pool, memory_u16(jvm->memory, fixed_part + jvm->layout->const_method_name), &scratch);
     return class && name &&
            add_frame(walker, (struct frame){.name = arena_printf(walker->arena, "%s.%s", class, name),
-                                            .line = source_lines_find(jvm, place.method, place.index),
+                                            .line = bytecodes_line(jvm, place.method, place.index),
                                             .is_compiled = is_compiled,
                                             .method = place.method,
                                             .position = place.index});
@@ -96,7 +96,7 @@ static struct method_place interpreted_place(const struct walker *walker)
     struct method_place place = {memory_u64(walker->stack_copy, fp + ARCH_JAVA_METHOD), INDEX_UNKNOWN};
     for (size_t i = 0; i < COUNT_OF(slots) && walker->at_call && place.index == INDEX_UNKNOWN; i++)
         place.index =
-            source_lines_index_of(&walker->jvm, place.method, memory_u64(walker->stack_copy, fp + slots[i]));
+            bytecodes_index_of(&walker->jvm, place.method, memory_u64(walker->stack_copy, fp + slots[i]));
     return place;
 }
 
@@ -217,5 +217,11 @@ void java_frames_walk_frozen(const struct jvm *jvm, const struct memory *copy, u
 bool java_frames_is_in_loop(struct target *target, const struct frame *frame)
 {
     const struct jvm *jvm = target->runtime_state;
-    return source_lines_is_in_loop(&jvm->objects, frame->method, frame->position);
+    return bytecodes_is_in_loop(&jvm->objects, frame->method, frame->position);
+}
+
+text_list java_frames_callees(struct target *target, const struct frame *frame, struct arena *arena)
+{
+    const struct jvm *jvm = target->runtime_state;
+    return bytecodes_callees(&jvm->objects, frame->method, arena);
 }

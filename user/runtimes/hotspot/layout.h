@@ -99,6 +99,11 @@
     X(has_lines_flag,           "ConstMethod::_has_linenumber_table", "ConstMethodFlags::_misc_has_linenumber_table") \
     X(const_method_name,        "ConstMethod::_name_index") \
     X(pool_holder,              "ConstantPool::_pool_holder") \
+    X(pool_cache,               "ConstantPool::_cache") \
+    X(cache_size,               "ConstantPoolCache") \
+    X(cache_calls,              "ConstantPoolCache::_resolved_method_entries") \
+    X(call_size,                "ResolvedMethodEntry", "ConstantPoolCacheEntry") \
+    X(call_pool_index,          "ResolvedMethodEntry::_cpool_index", "ConstantPoolCacheEntry::_indices") \
     X(thread_object,            "JavaThread::_threadObj") \
     X(thread_allocated_bytes,   "Thread::_allocated_bytes") \
     X(thread_tlab,              "Thread::_tlab") \

@@ -57,6 +57,8 @@ const struct lock_frames hotspot_lock_frames = {
                           "org.apache.log4j.AsyncAppender.append", "com.lmax.disruptor.*Sequencer.next"),
     .main = PATTERNS("*.main"),
     .acquiring = PATTERNS("java.util.concurrent.Semaphore.*"),
+    .acquire_calls = PATTERNS("acquire*", "tryAcquire"),
+    .release_calls = PATTERNS("*[Rr]elease*"),
     .borrowing = PATTERNS("*.borrow", "*.borrow[A-Z]*", "*.getConnection*", "*Pool*.checkout*",
                           "*Pool*.lease*", "*Pool*.acquire*", "*Pool*.getPoolEntry*", "*Pool*.getPermit"),
     .timed = PATTERNS("*.parkNanos", "*.parkUntil", "*.awaitNanos"),

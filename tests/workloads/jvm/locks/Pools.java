@@ -36,6 +36,7 @@ final class Pools {
     static long startConsumers() {
         BlockingQueue<Object> jobs = new LinkedBlockingQueue<>();
         BlockingQueue<Object> handoffs = new SynchronousQueue<>(true);
+        Semaphore signal = new Semaphore(0);
         ExecutorService hosts = Executors.newCachedThreadPool(task -> {
             Thread thread = new Thread(task, "bystander-hosted");
             thread.setDaemon(true);
@@ -44,14 +45,31 @@ final class Pools {
         for (int i = 0; i < WANTING; i++) {
             Jams.start("bystander-consumer", () -> consume(jobs));
             Jams.start("bystander-receiver", () -> consume(handoffs));
+            Jams.start("bystander-signalled", () -> consume(jobs, signal));
             hosts.submit(() -> consume(jobs));
+            hosts.submit(() -> consume(jobs, signal));
         }
-        return 3 * WANTING;
+        return 5 * WANTING;
     }
 
     private static Object consume(BlockingQueue<Object> jobs) throws InterruptedException {
         while (true) {
             Work.result += jobs.take().hashCode();
+        }
+    }
+
+    private static Object consume(BlockingQueue<Object> jobs, Semaphore signal) throws InterruptedException {
+        while (true) {
+            signal.acquire();
+            Work.result += jobs.remove().hashCode();
+        }
+    }
+
+    private static void workByPermit(Semaphore permits) throws InterruptedException {
+        while (true) {
+            permits.acquire();
+            Work.result++;
+            permits.release();
         }
     }
 
@@ -66,6 +84,9 @@ final class Pools {
         case "permits":
             Semaphore permits = new Semaphore(0);
             return () -> permits.acquire();
+        case "permits-in-loop":
+            Semaphore none = new Semaphore(0);
+            return () -> workByPermit(none);
         case "full-queue":
             queue.put(kind);
             return () -> queue.put(kind);
