@@ -270,6 +270,19 @@ TEST(revocations_and_class_space_count_when_one_place_repeats_them)
     assert_null(strstr(generated.json, "larger heap"));
 }
 
+TEST(bursts_of_pauses_for_class_space_count_only_if_they_go_on)
+{
+    SCENE(start_up);
+    SCENE(flood);
+    const char *format = "'total_ns':1000,'kind':'young','cause':'Metadata GC Threshold'";
+    for (int i = 0; i < 15; i++)
+        send(&start_up, 1000 + i / 3 * 4000 + i % 3 * 40, "pause", "%s", format);
+    for (int i = 0; i < 60; i++)
+        send(&flood, 1000 + i * 40, "pause", "%s", format);
+    assert_string_equal(story_until(&start_up, 20000), "");
+    assert_contains(story_until(&flood, 5000), "+frequent_gc");
+}
+
 TEST(class_space_is_blamed_on_a_place_that_goes_on_asking_however_often)
 {
     SCENE(one_allocation);

@@ -392,6 +392,7 @@ static void start_afresh(struct health *health)
     context->heap = (struct heap){.limit_bytes = context->heap.limit_bytes};
     context->stopped = context->collections = (struct recent){0};
     context->now_us = context->crowded_until_us = context->throttle_seen_us = context->stalled_until_us = 0;
+    context->class_space_us = 0;
 }
 
 bool health_add(struct health *health, const struct record *record)
@@ -421,6 +422,8 @@ bool health_add(struct health *health, const struct record *record)
     }
     if (event.sort == SORT_MEMORY_WAIT && !event.is_going)
         health->context.stalled_until_us = MAX(health->context.stalled_until_us, event.to_us);
+    if (is_class_space_shortage(&health->context, &event))
+        health->context.class_space_us = MAX(health->context.class_space_us, event.from_us);
     health_advance(health, event.to_us);
     return repeats;
 }

@@ -4,6 +4,8 @@
 #include "model/labels.h"
 #include "util/units.h"
 
+#define BURST_SECONDS 0.25
+
 static bool is_unasked(const struct event *event)
 {
     return event->meaning.origin == ORIGIN_ALLOCATION || event->meaning.origin == ORIGIN_LARGE_OBJECT;
@@ -144,16 +146,25 @@ bool weigh_frequency(UNUSED const struct rule *rule, const struct context *conte
     return true;
 }
 
+// A collection, or a pause that only made more room.
+bool is_class_space_shortage(const struct context *context, const struct event *event)
+{
+    return event->meaning.origin == ORIGIN_CLASS_SPACE && !event->is_going &&
+           ((event->is_collection && !context->repeats_last_collection) || !event->cause);
+}
+
 bool weigh_class_space(UNUSED const struct rule *rule, const struct context *context,
                        const struct event *event, struct charge *charge)
 {
     if (event->meaning.origin != ORIGIN_CLASS_SPACE || event->is_going)
         return false;
     charge->ns = charge->max_ns = event->sort == SORT_CYCLE ? 0 : event->ns;
-    charge->count = (event->is_collection && !context->repeats_last_collection) || !event->cause;
+    charge->count = is_class_space_shortage(context, event);
     bool is_alike = context->ran_between_requests;
-    charge->points =
-        (double)charge->count / (is_alike ? event->meaning.too_many_alike : event->meaning.too_many);
+    // Each of the few times that a start-up outgrows the space can take a burst of pauses.
+    double novelty = MIN(seconds_of(ns_between(context->class_space_us, event->from_us)) / BURST_SECONDS, 1);
+    charge->points = (double)charge->count *
+                     (is_alike ? 1.0 / event->meaning.too_many_alike : novelty / event->meaning.too_many);
     // Any thread may happen to load the class that is one too many.
     charge->culprit = is_alike ? event->requester : NULL;
     return true;
@@ -172,11 +183,10 @@ void describe_frequency(const struct context *context, const struct problem *pro
                         struct arena *arena)
 {
     const struct exhibit *worst = &problem->exhibit;
-    const char *tally = words_tally(
-        problem, worst->kind && !text_equals(worst->kind, KIND_VM) ? "collection" : "pause", arena);
+    const char *noun = worst->kind && !text_equals(worst->kind, KIND_VM) ? "collection" : "pause";
     if (problem->rule->weigh == weigh_class_space)
         finding->text = arena_printf(
-            arena, "%s, for lack of room for classes (%s).%s%s", tally,
+            arena, "%s, for lack of room for classes (%s).%s%s", words_tally(problem, "interruption", arena),
             worst->cause ? worst->cause : worst->op,
             words_if(" New ones keep coming from ",
                      finding->threads.count ? words_thread(finding->threads.items, arena) : NULL, arena),
@@ -184,7 +194,8 @@ void describe_frequency(const struct context *context, const struct problem *pro
     else
         finding->text =
             arena_printf(arena, "Stopped %s of the time: %s.%s",
-                         units_share(known(problem->cost_ns), known(problem_elapsed_ns(problem))).text, tally,
+                         units_share(known(problem->cost_ns), known(problem_elapsed_ns(problem))).text,
+                         words_tally(problem, noun, arena),
                          worst->kind || worst->op ? describe_heap(&context->heap, arena)
                                                   : " What they were for is not known.");
 }

@@ -26,6 +26,7 @@ struct context {
     bool repeats_last_collection; // it is the cycle that the collection before it started
     bool ran_between_requests;    // for so long that the repeat is not the same allocation trying again
     int64_t stalled_until_us;
+    int64_t class_space_us; // when it last ran out
     uint32_t lock_count;
     struct last_collection {
         enum event_sort sort;

@@ -21,6 +21,7 @@ weigher weigh_full_heap, weigh_growth, weigh_frequency, weigh_class_space, weigh
 describer describe_full_heap, describe_growth, describe_frequency, describe_large_objects,
     describe_memory_waits, describe_collector_cpu;
 explainer explains_if_outrun;
+bool is_class_space_shortage(const struct context *context, const struct event *event);
 
 // waits.c
 weigher weigh_wait, weigh_carriers, weigh_thread_pool;
