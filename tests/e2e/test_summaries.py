@@ -109,7 +109,8 @@ def test_reported_plus_lost_is_the_truth(stage, jvm):
     with disturb.stopped(tracer):
         jvm.do("safepoints 60000")  # More than the ring buffer holds.
     tracer.wait_for("lost", what="pauses", pid=jvm.pid)
-    wait_until(lambda: jvm.do("dump 1") and "ThreadDump" in tracer.stdout.text, "pauses are reported again")
+    wait_until(lambda: jvm.do("dump 1") and '"op":"ThreadDump"' in tracer.stdout.text,
+               "pauses are reported again")
     jvm.finish()
     tracer.finish()
 

@@ -90,8 +90,8 @@ class Driver:
     def finish(self) -> Run:
         settled = {cycle.gc_id for cycle in self.log().cycles.values() if cycle.outcome}
         # On 8 and 11 an operation can join the safepoint of another, which then gives the pause its name.
-        wait_until(lambda: self.jvm.do("safepoints 1") and "FindDeadlocks" in self.tracer.stdout.text,
-                   "the tracer has caught up")
+        wait_until(lambda: self.jvm.do("safepoints 1") and self.tracer.records("pause", op="FindDeadlocks"),
+                   "the tracer has caught up", every_s=0.05)
         self.jvm.finish()
         self.tracer.finish()
         assert self.tracer.losses() == []
