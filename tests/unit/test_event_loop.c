@@ -52,7 +52,8 @@ TEST(blocks_add_up_for_each_function_of_the_program)
               {2000, BLOCK(250, 250, "", "report")}),
         "open: The event loop was blocked for at least 200ms in report (/app/server.js:12).\n"
         "open: The event loop was blocked for at least 300ms, by readSync in save (/app/server.js:12).\n"
-        "ongoing: The event loop was blocked 2 times in 2.25s, for at least 450ms in all in report "
+        "ongoing: The event loop was blocked 2 times in 2.25s, for at least 450ms in all, the latest in "
+        "report "
         "(/app/server.js:12).\n");
 }
 

@@ -31,10 +31,12 @@ void describe_event_loop(UNUSED const struct context *context, const struct prob
                                      : arena_printf(arena, "%s in %s, for at least %s in all",
                                                     words_count(count, "time", arena),
                                                     words_duration(problem_elapsed_ns(problem), arena), cost);
-    finding->text =
-        arena_printf(arena, "The event loop was blocked %s%s%s.", blocks,
-                     words_if(", by ", call || !thread ? call : thread_blocked_label(thread, arena), arena),
-                     words_place(thread, arena));
+    const char *blocker = call || !thread ? call : thread_blocked_label(thread, arena),
+               *place = words_place(thread, arena);
+    // One function can block in several calls.
+    const char *lead = count > 1.5 && (blocker || *place) ? ", the latest" : blocker ? "," : "";
+    finding->text = arena_printf(arena, "The event loop was blocked %s%s%s%s.", blocks, lead,
+                                 words_if(" by ", blocker, arena), place);
     if (text_ends_with(call, "Sync"))
         finding->cure = arena_printf(arena, "use the asynchronous form of %s", call);
     else if (text_equals(call, OP_REGULAR_EXPRESSION))

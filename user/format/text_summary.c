@@ -161,8 +161,8 @@ void text_print_totals(FILE *out, const struct summary *summary, bool has_tables
 {
     text_print_unwatched(out, summary);
     if (summary->lost_events.value)
-        fprintf(out, "  %" PRId64 " events were lost, so these figures are too low.\n",
-                summary->lost_events.value);
+        fprintf(out, "  %" PRId64 " %s lost, so these figures are too low.\n", summary->lost_events.value,
+                summary->lost_events.value == 1 ? "event was" : "events were");
     if (summary->pauses.known)
         print_pauses(out, summary);
     print_collector(out, summary);
