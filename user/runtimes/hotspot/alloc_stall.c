@@ -16,8 +16,10 @@ static bool add_probe(struct jvm *jvm)
     if (jvm->collector == COLLECTOR_ZGC)
         return jvm_add_probe(jvm, PROBE_Z_STALL_END, SYM_X_STALL_END) ||
                jvm_add_probe(jvm, PROBE_Z_STALL_END, SYM_Z_STALL_END);
-    jvm_config(jvm)->allocation_failure_may_not_wait = jvm_has(jvm, SYM_ALLOC_FAILURE_MAY_WAIT);
-    return jvm_add_probe(jvm, PROBE_ALLOCATION_FAILURE, SYM_ALLOC_FAILURE_MAY_WAIT) ||
+    jvm_config(jvm)->allocation_failure_may_not_wait =
+        jvm_add_probe(jvm, PROBE_ALLOCATION_FAILURE, SYM_ALLOC_FAILURE_MAY_WAIT) ||
+        jvm_add_probe(jvm, PROBE_ALLOCATION_FAILURE, SYM_ALLOC_FAILURE_MAY_WAIT_22);
+    return jvm_config(jvm)->allocation_failure_may_not_wait ||
            jvm_add_probe(jvm, PROBE_ALLOCATION_FAILURE, SYM_ALLOC_FAILURE);
 }
 

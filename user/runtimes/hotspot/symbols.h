@@ -101,6 +101,7 @@
     X(SHENANDOAH_IN_FULL,     "_ZN14ShenandoahHeap23set_full_gc_in_progressEb") \
     X(SHENANDOAH_IN_DEGENERATED, "_ZN14ShenandoahHeap30set_degenerated_gc_in_progressEb") \
     X(ALLOC_FAILURE,          "_ZN23ShenandoahControlThread20handle_alloc_failureER22ShenandoahAllocRequest") \
+    X(ALLOC_FAILURE_MAY_WAIT_22, "_ZN23ShenandoahControlThread20handle_alloc_failureER22ShenandoahAllocRequestb") \
     X(ALLOC_FAILURE_MAY_WAIT, "_ZN20ShenandoahController20handle_alloc_failureE*") \
     X(Z_STALL_END,            "_ZNK18ZStatCriticalPhase12register_endER*") \
     X(X_STALL_END,            "_ZNK18XStatCriticalPhase12register_endER*") \
