@@ -118,8 +118,9 @@ def test_spinning_collector_shows_where(stage, jdk, collector, what):
         jvm.do("gc 1")
         return tracer.wait_for("stall", seen + 1, what=what)
 
-    # A cycle that began before the attach has no known phase.
+    # A cycle that began before the attach has no known phase, and ZGC can be past marking its young objects.
     stall = why.first_that(lambda stall: not stall["elapsed_is_lower_bound"]
+                           and "Relocate" not in stall.get("phase", "")
                            and stall["why"]["verdict"] != "cpu_contended", collect)
     assert stall["why"]["verdict"] == "gc_work"
     assert stall["elapsed_ns"] >= why.STALL_NS and stall["op"]
