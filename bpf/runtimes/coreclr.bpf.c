@@ -83,6 +83,15 @@ static __noinline void on_coreclr_request(struct process_state *process, struct 
     bpf_ringbuf_submit(event, wakeup_for(EVENT_RUNTIME));
 }
 
+static __always_inline void on_background_wait(const struct process_state *process,
+                                               struct thread_state *thread, const struct pt_regs *regs,
+                                               __u64 reason)
+{
+    clr_thread(thread)->allocating =
+        (__s32)reason == CORECLR_WAIT_WITHOUT_REASON ? (struct call){0} : call_at_entry(regs);
+    clr_thread(thread)->allocating_frame = last_frame(process, thread);
+}
+
 SEC("uprobe")
 int coreclr_probe(struct pt_regs *regs)
 {
@@ -107,13 +116,17 @@ int coreclr_probe(struct pt_regs *regs)
         on_restart_end(process, thread, now_ns);
         break;
     case PROBE_CORECLR_COLLECT:
-        clr_thread(thread)->collecting = call_at_entry(regs);
-        clr_thread(thread)->collecting_frame = last_frame(process, thread);
         on_coreclr_request(process, thread, false, now_ns);
         break;
     case PROBE_CORECLR_TRIGGER:
         if (CORECLR_GC_FOR_LARGE_OBJECT((__u32)CALL_ARG2(regs)))
             on_coreclr_request(process, thread, true, now_ns);
+        break;
+    case PROBE_CORECLR_WAIT:
+        on_background_wait(process, thread, regs, CALL_ARG0(regs));
+        break;
+    case PROBE_CORECLR_SERVER_WAIT:
+        on_background_wait(process, thread, regs, CALL_ARG1(regs));
         break;
     default:
         on_coreclr_collection(process, probe == PROBE_CORECLR_GC_END, now_ns);

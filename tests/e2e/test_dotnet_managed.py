@@ -187,7 +187,7 @@ def test_thread_that_delays_a_suspension_is_named(stage, runtime, scene):
     assert "Puppet.Collect" in pause["requester"]["stack"] or "Puppet.Obey" in pause["requester"]["stack"]
 
 
-@pytest.mark.parametrize("runtime, mode", cases(CONDA, ((8,), WORKSTATION), ((), SERVER)))
+@pytest.mark.parametrize("runtime, mode", cases(CONDA, ((6,), WORKSTATION), ((10,), SERVER)))
 def test_allocation_that_waits_for_a_background_gc(stage, runtime, mode):
     program = stage.dotnet(runtime, mode)
     program.do("retain 4000")

@@ -66,7 +66,11 @@ def test_dotnet_has_pauses_and_locks_and_no_false_waits(stage, runtime):
     program = stage.dotnet(runtime, main=[launcher, workloads.assembly()], wrapper=wrapper)
     assert len(trace_idleness_and_collections(stage, program, "gc 2")) == 3
 
+    program.do("retain 4000")
     tracer = stage.trace(program, *why.STALL)
+    program.begin_background_gc()
+    program.do("gc 2", "scene serialize")
+    assert tracer.wait_for("alloc_stall")["thread"]["tid"] == program.pid
     program.do("scene deadlock monitor")
     finding = tracer.wait_for("finding", finding="deadlock")
     assert all("Shop.Scenes.Transfer" in thread["stack"] for thread in finding["threads"])

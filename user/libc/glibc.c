@@ -47,6 +47,5 @@ const struct libc glibc = {
     .owner_word = owner_word,
     .futex_offsets = {[LIBC_RWLOCK] = RWLOCK_FUTEXES_OFFSET},
     .times_by_bitset = true,
-    .waits_in_condition = true,
     .tls_entry_bytes = 16,
 };

@@ -32,9 +32,8 @@ struct libc {
     struct owner_word (*owner_word)(const struct memory *memory, enum libc_lock lock, uint64_t futex);
     uint8_t futex_offsets[LIBC_INNER_LOCK + 1]; // in each kind of lock
     bool times_by_bitset;                       // so a plain wait is one with no time limit
-    bool waits_in_condition;     // a condition's futex is inside it, and not on a waiter's stack
-    uint8_t tls_entry_bytes;     // for each module, in a thread's table of TLS blocks
-    const char *holders_lacking; // or NULL
+    uint8_t tls_entry_bytes;                    // for each module, in a thread's table of TLS blocks
+    const char *holders_lacking;                // or NULL
 };
 
 extern const struct libc glibc, musl;

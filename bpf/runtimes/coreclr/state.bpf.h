@@ -14,8 +14,8 @@ struct coreclr_thread {
     __u64 begin_ns;
     __u32 reason;
     __u32 owes_restart;     // it has suspended the others, and has not yet announced their restart
-    struct call collecting; // its latest call of GC.Collect
-    __u64 collecting_frame;
+    struct call allocating; // its latest call to wait for a background collection, for memory
+    __u64 allocating_frame;
     __u32 wait;         // an enum coreclr_wait, as of its latest futex wait
     __u32 needs_memory; // that is for a background collection, and is about to begin
 };

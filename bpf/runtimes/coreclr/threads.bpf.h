@@ -86,16 +86,16 @@ static __always_inline __u64 last_frame(const struct process_state *process,
     return user_u64(thread->runtime_thread + clr_config(process)->thread.state + CORECLR_LAST_FRAME_OFFSET);
 }
 
-// GC.Collect waits for a background collection in the same way as an allocation does. The end of such a wait
-// shows only at a switch.
+// The end of such a wait shows only at a switch.
 static __always_inline bool note_wait_for_memory(struct process_state *process, struct thread_state *thread)
 {
-    struct task_struct *task = current_task();
-    __u64 condition = clr_config(process)->cycle_end_condition;
-    if (!condition || SYSCALL_ARG0(user_registers(task)) - condition >= CORECLR_CONDITION_BYTES ||
-        (clr_thread(thread)->collecting_frame == last_frame(process, thread) &&
-         call_is_going(&clr_thread(thread)->collecting, task)))
+    if (!clr_thread(thread)->allocating.sp)
         return false;
+    if (clr_thread(thread)->allocating_frame != last_frame(process, thread) ||
+        !call_is_going(&clr_thread(thread)->allocating, current_task())) {
+        clr_thread(thread)->allocating.sp = 0;
+        return false;
+    }
     if (!clr_thread(thread)->needs_memory)
         follow_every_switch(process, 1);
     return clr_thread(thread)->needs_memory = true;

@@ -215,7 +215,7 @@ static enum readiness examine(struct target *target)
     target_add_probe(target, PROBE_SUSPEND_END, landmarks.suspend_end, 1);
     target_add_probe(target, PROBE_RESTART_END, landmarks.restart_end, 1);
     prepare_collections(target, &landmarks);
-    heap_prepare(clr);
+    heap_prepare(clr, target->facts.traits == &server);
     collections_count_from_now(clr);
     return READY;
 }

@@ -117,24 +117,27 @@ static void find_allocation_counters(struct clr *clr, uint64_t function)
     }
 }
 
-// The method for GC.Collect calls two functions. One waits for a background collection, and the other is the
-// one that an allocation calls too.
-static uint64_t find_trigger(const struct clr *clr, uint64_t function, uint64_t event)
+struct collect_callees {
+    uint64_t wait, trigger;
+};
+
+// The method for GC.Collect calls two functions, and allocations call them too. One waits for a background
+// collection.
+static struct collect_callees find_callees(const struct clr *clr, uint64_t function, uint64_t event)
 {
     struct references references = references_in(clr, function);
-    struct places callees = {0}, triggers = {0};
+    struct places callees = {0}, waits = {0}, triggers = {0};
     list_for_each (reference, &references)
         if (reference->kind == REFERENCE_CALL)
             places_add(&callees, reference->target);
     for (size_t i = 0; callees.count == 2 && i < callees.count; i++) {
         struct places variables = variables_in(clr, callees.items[i]);
-        if (places_only(&variables) != event)
-            places_add(&triggers, callees.items[i]);
+        places_add(places_only(&variables) == event ? &waits : &triggers, callees.items[i]);
     }
-    return places_only(&triggers);
+    return (struct collect_callees){places_only(&waits), places_only(&triggers)};
 }
 
-void heap_prepare(struct clr *clr)
+void heap_prepare(struct clr *clr, bool is_server)
 {
     struct target *target = clr->target;
     struct coreclr_config *config = coreclr_config(target);
@@ -150,13 +153,13 @@ void heap_prepare(struct clr *clr)
         target_lacks(target, "allocated_bytes", reason);
     if (!target->facts.heap_limit_bytes.known)
         target_lacks(target, "heap_limit", reason);
-    if (!table || !target_add_probe(target, PROBE_CORECLR_TRIGGER,
-                                    find_trigger(clr, method_of(clr, table, COLLECT), event), 3))
+    struct collect_callees callees = find_callees(clr, table ? method_of(clr, table, COLLECT) : 0, event);
+    if (!target_add_probe(target, PROBE_CORECLR_TRIGGER, callees.trigger, 3))
         target_lacks(target, "allocator",
                      "the function that starts a collection for a large object was not found");
-    if (table && target->threads && target->libc->waits_in_condition)
-        config->cycle_end_condition = memory_u64(clr->memory, event);
-    else
+    if (!target->threads ||
+        !target_add_probe(target, is_server ? PROBE_CORECLR_SERVER_WAIT : PROBE_CORECLR_WAIT, callees.wait,
+                          2))
         target_lacks(target, "alloc_stall",
                      "waits for a background collection cannot be told from others here");
 }

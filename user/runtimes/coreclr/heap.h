@@ -4,7 +4,7 @@
 #include "runtimes/coreclr/clr.h"
 
 // Fills in the config, the limit and what is missing, and probes the function that starts a collection.
-void heap_prepare(struct clr *clr);
+void heap_prepare(struct clr *clr, bool is_server);
 
 // So far; 0 if it is not known.
 uint64_t heap_allocated_bytes(const struct clr *clr);

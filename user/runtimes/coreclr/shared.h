@@ -11,6 +11,8 @@ enum coreclr_probe {
     PROBE_CORECLR_GC_END,
     PROBE_CORECLR_COLLECT,
     PROBE_CORECLR_TRIGGER,
+    PROBE_CORECLR_WAIT,
+    PROBE_CORECLR_SERVER_WAIT, // its first argument is a heap
 };
 
 // The kinds of EVENT_RUNTIME.
@@ -28,6 +30,9 @@ enum coreclr_event {
     ((reason) == CORECLR_SUSPEND_FOR_GC || (reason) == CORECLR_SUSPEND_FOR_GC_PREP)
 
 #define CORECLR_GC_FOR_LARGE_OBJECT(reason) ((reason) == 4 || (reason) == 6)
+
+// A wait for a background collection has this reason unless it is an allocation's.
+#define CORECLR_WAIT_WITHOUT_REASON (-1)
 
 // Offsets in the runtime's Thread.
 struct coreclr_thread_layout {
@@ -77,7 +82,6 @@ enum coreclr_wait {
 };
 
 #define CORECLR_MAX_HEAPS 256
-#define CORECLR_CONDITION_BYTES 48
 
 // Each part is 0 if it is not known.
 struct coreclr_config {
@@ -91,7 +95,6 @@ struct coreclr_config {
     // Two neighbouring words count the bytes allocated. A server has them in each heap, at this offset.
     __u64 allocation_counters;
     __u64 heaps, heap_count; // variables
-    __u64 cycle_end_condition;
 };
 
 // The start of the collector's gc_mechanisms, which is the same from .NET 6 to 10.

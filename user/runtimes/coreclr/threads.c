@@ -32,12 +32,6 @@ static bool holds_pause_up(struct target *target, const struct thread_snapshot *
            memory_u32(clr->memory, thread + clr->version->thread.state + CORECLR_MANAGED_MODE_OFFSET);
 }
 
-static bool waits_for_cycle(const struct target *target, const struct thread_registers *registers)
-{
-    uint64_t condition = coreclr_config(target)->cycle_end_condition;
-    return condition && registers->syscall_arguments[0] - condition < CORECLR_CONDITION_BYTES;
-}
-
 static enum sleeper_state sleeper_state(struct target *target, const struct thread_snapshot *snapshot,
                                         struct lock_key *key)
 {
@@ -56,9 +50,7 @@ static void complete_capture(struct target *target, struct capture *capture)
     const struct clr *clr = target->runtime_state;
     uint64_t thread = capture->thread.runtime_thread = clr_thread_at(clr, capture->registers.thread_pointer);
     if (thread && capture->registers.syscall == SYS_futex)
-        capture->in_runtime_wait = waits_for_cycle(target, &capture->registers)
-                                       ? CORECLR_WAIT_IN_RUNTIME
-                                       : clr_thread_wait(clr, thread).sort;
+        capture->in_runtime_wait = clr_thread_wait(clr, thread).sort;
 }
 
 // Its object has one string. That is believed if it starts as the kernel's name for the thread does, since
