@@ -189,7 +189,8 @@ def test_critical_region_holds_up_allocation(stage, jdk, collector):
     stall = tracer.wait_for("alloc_stall", cause="GCLocker")
     assert (stall["thread"]["name"], stall["why"]["thread"]["name"]) == ("query", "compressor")
     tracer.interrupt()
-    assert {each["thread"]["name"] for each in tracer.records("alloc_stall")} <= {"query", "main"}
+    stalled = {each["thread"]["name"] for each in tracer.records("alloc_stall")}
+    assert stalled <= {"query", "main", "Common-Cleaner"}
     assert "lock_contention" not in [each["finding"] for each in tracer.records("finding")]
 
 

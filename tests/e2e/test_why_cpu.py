@@ -63,7 +63,8 @@ def test_busy_neighbours(stage, jdk, collector):
 
 
 def pause_for_a_late_thread(tracer, jvm):
-    return why.first_that(lambda pause: is_long(pause) and pause["ttsp_ns"] > 0.7 * pause["total_ns"],
+    """The thread may not have reached its loop, and the stop can take two throttled periods without it."""
+    return why.first_that(lambda pause: pause["ttsp_ns"] > max(350_000_000, 0.7 * pause["total_ns"]),
                           lambda: why.next_pause(tracer, jvm, "loop 120", kind="full"))
 
 
