@@ -7,6 +7,7 @@ import pytest
 from harness import disturb, dotnets, jdks, made_up, workloads
 from harness.jvm import java_command
 from harness.metrics import serve
+from harness.process import run
 
 # A busy machine can stretch any pause past the default.
 NOTHING_IS_SLOW = ["--slow", "1m"]
@@ -38,6 +39,17 @@ def test_leak_is_a_full_heap_before_it_is_anything_else(stage, jdk, collector):
     states = [each["state"] for each in tracer.records("finding", finding_id=first["finding_id"])]
     assert set(states[1:-1]) <= {"ongoing"} and states[-1] == "ended"
     assert names(tracer.only("summary"))[0] == "heap_full"
+
+
+@pytest.mark.parametrize("jdk", [jdks.CONDA[17]])
+def test_leak_on_a_jdk_that_forgets_what_exited_threads_allocated(stage, jdk):
+    older = jdk.with_own_libjvm(stage.new_path("jdk"))
+    run("objcopy", "--strip-symbol=_ZN13ThreadService23_exited_allocated_bytesE", older.libjvm)
+    jvm = leaker(stage, older, jdks.ZGC)
+    tracer = stage.trace(jvm)
+    jvm.send("go")
+    tracer.wait_for("finding", finding="heap_full")
+    assert tracer.records("cycle", allocated_is_lower_bound=True)
 
 
 def test_leak_is_followed_by_how_the_process_died(stage):

@@ -302,6 +302,7 @@ const struct record_schema record_schemas[RECORD_TYPE_COUNT] = {
         IN(cycle, pauses, &integer),
         IN(cycle, pause_total_ns, &integer),
         IN(cycle, pause_max_ns, &integer),
+        IN(cycle, allocated_is_lower_bound, &boolean),
         IN(cycle, promoted_bytes, &integer),
         IN(cycle, heap_goal_bytes, &integer),
         IN(cycle, assist_ns, &integer),

@@ -220,6 +220,7 @@ struct cycle {
     optional pauses;
     optional pause_total_ns;
     optional pause_max_ns;
+    optional allocated_is_lower_bound;
     optional promoted_bytes;
     optional heap_goal_bytes;
     optional assist_ns; // that the application's threads spent helping

@@ -60,6 +60,7 @@ static void add_cycle(struct totals *totals, const struct cycle *cycle)
         tally_add(&totals->aborted_cycles, cycle->total_ns.value);
     add_phases(totals, WITHIN_CYCLE, &cycle->gc.phases);
     add_allocation(totals, cycle->gc.allocated_bytes);
+    totals->missed_allocation |= cycle->allocated_is_lower_bound.value;
     optional_add(&totals->assist_ns, cycle->assist_ns);
 }
 

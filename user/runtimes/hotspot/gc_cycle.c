@@ -81,7 +81,7 @@ static void send_cycle(struct jvm *jvm, struct open_cycle *cycle)
     };
     record.cycle.gc.phases = timer_phases_tree(&run->phases, true, cycle->start_ticks, &record.arena);
     if (jvm->collector == COLLECTOR_ZGC || jvm->collector == COLLECTOR_SHENANDOAH)
-        record.cycle.gc.allocated_bytes = heap_use_sample_allocated(jvm, &jvm->gc->heap);
+        heap_use_sample_allocated(jvm, &jvm->gc->heap, &record.cycle);
     if (run->saw_start) {
         record.cycle.pauses = known(cycle->pauses.count.value);
         record.cycle.pause_total_ns = known(cycle->pauses.total_ns.value);

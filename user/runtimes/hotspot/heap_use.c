@@ -63,11 +63,11 @@ void heap_use_prepare(struct jvm *jvm, struct heap_history *history)
                          "this build's heap summary has no eden or survivors");
     } else if (jvm->collector == COLLECTOR_SERIAL || jvm->collector == COLLECTOR_CMS) {
         find_young_spaces(jvm);
-    } else if (jvm_has(jvm, SYM_EXITED_ALLOCATED_BYTES)) {
+    } else if (layout_has(jvm->layout.thread_allocated_bytes)) {
         history->thread_allocated_bytes = threads_allocated_bytes(jvm);
     } else {
         target_lacks(jvm->target, "allocated_bytes",
-                     "this build forgets what a thread allocated when it exits");
+                     "this build does not describe what its threads allocate");
     }
     if (jvm->collector == COLLECTOR_SHENANDOAH)
         probe_inside_shenandoah_pauses(jvm);
@@ -125,16 +125,19 @@ optional heap_use_promoted(const struct heap_use *before, const struct heap_use 
     return growth(old_bytes(before), old_bytes(after));
 }
 
-optional heap_use_sample_allocated(const struct jvm *jvm, struct heap_history *history)
+void heap_use_sample_allocated(const struct jvm *jvm, struct heap_history *history, struct cycle *cycle)
 {
     int64_t began_ns = clock_now_ns();
-    if (!jvm_has(jvm, SYM_EXITED_ALLOCATED_BYTES) ||
+    if (!layout_has(jvm->layout.thread_allocated_bytes) ||
         began_ns < allowance_next_ns(&history->sampling, SAMPLING_SHARE))
-        return (optional){0};
+        return;
     int64_t began_cpu_ns = clock_thread_cpu_ns();
-    optional total = threads_allocated_bytes(jvm), allocated = growth(history->thread_allocated_bytes, total);
+    optional total = threads_allocated_bytes(jvm);
+    cycle->gc.allocated_bytes = growth(history->thread_allocated_bytes, total);
+    // Older builds forget what a thread allocated when it exits.
+    if (cycle->gc.allocated_bytes.known && !jvm_has(jvm, SYM_EXITED_ALLOCATED_BYTES))
+        cycle->allocated_is_lower_bound = known(true);
     allowance_pay(&history->sampling, SAMPLING_SHARE, began_cpu_ns, began_ns);
     if (total.known)
         history->thread_allocated_bytes = total;
-    return allocated;
 }

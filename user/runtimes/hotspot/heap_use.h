@@ -30,5 +30,6 @@ void heap_use_account(struct heap_history *history, const struct heap_use *befor
 // The growth of the old generation across a young collection.
 optional heap_use_promoted(const struct heap_use *before, const struct heap_use *after);
 
-// For collectors that free while the application allocates: the bytes allocated since the last answer.
-optional heap_use_sample_allocated(const struct jvm *jvm, struct heap_history *history);
+// For collectors that free while the application allocates: gives a cycle the bytes allocated since the last
+// one that got them.
+void heap_use_sample_allocated(const struct jvm *jvm, struct heap_history *history, struct cycle *cycle);
