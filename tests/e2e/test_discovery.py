@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from harness import jdks, oracle
+from harness import disturb, jdks, oracle
 from harness.jvm import java_command
 
 
@@ -93,8 +93,9 @@ def test_reused_pid_is_a_new_process(stage, host):
     pid = 5000
     jvms = {}
     for name in ("first.jar", "second.jar"):
-        host.set_next_pid(pid)
-        jvms[name] = jvm = stage.jvm(main=["-jar", stage.jar(name)], inside=host)
+        with disturb.stopped(tracer):  # Or a new thread of its own could take the number.
+            host.set_next_pid(pid)
+            jvms[name] = jvm = stage.jvm(main=["-jar", stage.jar(name)], inside=host)
         assert host.pid_of(jvm) == pid
         tracer.wait_for("attach", pid=pid, name=name)
         oracle.exercise(jvm)
