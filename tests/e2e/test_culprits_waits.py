@@ -7,6 +7,9 @@ from harness.process import run, wait_until
 
 JAMS = "workloads.locks.Jams"
 OLDEST, NEWEST = jdks.CONDA[8], jdks.CONDA[25]
+# Then ZGC's references are stale, other objects lie where they point, and no further cycle mends them.
+ONLY_ASKED_MOVES = ["-Xmx1g", "-XX:-ZProactive", "-XX:ZFragmentationLimit=0"]
+MOVE_AND_OVERWRITE = ["gc", "churn 40"]
 
 
 def trace(stage, jvm):
@@ -146,10 +149,11 @@ def test_full_queue_of_a_logger_blames_its_blocked_writer(stage, jdk, library, w
 
 
 @pytest.mark.parametrize("jdk, collector, guard", [
-    (jdks.CONDA[21], jdks.G1, "reentrant"), (NEWEST, jdks.G1, "monitor"), (NEWEST, jdks.SHENANDOAH, "fair")])
+    (jdks.CONDA[21], jdks.G1, "reentrant"), (NEWEST, jdks.G1, "monitor"), (NEWEST, jdks.SHENANDOAH, "fair"),
+    (jdks.CONDA[21], jdks.ZGC, "reentrant"), (NEWEST, jdks.ZGC, "reentrant")])
 def test_waits_of_virtual_threads_are_near_their_own_count(stage, jdk, collector, guard):
-    jvm = stage.contender(jdk, collector)
-    jvm.do("virtual-idle 2000")
+    jvm = stage.contender(jdk, collector, flags=ONLY_ASKED_MOVES * (collector is jdks.ZGC))
+    jvm.do("virtual-idle 2000", *MOVE_AND_OVERWRITE)
     tracer = locks.watch(stage, jvm)
     jvm.do(f"virtual-contend {guard} 40")
     finding = first_finding(tracer, "lock_contention")
@@ -162,9 +166,22 @@ def test_waits_of_virtual_threads_are_near_their_own_count(stage, jdk, collector
     assert top["is_estimate"] and top["total_ns"] == pytest.approx(waited_ns, rel=0.15)
 
 
+@pytest.mark.parametrize("jdk, collector", [
+    (jdks.SYSTEM, jdks.ZGC), (jdks.CONDA[21], jdks.ZGC), (jdks.CONDA[21], jdks.GENERATIONAL_ZGC),
+    (jdks.NEXT, jdks.ZGC), (NEWEST, jdks.ZGC)])
+def test_deadlock_whose_locks_zgc_has_moved(stage, jdk, collector):
+    jvm = stage.contender(jdk, collector, flags=ONLY_ASKED_MOVES)
+    size = jvm.do("cycle stuck reentrant fair")
+    jvm.do(*MOVE_AND_OVERWRITE)
+    finding = first_finding(trace(stage, jvm), "deadlock")
+    assert sorted(blamed(finding)) == [f"stuck-{i}" for i in range(size)]
+
+
 @pytest.mark.parametrize("jdk", [NEWEST])
-def test_virtual_threads_are_not_called_healthy_under_zgc(stage, jdk):
-    jvm = stage.contender(jdk, jdks.ZGC)
+def test_virtual_threads_are_not_called_healthy_where_zgc_cannot_be_followed(stage, jdk):
+    changed = jdk.with_own_libjvm(stage.new_path("jdk"))
+    run("objcopy", "--strip-symbol=ZPointerRemappedOldMask", changed.libjvm)
+    jvm = stage.contender(changed, jdks.ZGC)
     jvm.do("virtual-idle 10")
     tracer = trace(stage, jvm)
     tracer.wait_for("lost", what="virtual_threads")

@@ -5,14 +5,7 @@
 
 static __always_inline __u64 java_root(const struct reference_format *format, __u64 address)
 {
-    __u64 reference = user_u64(address);
-    if (!format->shifted)
-        return reference;
-    // Exactly one of four bits is set, and the address starts just above it.
-    return reference & 0x1000   ? reference >> 13
-           : reference & 0x2000 ? reference >> 14
-           : reference & 0x4000 ? reference >> 15
-                                : reference >> 16;
+    return java_address(format, user_u64(address));
 }
 
 static __always_inline __u64 java_field(const struct reference_format *format, __u64 address)

@@ -170,6 +170,9 @@ static void prepare_in_full(struct jvm *jvm)
 {
     safepoint_prepare(jvm);
     objects_prepare(&jvm->objects, jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
+    if (jvm->collector == COLLECTOR_ZGC)
+        jvm->objects.forwarding =
+            forwarding_find(jvm->memory, &jvm->layout, &jvm->symbols, jvm->generational_zgc);
     jvm->target->threads = &thread_functions;
     jvm->target->stacks = &stack_functions;
     jvm->target->locks = &lock_functions;

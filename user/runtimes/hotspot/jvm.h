@@ -57,6 +57,12 @@ static inline uint64_t jvm_address(const struct jvm *jvm, enum hotspot_symbol sy
     return hotspot_address(&jvm->symbols, symbol);
 }
 
+// As on JDK 11, whose ZGC keeps its forwarding tables in another way.
+static inline bool jvm_meets_stale_references(const struct jvm *jvm)
+{
+    return jvm->collector == COLLECTOR_ZGC && !jvm->objects.forwarding.generations[0].table;
+}
+
 static inline bool jvm_has(const struct jvm *jvm, enum hotspot_symbol symbol)
 {
     return jvm->symbols.found[symbol].address;

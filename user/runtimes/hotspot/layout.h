@@ -27,6 +27,11 @@
     X(generation_used,          "ShenandoahGeneration::_used") \
     X(shenandoah_free_set,      "ShenandoahHeap::_free_set") \
     X(free_set_used,            "ShenandoahFreeSet::_total_global_used") \
+    X(forwarding_table,         "ZHeap::_forwarding_table", "XHeap::_forwarding_table") \
+    X(forwarding_shift,         "ZForwarding::_object_alignment_shift") \
+    X(forwarding_entries,       "ZForwarding::_entries") \
+    X(z_forwarding_size,        "ZForwarding") \
+    X(x_forwarding_size,        "XForwarding") \
     X(thread_list,              "ThreadsSMRSupport::_java_thread_list") \
     X(thread_list_length,       "ThreadsList::_length") \
     X(thread_list_threads,      "ThreadsList::_threads") \

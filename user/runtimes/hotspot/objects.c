@@ -3,6 +3,7 @@
 
 #include <unistr.h>
 
+#include "frame_layout.h"
 #include "runtimes/hotspot/varint.h"
 
 #define MAX_SYMBOL_BYTES 512
@@ -23,6 +24,7 @@ void objects_prepare(struct objects *objects, const struct memory *memory, const
                 .shift = memory_u8(memory, layout->oop_shift) & 31,
                 .compressed = memory_u8(memory, hotspot_address(symbols, SYM_COMPRESSED_OOPS)),
                 .shifted = generational_zgc,
+                .has_fixed_shift = ARCH_Z_FIXED_SHIFT,
                 .by_handle = layout_has(layout->oop_handle),
                 // From JDK 27 they always are, and there is no flag.
                 .compressed_classes = !hotspot_address(symbols, SYM_COMPRESSED_CLASSES) ||
@@ -45,9 +47,8 @@ uint64_t objects_root(const struct objects *objects, uint64_t address)
     uint64_t reference = memory_u64(objects->memory, address);
     if (reference & objects->refused_colours)
         return 0;
-    if (!objects->references.shifted)
-        return reference;
-    return reference & Z_REMAPPED_BITS ? reference >> (__builtin_ctzll(reference & Z_REMAPPED_BITS) + 1) : 0;
+    return forwarding_follow(&objects->forwarding, objects->memory, objects->layout, reference,
+                             java_address(&objects->references, reference));
 }
 
 uint64_t objects_field(const struct objects *objects, uint64_t object, uint32_t offset)

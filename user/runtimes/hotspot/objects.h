@@ -2,12 +2,13 @@
 // checks that what it read is of the class that it expected. Addresses are 0 for null and for failure.
 #pragma once
 
-#include "runtimes/hotspot/layout.h"
+#include "runtimes/hotspot/forwarding.h"
 
 struct objects {
     const struct memory *memory;
     const struct layout *layout;
     struct reference_format references;
+    struct forwarding forwarding;
     uint64_t class_base;
     int class_shift;
     uint64_t refused_colours;     // a reference that has one of these bits reads as null

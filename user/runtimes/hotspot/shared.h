@@ -65,7 +65,8 @@ struct reference_format {
     __u64 identity_mask; // leaves out ZGC's colours
     __u8 shift;
     __u8 compressed;
-    __u8 shifted;   // generational ZGC keeps its colours in the low bits
+    __u8 shifted; // generational ZGC keeps its colours in the low bits
+    __u8 has_fixed_shift;
     __u8 by_handle; // from JDK 16, the JVM's own structures point to a place that points to the object
     __u8 compressed_classes;
     __u8 compact_headers;
@@ -77,6 +78,18 @@ static inline __u32 java_array_length_offset(const struct reference_format *form
 }
 
 #define Z_REMAPPED_BITS 0xf000
+
+static inline __u64 java_address(const struct reference_format *format, __u64 reference)
+{
+    if (!format->shifted)
+        return reference;
+    return format->has_fixed_shift ? reference >> 16
+           : reference & 0x1000    ? reference >> 13
+           : reference & 0x2000    ? reference >> 14
+           : reference & 0x4000    ? reference >> 15
+                                   : reference >> 16;
+}
+
 #define COMPACT_CLASS_SHIFT 42
 
 // HotSpot's OSThread states.

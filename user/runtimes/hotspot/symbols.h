@@ -161,9 +161,17 @@
     X(STRING_VALUE_OFFSET_11, "_ZN16java_lang_String12value_offsetE") \
     X(Z_OFFSET_MASK,          "ZAddressOffsetMask") \
     X(X_OFFSET_MASK,          "XAddressOffsetMask") \
-    X(Z_BAD_MASK,             "ZAddressBadMask") \
-    X(X_BAD_MASK,             "XAddressBadMask") \
+    X(Z_BAD_MASK,             "ZAddressWeakBadMask") \
+    X(X_BAD_MASK,             "XAddressWeakBadMask") \
     X(Z_LOAD_BAD_MASK,        "ZPointerLoadBadMask") \
+    X(Z_OFFSET_LIMIT,         "ZAddressOffsetMax") \
+    X(X_OFFSET_LIMIT,         "XAddressOffsetMax") \
+    X(Z_YOUNG_COLOURS,        "ZPointerRemappedYoungMask") \
+    X(Z_OLD_COLOURS,          "ZPointerRemappedOldMask") \
+    X(Z_YOUNG,                "_ZN11ZGeneration6_youngE") \
+    X(Z_OLD,                  "_ZN11ZGeneration4_oldE") \
+    X(Z_HEAP_ITSELF,          "_ZN5ZHeap5_heapE") \
+    X(X_HEAP_ITSELF,          "_ZN5XHeap5_heapE") \
     X(COMPRESSED_OOPS,        "UseCompressedOops") \
     X(COMPRESSED_CLASSES,     "UseCompressedClassPointers") \
     X(COMPACT_HEADERS,        "UseCompactObjectHeaders") \

@@ -174,26 +174,17 @@ static bool is_named_as_process(const struct jvm *jvm, const struct thread_ident
                        arena_printf(&arena, "%.15s\n", identity->comm));
 }
 
-// Those of the references that ZGC has yet to mend.
-static uint64_t stale_colours(const struct jvm *jvm)
-{
-    enum hotspot_symbol mask = jvm->generational_zgc          ? SYM_Z_LOAD_BAD_MASK
-                               : jvm_has(jvm, SYM_X_BAD_MASK) ? SYM_X_BAD_MASK
-                                                              : SYM_Z_BAD_MASK;
-    return memory_u64(jvm->memory, jvm_address(jvm, mask));
-}
-
-// Another string can lie where a stale reference points. So under ZGC, a name that the kernel's does not bear
-// out must be reached without one, unless there is nothing better to call the thread.
+// Another string can lie where a stale reference points. So where those cannot be followed, a name that the
+// kernel's does not bear out must be reached without one, unless there is nothing better to call the thread.
 static const char *read_application_name(struct jvm *jvm, const struct thread_identity *identity,
                                          bool seen_before, struct arena *arena)
 {
     uint64_t handle = identity->runtime_thread + jvm->layout.thread_object;
     const char *name = read_java_name(jvm, &jvm->objects, objects_handle(&jvm->objects, handle), arena);
-    if (!name || jvm->collector != COLLECTOR_ZGC || agrees_with_kernel(name, identity))
+    if (!name || !jvm_meets_stale_references(jvm) || agrees_with_kernel(name, identity))
         return name;
     struct objects strict = jvm->objects;
-    strict.refused_colours = stale_colours(jvm);
+    strict.refused_colours = memory_u64(jvm->memory, strict.forwarding.bad_colours);
     const char *sure = read_java_name(jvm, &strict, objects_handle(&strict, handle), arena);
     return sure || seen_before || !is_named_as_process(jvm, identity) ? sure : name;
 }

@@ -30,8 +30,7 @@ static bool are_in_use(struct target *target)
 
 static bool may_be_hidden(struct target *target)
 {
-    const struct jvm *jvm = target->runtime_state;
-    return jvm->collector == COLLECTOR_ZGC;
+    return jvm_meets_stale_references(target->runtime_state);
 }
 
 // The handle of a JavaThread's current thread follows that of its own, though only later releases say so.

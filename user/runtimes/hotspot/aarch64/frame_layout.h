@@ -1,4 +1,4 @@
-// Where things are in HotSpot's frames on arm64.
+// Where things are in HotSpot's frames and references on arm64.
 #pragma once
 
 // Where HotSpot's frames keep things, in bytes: from an interpreted or entry frame's frame pointer, and from
@@ -12,3 +12,7 @@
 #define ARCH_JAVA_CALL_WRAPPER (-64)
 #define ARCH_COMPILED_RETURN_ADDRESS (-8)
 #define ARCH_COMPILED_SAVED_FP (-16)
+
+// Generational ZGC's references have one of four colour bits clear, and the address starts above them all.
+#define ARCH_Z_INVERTED_BITS 0xf000
+#define ARCH_Z_FIXED_SHIFT true
