@@ -114,6 +114,7 @@ void observation_make(struct observation *observation, struct inspector *inspect
                       struct wait_classes *classes, bool is_stopping)
 {
     observation->began_ns = clock_now_ns();
+    observation->progress = inspector_progress(inspector, &observation->arena);
     list_for_each (snapshot, &observation->snapshots) {
         struct observed_thread *thread = list_append(&observation->arena, &observation->threads);
         thread->snapshot = *snapshot;

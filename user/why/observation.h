@@ -23,6 +23,7 @@ struct observation {
     snapshot_list snapshots;
     int64_t snapshots_ns; // just before they were taken
     int64_t began_ns;
+    struct progress progress; // by then
     optional_real gc_cpu_cores;
     struct arena arena;
 };

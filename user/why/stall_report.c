@@ -59,10 +59,13 @@ static struct explanation explain_lock(struct inspector *inspector, struct obser
     return explanation;
 }
 
-static void describe_activity(const struct activity_under_way *under_way, struct stall *stall)
+// The stacks were taken at the start of the look, and the phase should be the one that they are in.
+static void describe_activity(const struct activity_under_way *under_way,
+                              const struct activity_under_way *at_first, struct stall *stall)
 {
     stall->op = under_way->operation;
-    stall->phase = under_way->phase;
+    stall->phase =
+        at_first->began_ns == under_way->began_ns && at_first->phase ? at_first->phase : under_way->phase;
 }
 
 // Returns false if there is nothing to report after all.
@@ -95,7 +98,10 @@ static bool explain(struct inspector *inspector, struct observation *observation
         &progress.cycles[ongoing->kind == STALL_CYCLE ? ongoing->id : !progress.cycles[0].began_ns];
     bool about_pause =
         ongoing->kind == STALL_PAUSE || (ongoing->kind == STALL_ALLOC_STALL && progress.pause.began_ns);
-    describe_activity(about_pause ? &progress.pause : cycle, stall);
+    const struct progress *at_first =
+        progress.is_stopping == observation->progress.is_stopping ? &observation->progress : &progress;
+    describe_activity(about_pause ? &progress.pause : cycle,
+                      about_pause ? &at_first->pause : &at_first->cycles[cycle - progress.cycles], stall);
     *explanation = observation_explain(observation, inspector, progress.is_stopping);
     explanation->operation = stall->op;
     if (about_pause && !progress.pause_is_collection && explanation->verdict == VERDICT_GC_WORK)
