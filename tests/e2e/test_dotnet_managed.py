@@ -89,8 +89,9 @@ def test_deadlock(stage, runtime, sort):
 
 
 @pytest.mark.parametrize("runtime", cases(CONDA, ((6, 10),)))
-def test_what_was_stuck_before_the_attach_is_found(stage, runtime):
-    program = stage.dotnet(runtime)
+@pytest.mark.parametrize("is_tiered", [1, 0])
+def test_what_was_stuck_before_the_attach_is_found(stage, runtime, is_tiered):
+    program = stage.dotnet(runtime, wrapper=["env", f"DOTNET_TieredCompilation={is_tiered}"])
     program.do("scene abandon", "scene initialize", "scene deadlock rwlock")
     tracer = stage.trace(program, *why.STALL)
     assert why.wait_for_stall(tracer, "lock", owner_ended=True)["waiter"]["name"] == "heir"

@@ -37,7 +37,8 @@ sealed class Cache<T>
 
 static class Rates
 {
-    static Rates() => Scenes.Sleep();
+    // A call in last place would leave no frame of it, once optimized.
+    static Rates() { Scenes.Sleep(); throw new InvalidOperationException(); }
 
     [MethodImpl(NoInlining)] public static void Use() { }
 }

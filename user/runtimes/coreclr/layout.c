@@ -10,7 +10,8 @@
 #define READY_TO_RUN_WORDS 80
 #define TLS_WORDS 128
 #define STACK_TOP_WORDS 8192
-#define SYNC_CACHE_WORDS 64
+#define SYNC_CACHE_WORDS 32
+#define MOST_BLOCKS_IN_ARRAY 256
 #define FIRST_SYNC_TABLE_SIZE 250
 #define MAX_TLS_MODULES 1024
 
@@ -172,15 +173,24 @@ const char *layout_find_methods(struct clr *clr)
     return "its precompiled methods were not found, as in a composite image or with DOTNET_ReadyToRun=0";
 }
 
-// It starts at 250, and doubles.
+// The size starts at 250, and doubles. Other things can have such a size, so the counts before it must fit
+// too.
 static bool has_sync_table_size(const struct clr *clr, uint64_t address)
 {
-    uint32_t words[SYNC_CACHE_WORDS] = {0};
+    uint64_t words[SYNC_CACHE_WORDS] = {0};
     clr->memory->read(clr->memory, address, words, sizeof(words));
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (words[i] % FIRST_SYNC_TABLE_SIZE == 0 &&
-            __builtin_popcount(words[i] / FIRST_SYNC_TABLE_SIZE) == 1)
+    struct {
+        uint32_t next_block, next_index;
+        uint64_t free_list;
+        uint32_t size;
+    } counts;
+    for (size_t i = 0; i * sizeof(*words) + sizeof(counts) <= sizeof(words); i++) {
+        memcpy(&counts, &words[i], sizeof(counts));
+        if (counts.size % FIRST_SYNC_TABLE_SIZE == 0 &&
+            __builtin_popcount(counts.size / FIRST_SYNC_TABLE_SIZE) == 1 &&
+            counts.next_block <= MOST_BLOCKS_IN_ARRAY && counts.next_index - 1 < counts.size)
             return true;
+    }
     return false;
 }
 
