@@ -280,7 +280,7 @@ def test_stripped_jvm_has_its_heap_limit(stage):
     assert attach["heap_limit_bytes"] == 96 << 20 and f"jcmd {jvm.pid} " in advice_of(attach)["heap_full"]
 
 
-@pytest.mark.parametrize("jdk", [jdks.CONDA[17], jdks.CONDA[25]])
+@pytest.mark.parametrize("jdk", [jdks.CONDA[11], jdks.CONDA[17], jdks.CONDA[25]])
 def test_string_in_the_old_place_of_a_name_is_not_taken_for_it(stage, jdk):
     jvm = start(stage, jdk, jdks.ZGC)
     tracer = stage.trace(jvm)
