@@ -212,7 +212,9 @@ def test_starved_pool_has_the_runtimes_own_backlog(stage, runtime):
     finding = tracer.wait_for("finding")
     assert finding["finding"] == "thread_pool_starved"
     assert "Task.Result in Scenes.Fetch" in finding["text"] and "await" in finding["cure"]
-    assert tracer.wait_for("stall", what="thread_pool")["waiters"] == backlog > 90
+    stall = tracer.wait_for("stall", what="thread_pool")
+    assert stall["waiters"] == backlog > 90
+    assert all("Shop.Scenes.Fetch" in thread["stack"] for thread in stall["threads"]), stall
 
 
 @pytest.mark.parametrize("runtime", [dotnets.CONDA[8]])

@@ -179,6 +179,16 @@ static int commonest_first(const void *left, const void *right)
     return (int)(((const struct thread *)right)->count.value - ((const struct thread *)left)->count.value);
 }
 
+// The pool's own threads that add workers, or wait for handles, bear a worker's flag and are always blocked.
+static bool keeps_house(const struct thread *thread)
+{
+    list_for_each (frame, &thread->stack)
+        if (name_matches(*frame, PATTERNS("*PortableThreadPool+GateThread.GateThreadStart",
+                                          "*PortableThreadPool+WaitThread.WaitThreadStart")))
+            return true;
+    return false;
+}
+
 static void report(struct clr *clr, const tid_list *blocked, int64_t backlog, int64_t began_ns)
 {
     struct target *target = clr->target;
@@ -192,9 +202,13 @@ static void report(struct clr *clr, const tid_list *blocked, int64_t backlog, in
             i % stride
                 ? NULL
                 : target->describe_thread(target->describe_context, blocked->items[i], NULL, &record.arena);
+        if (thread && keeps_house(thread))
+            continue;
         if (!thread || !thread->blocked_in || !threads_fold(&stall->threads, thread, &record.arena))
             optional_add(&stall->threads_omitted, known(1));
     }
+    if (!stall->threads.count && !stall->threads_omitted.value)
+        return;
     list_sort(&stall->threads, commonest_first);
     stall->why = arena_allocate(&record.arena, sizeof(*stall->why));
     *stall->why = (struct why){.verdict = verdict_name(VERDICT_UNKNOWN),
