@@ -46,6 +46,17 @@ def test_cycle_that_begins_in_the_safepoint_of_another_operation(stage, jdk):
     test_kinds_equal_the_log(driver.finish())
 
 
+@pytest.mark.parametrize("jdk", [jdks.CONDA[11]])
+def test_cms_step_in_the_safepoint_of_another_operation_has_its_own_cause(stage, jdk):
+    driver = Driver(stage, jdk, jdks.CMS, ["-XX:+ExplicitGCInvokesConcurrent"])
+    wait_until(lambda: driver.jvm.do("jostle 5") and
+               {"CMS Initial Mark", "CMS Final Remark"} <= {
+                   each.cause for stop in driver.log().stops if stop.op == "FindDeadlocks"
+                   for each in stop.collections}, "both steps have shared a safepoint")
+    for pause, stop in driver.finish().pauses("cycle"):
+        assert pause["cause"] in [each.cause for each in stop.collections], (pause, stop)
+
+
 @pytest.mark.parametrize("jdk", [jdks.CONDA[25]])
 def test_young_degenerated_collection_that_goes_on_to_a_full_one(stage, jdk):
     driver = Driver(stage, jdk, jdks.GENERATIONAL_SHENANDOAH)

@@ -66,10 +66,13 @@ static const struct cycle_operation *cycle_operation_of(const struct open_pause 
             return &cycle_operations[i];
     // Before JDK 13 a step can share a safepoint that is named for another operation. Its phases give it
     // away.
-    static const struct cycle_operation unnamed = {.kind = KIND_CYCLE};
+    static const struct cycle_operation by_phase[] = {{"Initial Mark", KIND_CYCLE, "CMS Initial Mark", 0},
+                                                      {"Final Mark", KIND_CYCLE, "CMS Final Remark", 0},
+                                                      {"", KIND_CYCLE, NULL, 0}};
     list_for_each (phase, &pause->cycle_phases)
-        if (!phase->is_concurrent)
-            return &unnamed;
+        for (size_t i = 0; i < COUNT_OF(by_phase) && !phase->is_concurrent; i++)
+            if (text_starts_with(phase->name ? phase->name : "", by_phase[i].prefix))
+                return &by_phase[i];
     return NULL;
 }
 
