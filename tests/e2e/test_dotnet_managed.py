@@ -96,6 +96,7 @@ def test_what_was_stuck_before_the_attach_is_found(stage, runtime, is_tiered):
     tracer = stage.trace(program, *why.STALL)
     assert why.wait_for_stall(tracer, "lock", owner_ended=True)["waiter"]["name"] == "heir"
     assert len(why.wait_for_stall(tracer, "lock", kind="managed")["deadlock"]) == 2
+    tracer.expect(lambda line: "whose owner has ended" in line, "the finding")
     finding = tracer.wait_for("finding", finding="class_init")
     assert finding["lock"] == "Shop.Rates" and "Shop.Rates..cctor" in finding["threads"][0]["stack"]
 

@@ -89,10 +89,12 @@ void describe_deadlock(UNUSED const struct context *context, const struct proble
     const char *elapsed = words_duration(problem_elapsed_ns(problem), arena);
     finding->lock = stall->lock.lock;
     if (stall->owner_ended) {
+        const struct thread *owner = stall->lock.holder;
         finding->text = arena_printf(
             arena, "%s has waited %s for %s, whose owner%s has ended.", words_thread(cycle->items, arena),
             elapsed, wanted_by(cycle->items, arena),
-            words_if(" ", stall->lock.holder ? thread_label(stall->lock.holder, arena) : NULL, arena));
+            words_if(" ", owner && (owner->name || owner->tid.known) ? thread_label(owner, arena) : NULL,
+                     arena));
         finding->cure = "it will not end, so restart; then release the lock in a finally block";
         return;
     }
