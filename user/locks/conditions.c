@@ -81,12 +81,8 @@ static bool awaits_signals(struct target *target, const struct frame *asker)
     if (!target->stacks->callees || !target_frame_is_in_loop(target, asker))
         return false;
     text_list callees = target->stacks->callees(target, asker, &arena);
-    bool acquires = false, releases = false;
-    list_for_each (callee, &callees) {
-        acquires |= name_matches(*callee, target->lock_frames->acquire_calls);
-        releases |= name_matches(*callee, target->lock_frames->release_calls);
-    }
-    return acquires && !releases;
+    return any_name_matches(&callees, SIZE_MAX, target->lock_frames->acquire_calls) &&
+           !any_name_matches(&callees, SIZE_MAX, target->lock_frames->release_calls);
 }
 
 // A consumer waits in the same call as a thread that uses a queue as a pool. But a consumer loops, even if an

@@ -1,14 +1,6 @@
 // Tells a lock that keeps nobody from work.
 #include "locks/idle.h"
 
-static bool has_frame(const text_list *stack, size_t count, const char *const *patterns)
-{
-    for (size_t i = 0; i < MIN(count, stack->count); i++)
-        if (name_matches(stack->items[i], patterns))
-            return true;
-    return false;
-}
-
 // It takes from a queue in its main loop. One that does so in a task wants something for that task, such as a
 // pooled connection.
 static bool is_between_tasks(const struct lock_frames *frames, const struct thread *thread, bool is_managed)
@@ -38,8 +30,8 @@ static bool waits_for_work(const struct lock_frames *frames, const struct thread
         return true;
     if (!is_managed)
         return text_starts_with(holder->blocked_in, "epoll_");
-    return holder->blocked_in &&
-           (has_frame(&holder->stack, SIZE_MAX, frames->accepting) || is_between_tasks(frames, holder, true));
+    return holder->blocked_in && (any_name_matches(&holder->stack, SIZE_MAX, frames->accepting) ||
+                                  is_between_tasks(frames, holder, true));
 }
 
 // Then the waiter would only do what the holder is doing.
@@ -59,9 +51,9 @@ bool lock_is_idle(const struct lock_frames *frames, const struct wait_class *cla
     bool is_managed = lock_form_is_managed(class->form);
     const text_list *stack = &waiter->stack;
     size_t site = wait_site_depth(frames, stack);
-    if (is_managed
-            ? has_frame(stack, site + 1, frames->accepting) || has_frame(stack, site + 1, frames->selecting)
-            : !class->logger && name_matches(waiter->name, frames->helper_threads))
+    if (is_managed ? any_name_matches(stack, site + 1, frames->accepting) ||
+                         any_name_matches(stack, site + 1, frames->selecting)
+                   : !class->logger && name_matches(waiter->name, frames->helper_threads))
         return true;
     if (is_between_tasks(frames, waiter, is_managed))
         return true;

@@ -67,3 +67,11 @@ bool name_matches(const char *name, const char *const *patterns)
             return true;
     return false;
 }
+
+bool any_name_matches(const text_list *names, size_t count, const char *const *patterns)
+{
+    for (size_t i = 0; i < MIN(count, names->count); i++)
+        if (name_matches(names->items[i], patterns))
+            return true;
+    return false;
+}

@@ -1,6 +1,7 @@
 // An unwound stack, and what its frames say.
 #pragma once
 
+#include "model/record.h"
 #include "symbols/unwind_rule.h"
 #include "util/memory.h"
 
@@ -62,3 +63,6 @@ const struct logger *logger_in(const struct stack *stack);
 
 // The shell patterns end with NULL. Either argument may be NULL.
 bool name_matches(const char *name, const char *const *patterns);
+
+// Among the first `count`.
+bool any_name_matches(const text_list *names, size_t count, const char *const *patterns);

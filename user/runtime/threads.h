@@ -2,7 +2,6 @@
 #pragma once
 
 #include "bpf/shared/events.h"
-#include "model/record.h"
 #include "runtime/frames.h"
 #include "util/memory.h"
 

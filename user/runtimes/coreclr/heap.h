@@ -3,7 +3,8 @@
 
 #include "runtimes/coreclr/clr.h"
 
-// Fills in the config, the limit and what is missing, and probes the function that starts a collection.
+// Fills in the config, the limit and what is missing, and probes the functions that start and await a
+// collection.
 void heap_prepare(struct clr *clr, bool is_server);
 
 // So far; 0 if it is not known.

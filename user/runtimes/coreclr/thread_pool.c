@@ -182,11 +182,9 @@ static int commonest_first(const void *left, const void *right)
 // The pool's own threads that add workers, or wait for handles, bear a worker's flag and are always blocked.
 static bool keeps_house(const struct thread *thread)
 {
-    list_for_each (frame, &thread->stack)
-        if (name_matches(*frame, PATTERNS("*PortableThreadPool+GateThread.GateThreadStart",
-                                          "*PortableThreadPool+WaitThread.WaitThreadStart")))
-            return true;
-    return false;
+    return any_name_matches(&thread->stack, SIZE_MAX,
+                            PATTERNS("*PortableThreadPool+GateThread.GateThreadStart",
+                                     "*PortableThreadPool+WaitThread.WaitThreadStart"));
 }
 
 static void report(struct clr *clr, const tid_list *blocked, int64_t backlog, int64_t began_ns)

@@ -11,7 +11,6 @@
 
 struct bytecodes {
     uint64_t address;
-    uint64_t pool;
     uint32_t size;
     bool has_lines;
 };
@@ -22,7 +21,6 @@ static struct bytecodes bytecodes_of(const struct objects *jvm, uint64_t method)
     uint64_t fixed_part = memory_u64(jvm->memory, method + layout->method_const);
     return (struct bytecodes){
         .address = fixed_part + layout->const_method_size,
-        .pool = memory_u64(jvm->memory, fixed_part + layout->const_method_pool),
         .size = memory_u16(jvm->memory, fixed_part + layout->const_method_code_size),
         .has_lines =
             memory_u16(jvm->memory, fixed_part + layout->const_method_flags) & layout->has_lines_flag,
@@ -116,12 +114,14 @@ text_list bytecodes_callees(const struct objects *jvm, uint64_t method, struct a
     struct objects cached = *jvm;
     cached.memory = &cache->memory;
     struct bytecodes code = bytecodes_of(&cached, method);
+    uint64_t fixed_part = memory_u64(cached.memory, method + jvm->layout->method_const),
+             pool = memory_u64(cached.memory, fixed_part + jvm->layout->const_method_pool);
     text_list callees = {0};
     for (uint64_t at = code.address; at < code.address + code.size && callees.count < MAX_CALLEES; at++) {
         uint8_t opcode = memory_u8(cached.memory, at);
         if (opcode >= INVOKEVIRTUAL && opcode <= INVOKEINTERFACE)
             *list_append(arena, &callees) =
-                callee_name(&cached, code.pool, memory_u16(cached.memory, at + 1), arena);
+                callee_name(&cached, pool, memory_u16(cached.memory, at + 1), arena);
     }
     return callees.count < MAX_CALLEES ? callees : (text_list){0};
 }

@@ -19,9 +19,7 @@ static uint64_t identity_mask(const struct jvm *jvm)
 {
     if (jvm->collector != COLLECTOR_ZGC || jvm->generational_zgc)
         return UINT64_MAX;
-    uint64_t mask =
-        memory_u64(jvm->memory,
-                   jvm_address(jvm, jvm_has(jvm, SYM_X_OFFSET_MASK) ? SYM_X_OFFSET_MASK : SYM_Z_OFFSET_MASK));
+    uint64_t mask = jvm->objects.forwarding.offset_mask;
     return mask ? mask : JDK_11_Z_OFFSET_MASK;
 }
 
