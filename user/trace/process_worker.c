@@ -30,6 +30,7 @@ struct analysis {
     struct evidence *evidence;
     struct stall_watch *stalls;
     struct carrier_watch carriers;
+    int64_t decoded_ns; // its events until then
     unsigned reported_errors;
     int64_t next_error_report_ns;
 };
@@ -136,7 +137,7 @@ static int64_t poll_all(struct analysis *analysis)
     int64_t unfinished_ns = unfinished_poll(&analysis->worker->unfinished, clock_now_ns());
     int64_t status_ns = live_status_poll(&analysis->worker->live_status, analysis->inspector, clock_now_ns());
     int64_t looks_ns = evidence_poll(analysis->evidence, clock_now_ns());
-    int64_t stalls_ns = stall_watch_poll(analysis->stalls, clock_now_ns());
+    int64_t stalls_ns = stall_watch_poll(analysis->stalls, analysis->decoded_ns, clock_now_ns());
     int64_t locks_ns = lock_watch_poll(analysis->locks, clock_now_ns());
     const struct trace_settings *settings = analysis->worker->context->settings;
     if (settings->lock_source != LOCKS_OFF && kernel_switches_since_ns(analysis->worker->context->kernel)) {
@@ -183,9 +184,11 @@ static void analyse(struct process_worker *worker)
     cycle_cpu_start(&worker->cycle_cpu, &worker->target.process);
     process_state_arm(worker->state, true);
     begin(&analysis, attached_ns);
-    while (queue_wait(&worker->inbox, queue_is_closed(&worker->inbox) ? 0 : poll_all(&analysis)))
+    while (queue_wait(&worker->inbox, queue_is_closed(&worker->inbox) ? 0 : poll_all(&analysis))) {
+        analysis.decoded_ns = worker->delivered_ns;
         for (const struct message *message; (message = queue_take(&worker->inbox));)
             decode(&analysis, (const struct event_header *)message->bytes);
+    }
     end(&analysis);
 }
 

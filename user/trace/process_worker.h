@@ -33,7 +33,8 @@ struct process_worker {
     const struct worker_context *context;
     struct target target; // the thread's alone, but for what is fixed once `attached_ns` is set
     struct process_state *state;
-    struct queue inbox; // of events; closing it ends the thread
+    struct queue inbox;           // of events; closing it ends the thread
+    _Atomic int64_t delivered_ns; // its events until then have been put in the inbox
     _Atomic(enum worker_stage) stage;
     _Atomic int64_t attached_ns; // 0 until its `attach` has been sent
     _Atomic int64_t ended_ns;    // 0 until its last events have been passed on

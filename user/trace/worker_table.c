@@ -134,6 +134,7 @@ static bool collect(struct worker_table *table, bool ends_interval)
     }
     bool wakes_all = light_update(&table->light, table->context.kernel, table->context.pipeline, now_ns);
     DL_FOREACH (table->entries, entry) {
+        entry->worker->delivered_ns = now_ns;
         if (harvests && entry->has_new_waits)
             tell(entry, EVENT_LOCKS_HARVESTED);
         entry->has_new_waits &= !harvests;

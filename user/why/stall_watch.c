@@ -20,6 +20,8 @@
 // The kernel side's ages wrap round after twice this.
 #define LONGEST_TRIGGER_NS (4 * NS_PER_S)
 #define SNAPSHOT_HORIZON_NS (600 * NS_PER_MS)
+// The events that say what a pause is for normally come this soon after its start.
+#define PAUSE_OPENING_NS (10 * NS_PER_MS)
 #define MIN_NS_BETWEEN_SNAPSHOTS (200 * NS_PER_MS)
 
 typedef struct {
@@ -253,13 +255,17 @@ static void add_lock_waits(struct stall_watch *watch, snapshot_list *threads, bo
     arena_free(&old_arena);
 }
 
-static void add_collections(const struct progress *progress, stall_list *stalls, struct arena *arena)
+static void add_pause(const struct progress *progress, stall_list *stalls, struct arena *arena)
 {
     if (progress->pause.began_ns)
         *list_append(arena, stalls) =
             (struct ongoing_stall){.kind = STALL_PAUSE,
                                    .began_ns = progress->pause.began_ns,
                                    .is_lower_bound = progress->pause.is_lower_bound};
+}
+
+static void add_cycles(const struct progress *progress, stall_list *stalls, struct arena *arena)
+{
     for (size_t i = 0; i < COUNT_OF(progress->cycles); i++)
         if (progress->cycles[i].began_ns)
             *list_append(arena, stalls) =
@@ -357,14 +363,19 @@ static void report_left_out(struct stall_watch *watch, int64_t count)
     watch->left_out = count;
 }
 
-int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
+int64_t stall_watch_poll(struct stall_watch *watch, int64_t decoded_ns, int64_t now_ns)
 {
     struct inspector *inspector = watch->inspector;
     note_spell(watch);
     struct observation observation = {0};
     struct progress progress = inspector_progress(inspector, NULL);
     stall_list stalls = {0};
-    add_collections(&progress, &stalls, &observation.arena);
+    // The kernel side shows a pause at once, while the events that describe it may still be on their way.
+    bool awaits_events = progress.pause.began_ns && !progress.pause.is_lower_bound &&
+                         decoded_ns < progress.pause.began_ns + PAUSE_OPENING_NS;
+    if (!awaits_events)
+        add_pause(&progress, &stalls, &observation.arena);
+    add_cycles(&progress, &stalls, &observation.arena);
     if (wants_snapshot(watch, &stalls, now_ns)) {
         int64_t past_the_limit = take_snapshot(watch, &observation, now_ns);
         add_waits(watch, &observation.snapshots, progress.pause.began_ns, &stalls, &observation.arena);
@@ -373,7 +384,9 @@ int64_t stall_watch_poll(struct stall_watch *watch, int64_t now_ns)
                            &observation.arena);
         report_left_out(watch, stalls.left_out + watch->sleepers.unexamined + past_the_limit);
     }
-    int64_t deadline_ns = QUEUE_FOREVER;
+    int64_t deadline_ns =
+        awaits_events ? MAX(progress.pause.began_ns + watch->limits.stall_ns, now_ns + PAUSE_OPENING_NS)
+                      : QUEUE_FOREVER;
     int reports = 0;
     list_for_each (ongoing, &stalls) {
         int64_t next_ns = due_ns(watch, ongoing);
