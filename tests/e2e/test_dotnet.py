@@ -38,13 +38,24 @@ def pauses_of(tracer, account):
 def assert_pause_matches(pause, suspension):
     assert (pause["op"], pause["kind"]) == (suspension.op, suspension.kind), (pause, suspension)
     assert 0 <= pause["ttsp_ns"] <= pause["total_ns"], pause
-    assert pause["total_ns"] >= suspension.held_ns, (pause, suspension)
     why.assert_consistent(pause)
     if gc := suspension.blocking or next(iter(suspension.collections), None):
         assert (pause["gc_id"], pause["generation"]) == (gc.index, str(gc.generation)), (pause, suspension)
         assert pause["cause"], pause
     elif suspension.kind == "vm":
         assert not pause.keys() & {"gc_id", "generation", "cause"}, pause
+
+
+def assert_pauses_cover(pauses, suspensions):
+    """One that queued behind another begins as that one ends, and can find the threads stopped already. The
+    runtime reads its clock before it reaches a probe, so some of the time that it held them can be that one's."""
+    spare_ns = 0
+    for earlier, pause, suspension in zip([None, *pauses], pauses, suspensions):
+        has_queued = earlier and abs(
+            (time_of(pause) - time_of(earlier)).total_seconds() * 1e9 - earlier["total_ns"]) < 10_000
+        assert pause["ttsp_ns"] > 0 or has_queued, (earlier, pause)
+        spare_ns = (spare_ns if has_queued else 0) + pause["total_ns"] - suspension.held_ns
+        assert spare_ns >= 0, (earlier, pause, suspension)
 
 
 def trace_and_compare(stage, program, mode):
@@ -58,10 +69,7 @@ def trace_and_compare(stage, program, mode):
     assert [pause["op"] for pause in pauses] == [suspension.op for suspension in account.suspensions]
     for pause, suspension in zip(pauses, account.suspensions):
         assert_pause_matches(pause, suspension)
-    for earlier, pause in zip(pauses, pauses[1:]):
-        # One that queued behind another begins as that one ends, and can find the threads stopped already.
-        gap_ns = (time_of(pause) - time_of(earlier)).total_seconds() * 1e9 - earlier["total_ns"]
-        assert pause["ttsp_ns"] > 0 or abs(gap_ns) < 10_000, (earlier, pause)
+    assert_pauses_cover(pauses, account.suspensions)
     assert pauses[0]["cause"] == "Induced" and pauses[0]["ttsp_ns"] > 0
     assert {pause["kind"] for pause in pauses} >= {"young", "full", "vm"}
     # A thread can lose its CPU between a probe and the runtime's reading of the clock, above all to the
