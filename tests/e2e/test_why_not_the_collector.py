@@ -86,7 +86,9 @@ def test_faults_on_the_performance_counters_get_their_cure(stage):
     run("mkfs.ext4", "-q", image, "8M")
     namespace = stage.namespace()
     namespace.run("mount", "--mkdir", "-o", "loop", image, counters)
-    jvm = stage.jvm(flags=["-XX:-PerfDisableSharedMem"], inside=namespace)
+    # Loading a class and the compilers' handshakes also count there, and would block before any pause began.
+    jvm = stage.jvm(flags=["-XX:-PerfDisableSharedMem", "-Xint"], inside=namespace)
+    jvm.do("gc 1")
     tracer = stage.trace(jvm, *why.STALL)
     with frozen(namespace, counters):
         jvm.begin("gc 1")
