@@ -88,8 +88,11 @@ static void note_waiter(struct lock_watch *watch, struct address_samples *sample
     if (samples->key.type == LOCK_NATIVE)
         return;
     struct lock_use use = waiter_lock_use(watch->inspector, class, capture, stack);
-    samples->site = lock_name_hash(use.taken_in);
-    samples->is_class_init = use.is_class_init;
+    // A stack that could not be read says nothing against an earlier one.
+    if (use.taken_in) {
+        samples->site = lock_name_hash(use.taken_in);
+        samples->is_class_init = use.is_class_init;
+    }
     if (use.logger)
         samples->logger = use.logger;
 }
