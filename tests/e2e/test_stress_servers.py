@@ -6,7 +6,8 @@ from harness.process import PATIENCE_S
 
 SECONDS = scale.size(3, 120)
 # Where a thread dump shows a thread that has nothing to do.
-IDLE_FRAMES = (".getTask", ".idleJobPoll", "::compiler_thread_loop")
+IDLE_FRAMES = (".getTask", ".idleJobPoll")
+COMPILER_FRAME = "::compiler_thread_loop"
 IDLE_PLACES = (".accept", ".lockAndDoSelect", ".wakeup", ".clearInterrupt")
 # Jetty then starts spare acceptors.
 MANY_CORES = "-XX:ActiveProcessorCount=32"
@@ -32,7 +33,9 @@ def test_healthy_server(stage, server, jdk):
     oracle.assert_traced_exactly(tracer, jvm)
     assert tracer.records("pause", kind="young") and tracer.records("stall") == []
     for lock in tracer.records("lock", idle=None):
-        assert not any(frame.endswith(IDLE_FRAMES) for frame in locks.stack_of(lock, "waiter")), str(lock)
+        # The JVM can take a lock of its own in any method, and a thread dump shows that thread as running.
+        idle_frames = COMPILER_FRAME if lock["kind"] in ("mutex", "class_init") else (*IDLE_FRAMES, COMPILER_FRAME)
+        assert not any(frame.endswith(idle_frames) for frame in locks.stack_of(lock, "waiter")), str(lock)
         assert lock["kind"] == "class_init" or not lock.get("taken_in", "").endswith(IDLE_PLACES), str(lock)
     if server == "jetty":
         assert any(".accept" in lock.get("taken_in", "") for lock in tracer.records("lock", idle=True))
