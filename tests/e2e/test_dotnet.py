@@ -48,7 +48,7 @@ def assert_pause_matches(pause, suspension):
 
 def assert_pauses_cover(pauses, suspensions):
     """One that queued behind another begins as that one ends, and can find the threads stopped already. The
-    runtime reads its clock before it reaches a probe, so some of the time that it held them can be that one's."""
+    runtime reads its clock before it reaches a probe, so some of its time can be counted as that one's."""
     spare_ns = 0
     for earlier, pause, suspension in zip([None, *pauses], pauses, suspensions):
         has_queued = earlier and abs(

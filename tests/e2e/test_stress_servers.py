@@ -34,7 +34,7 @@ def test_healthy_server(stage, server, jdk):
     assert tracer.records("pause", kind="young") and tracer.records("stall") == []
     for lock in tracer.records("lock", idle=None):
         # The JVM can take a lock of its own in any method, and a thread dump shows that thread as running.
-        idle_frames = COMPILER_FRAME if lock["kind"] in ("mutex", "class_init") else (*IDLE_FRAMES, COMPILER_FRAME)
+        idle_frames = (COMPILER_FRAME, *(() if lock["kind"] in ("mutex", "class_init") else IDLE_FRAMES))
         assert not any(frame.endswith(idle_frames) for frame in locks.stack_of(lock, "waiter")), str(lock)
         assert lock["kind"] == "class_init" or not lock.get("taken_in", "").endswith(IDLE_PLACES), str(lock)
     if server == "jetty":
