@@ -68,7 +68,7 @@ def test_dotnet(stage, runtime, how):
     program = stage.dotnet(runtime)
     tracer = stage.trace(program, *why.STALL)
     program.begin("hang")
-    stall = why.wait_for_stall(tracer, "pause", 2 * why.STALL_NS)
+    stall = why.wait_for_stall(tracer, "pause", 4 * why.STALL_NS)  # By then it is evidence for a finding.
     end(how, program, tracer)
 
     pause = assert_counted(tracer, stall)

@@ -148,7 +148,8 @@ static bool deserves_lock_line(const struct text_format *text, const struct reco
 
 static bool is_folded(struct text_format *text, FILE *out, const struct record *record)
 {
-    if (!record->repeats_evidence || text->style.details || text->style.phases)
+    bool is_unfinished = record->type == RECORD_PAUSE && record->pause.unfinished.value;
+    if (!record->repeats_evidence || is_unfinished || text->style.details || text->style.phases)
         return false;
     if (!text->has_said_folding && !text->style.quiet)
         fprintf(out, "%*s(more like these are folded into the finding; --details shows them)\n",
