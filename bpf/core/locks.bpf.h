@@ -244,10 +244,11 @@ static __always_inline void lock_sleep_end(struct process_state *process, struct
 
 // For a thread that was asleep for a lock before the attach, once user space has worked out which.
 static __always_inline void adopt_wait(struct process_state *process, struct thread_state *thread,
-                                       const struct lock_key *key, __u64 since_ns)
+                                       const struct adoption *wait)
 {
-    count_wait(process, since_ns, 1);
-    thread->wait.since_ns = since_ns;
+    count_wait(process, wait->since_ns, 1);
+    thread->wait.since_ns = wait->since_ns;
+    thread->wait.mark = sums_lock_waits ? wait->mark : 0;
     thread->wait.pause_count = process->pause_count;
-    thread->wait.key = *key;
+    thread->wait.key = wait->key;
 }

@@ -185,7 +185,7 @@ int snapshot_threads(struct bpf_iter__task *context)
     bpf_seq_write(context->meta->seq, &snapshot, sizeof(snapshot));
     if (adoption.key.type && snapshot.is_untouched && snapshot.activity == ACTIVITY_IDLE &&
         snapshot.switches == adoption.switches && (thread = thread_of(process, task)))
-        adopt_wait(process, thread, &adoption.key, adoption.since_ns);
+        adopt_wait(process, thread, &adoption);
     return 0;
 }
 

@@ -34,11 +34,14 @@ struct woken_wait {
     __u32 ordinal; // the thread's, in a snapshot
 };
 
+#define MARK_OF_COUNT(count) ((count) << 1 | 1)
+
 // A wait that began before the attach.
 struct adoption {
     struct lock_key key;
     __u64 since_ns;
     __u64 switches; // the thread's, when user space examined it
+    __u64 mark;     // see wait_mark()
 };
 
 #define WAIT_POWERS 40

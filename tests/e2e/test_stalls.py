@@ -58,6 +58,16 @@ def test_lock_wait_that_began_before_the_attach(stage, jdk, guard):
     assert stall["elapsed_is_lower_bound"] is True
 
 
+@pytest.mark.parametrize("jdk", [jdks.CONDA[8], jdks.SYSTEM])
+def test_waiter_that_wakes_to_look_again_still_began_before_the_attach(stage, jdk):
+    """These JDKs wake it at least once a second."""
+    log, jvm = stage.blocked_log(), stage.contender(jdk)
+    block_crew(jvm, log, "monitor", 2)
+    # It can also wake in the instant that the attach takes.
+    why.first_that(lambda stall: stall["elapsed_is_lower_bound"],
+                   lambda: why.wait_for_stall(stage.trace(jvm, "--stall", "1200ms"), "lock"))
+
+
 def test_waiters_with_one_stack_are_folded(stage):
     log, jvm = stage.blocked_log(), stage.contender()
     holder = block_crew(jvm, log, "reentrant", 6)
@@ -114,13 +124,15 @@ def test_spinning_collector_shows_where(stage, jdk, collector, what):
     tracer = stage.trace(jvm, *(why.STALL if what == "pause" else ("--stall-cycle", why.STALL[1])))
 
     def collect():
-        seen = len(tracer.records("stall", what=what))
+        """The collector has the CPUs before the tracer, which can miss the start of a collection, or all."""
+        seen, ended = len(tracer.records("stall", what=what)), len(tracer.records(what))
         jvm.do("gc 1")
-        return tracer.wait_for("stall", seen + 1, what=what)
+        tracer.wait_for(what, ended + 1)
+        return next(iter(tracer.records("stall", what=what)[seen:]), None)
 
-    # A cycle that began before the attach has no known phase, and ZGC can be past marking its young objects.
-    stall = why.first_that(lambda stall: not stall["elapsed_is_lower_bound"]
-                           and "Relocate" not in stall.get("phase", "")
+    # A cycle that began before the attach has no known phase.
+    stall = why.first_that(lambda stall: stall and not stall["elapsed_is_lower_bound"]
+                           and not re.search("Relocate|[Pp]hase [2-5]", stall.get("phase", ""))
                            and stall["why"]["verdict"] != "cpu_contended", collect)
     assert stall["why"]["verdict"] == "gc_work"
     assert stall["elapsed_ns"] >= why.STALL_NS and stall["op"]

@@ -420,10 +420,10 @@ snapshot_list kernel_snapshot(struct kernel *kernel, const struct process_state 
 }
 
 void kernel_adopt_wait(struct kernel *kernel, const struct process_state *state,
-                       const struct thread_snapshot *thread)
+                       const struct thread_snapshot *thread, uint64_t mark)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct adoption adoption = {thread->waits_on, thread->waiting_since_ns, thread->switches};
+    struct adoption adoption = {thread->waits_on, thread->waiting_since_ns, thread->switches, mark};
     adoption.key.generation = state->generation;
     adoption.key.process_index = state->index;
     iterate(kernel, state, 0, (pid_t)thread->identity.tid, adoption, &arena);

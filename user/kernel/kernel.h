@@ -67,6 +67,6 @@ snapshot_list kernel_snapshot(struct kernel *kernel, const struct process_state 
                               struct arena *arena);
 
 // Has the kernel side follow a wait that began before the attach, if its thread has not run since the
-// snapshot.
+// snapshot. With no `mark`, the wait ends when the thread wakes.
 void kernel_adopt_wait(struct kernel *kernel, const struct process_state *state,
-                       const struct thread_snapshot *thread);
+                       const struct thread_snapshot *thread, uint64_t mark);

@@ -102,6 +102,9 @@ struct runtime_threads {
     void (*complete_capture)(struct target *target, struct capture *capture);
     // NULL if it has none for that thread.
     const char *(*name)(struct target *target, const struct thread_identity *identity, struct arena *arena);
+    // As the kernel side's hook of this name, for a sleeper that may wake only to sleep again, or else 0. May
+    // be NULL.
+    uint64_t (*wait_mark)(struct target *target, const struct thread_snapshot *thread);
 };
 
 #define MAX_CALLEES 1024

@@ -4,6 +4,12 @@
 #include <sys/syscall.h>
 
 #define MAX_UNWOUND 512
+#define MAX_ADOPTED_AT_ONCE 64
+
+static uint64_t wait_mark(struct target *target, const struct thread_snapshot *thread)
+{
+    return target->threads && target->threads->wait_mark ? target->threads->wait_mark(target, thread) : 0;
+}
 
 static bool survey_one(struct inspector *inspector, struct wait_classes *classes,
                        struct thread_snapshot *thread, int64_t attached_ns, int *unwinds_left)
@@ -41,8 +47,22 @@ static bool survey_one(struct inspector *inspector, struct wait_classes *classes
         return false;
     thread->waits_on = key;
     thread->waiting_since_ns = attached_ns;
-    kernel_adopt_wait(inspector->kernel, inspector->state, thread);
+    kernel_adopt_wait(inspector->kernel, inspector->state, thread, wait_mark(target, thread));
     return true;
+}
+
+void sleepers_adopt_restless(struct inspector *inspector, struct wait_classes *classes, int64_t attached_ns)
+{
+    struct target *target = inspector->target;
+    if (!target->threads || !target->threads->wait_mark)
+        return;
+    AUTO_ARENA struct arena arena = {0};
+    snapshot_list threads = inspector_threads(inspector, &arena);
+    int left = MAX_ADOPTED_AT_ONCE, unwinds_left = 0;
+    list_for_each (thread, &threads)
+        if (left && thread->is_untouched && thread->registers.syscall == SYS_futex &&
+            wait_mark(target, thread))
+            left -= survey_one(inspector, classes, thread, attached_ns, &unwinds_left);
 }
 
 void sleepers_complete(struct sleepers *sleepers, struct inspector *inspector, struct wait_classes *classes,

@@ -11,6 +11,9 @@ struct sleepers {
     struct arena arena;
 };
 
+// Has the kernel side follow those that will soon wake only to sleep again, which would look like a new wait.
+void sleepers_adopt_restless(struct inspector *inspector, struct wait_classes *classes, int64_t attached_ns);
+
 // Fills in what such threads wait for, as if they had begun at the attach. The kernel side takes their waits
 // for locks on from there.
 void sleepers_complete(struct sleepers *sleepers, struct inspector *inspector, struct wait_classes *classes,

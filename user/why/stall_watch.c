@@ -71,6 +71,8 @@ static void note_spell(struct stall_watch *watch)
     arena_free(&watch->sleepers.arena);
     watch->sleepers = (struct sleepers){0};
     watch->waits_due_ns = survey_ns(watch);
+    if (since_ns && watch->limits.reports_locks)
+        sleepers_adopt_restless(watch->inspector, watch->classes, since_ns);
 }
 
 struct stall_watch *stall_watch_new(struct inspector *inspector, struct wait_classes *classes,
@@ -80,6 +82,7 @@ struct stall_watch *stall_watch_new(struct inspector *inspector, struct wait_cla
     *watch = (struct stall_watch){
         .inspector = inspector, .classes = classes, .limits = limits, .attached_ns = attached_ns};
     watch->waits_due_ns = QUEUE_FOREVER;
+    note_spell(watch);
     return watch;
 }
 

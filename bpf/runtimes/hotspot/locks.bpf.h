@@ -126,5 +126,6 @@ static __always_inline __u64 jvm_wait_mark(const struct process_state *process, 
     // The JVM counts each thread's waits for monitors.
     if (!jvm_thread(thread)->statistics && jvm->statistics_offset)
         jvm_thread(thread)->statistics = user_u64(thread->runtime_thread + jvm->statistics_offset);
-    return jvm_thread(thread)->statistics ? user_u64(jvm_thread(thread)->statistics) << 1 | 1 : MARK_NOTHING;
+    return jvm_thread(thread)->statistics ? MARK_OF_COUNT(user_u64(jvm_thread(thread)->statistics))
+                                          : MARK_NOTHING;
 }

@@ -34,4 +34,10 @@ static const char *name(struct target *target, const struct thread_identity *ide
     return NULL;
 }
 
-const struct runtime_threads go_threads = {role, holds_pause_up, sleeper_state, complete_capture, name};
+const struct runtime_threads go_threads = {
+    .role = role,
+    .holds_pause_up = holds_pause_up,
+    .sleeper_state = sleeper_state,
+    .complete_capture = complete_capture,
+    .name = name,
+};

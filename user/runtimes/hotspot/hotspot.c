@@ -148,6 +148,7 @@ static const struct runtime_threads thread_functions = {
     .role = threads_role_of,
     .holds_pause_up = threads_holds_pause_up,
     .sleeper_state = java_locks_sleeper_state,
+    .wait_mark = java_locks_wait_mark,
     .complete_capture = threads_complete_capture,
     .name = threads_name,
 };

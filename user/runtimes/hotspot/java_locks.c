@@ -130,6 +130,19 @@ enum sleeper_state java_locks_sleeper_state(struct target *target, const struct 
     return threads_holds_pause_up(target, snapshot) ? SLEEPER_IN_RUNTIME : SLEEPER_IN_NATIVE_CODE;
 }
 
+// Before JDK 24, one of a monitor's waiters wakes at least once a second.
+uint64_t java_locks_wait_mark(struct target *target, const struct thread_snapshot *snapshot)
+{
+    const struct jvm *jvm = target->runtime_state;
+    const struct hotspot_config *config = jvm_config(jvm);
+    uint64_t thread = threads_at(jvm, snapshot->registers.thread_pointer);
+    if (!config->statistics_offset || threads_role(jvm, thread) != ROLE_APPLICATION ||
+        java_locks_wait_state(jvm, thread) != OS_THREAD_MONITOR_WAIT)
+        return 0;
+    return MARK_OF_COUNT(
+        memory_u64(jvm->memory, memory_u64(jvm->memory, thread + config->statistics_offset)));
+}
+
 enum lock_sort java_locks_sort(const char *class)
 {
     return name_matches(class, lock_classes)        ? A_LOCK

@@ -17,5 +17,6 @@ enum lock_sort java_locks_sort(const char *class);
 // For struct runtime_threads and struct runtime_locks.
 enum sleeper_state java_locks_sleeper_state(struct target *target, const struct thread_snapshot *snapshot,
                                             struct lock_key *key);
+uint64_t java_locks_wait_mark(struct target *target, const struct thread_snapshot *snapshot);
 const char *java_locks_class(struct target *target, const struct lock_key *key, enum lock_sort *sort,
                              struct arena *arena);
