@@ -337,6 +337,14 @@ TEST(a_stall_gives_way_to_what_its_pause_turns_out_to_be)
     assert_contains(scene.json, "\"ended_by\":\"explicit_gc\"");
 }
 
+TEST(a_stall_that_is_soon_explained_is_no_long_pause)
+{
+    SCENE(scene);
+    send(&scene, 0, "stall", "'what':'pause','elapsed_ns':400000000,'why':{'verdict':'gc_work'}");
+    send(&scene, 0, "stall", "'what':'pause','elapsed_ns':800000000,'why':{'verdict':'suspended'}");
+    assert_string_equal(story_until(&scene, 1600), "+suspended");
+}
+
 TEST(a_starved_request_does_not_make_its_starvation_flicker)
 {
     SCENE(scene);

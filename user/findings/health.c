@@ -365,6 +365,15 @@ static void note_endings(struct health *health, const struct event *event)
     }
 }
 
+// A glimpse that has not been told yet gives way to a later one of the same pause.
+static bool is_outdated_by(const struct health *health, const struct problem *problem,
+                           const struct event *event)
+{
+    return problem->standing == HELD && problem->total.count < 0.5 && !problem->in_hand.is_evidence &&
+           event->is_going && event->sort == SORT_PAUSE && problem->going.sort == SORT_PAUSE &&
+           event->to_us <= release_us(health, problem);
+}
+
 // A stall is judged on a glimpse. If its pause turns out to be another finding's, it gives way to that.
 static void hand_over_stall(struct health *health, struct problem *problem, const struct event *event)
 {
@@ -413,6 +422,8 @@ bool health_add(struct health *health, const struct record *record)
     for (struct problem *problem = health->problems; problem; problem = problem->next) {
         if (problem->in_hand.is_much)
             judge(health, problem);
+        else if (is_outdated_by(health, problem, &event))
+            end(health, problem, (struct ending){0});
         repeats |= is_repeated_by(problem, &event);
     }
     for (struct problem *problem = health->problems; problem; problem = problem->next) {
