@@ -10,8 +10,9 @@ CLASSES = "workloads.locks.Classes$"
 def test_unloaded_class_does_not_name_the_next_in_its_place(stage, jdk):
     jvm = stage.contender(jdk)
     tracer = locks.watch(stage, jvm)
+    # The name is read from the live class, at the tracer's next poll.
     waited_ns = {CLASSES + name: jvm.do(f"deploy {name} {ms}")
-                 for name, ms in (("OldCache", 700), ("NewOrder", 1000))}
+                 for name, ms in (("OldCache", 2000), ("NewOrder", 700))}
     worst = locks.ranking(tracer, jvm)[:2]
     assert {lock["lock"]: lock["total_ns"] for lock in worst} == pytest.approx(waited_ns, rel=0.1)
 

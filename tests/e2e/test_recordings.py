@@ -130,9 +130,9 @@ def test_full_disk_is_reported_and_leaves_a_sound_file(stage, host, suffix):
     assert tracer.wait() == 1
     records = records_in(path)
     lost = sum(record["count"] for record in records if record.get("what") == "recording")
-    written = [record for record in records if record["type"] != "lost" and not record.get("repeated")]
+    written = [each for each in records if each.get("what") != "recording" and not each.get("repeated")]
     assert kept >= 3 and lost > 0
-    assert len(written) + lost == len([record for record in tracer.records() if record["type"] != "lost"])
+    assert len(written) + lost == len(tracer.records())
 
 
 def test_stuck_file_costs_counted_records_and_no_tracing(stage, jvm):

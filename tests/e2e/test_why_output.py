@@ -1,5 +1,6 @@
 """Verdicts and stalls in text, in summaries and in recordings."""
 import json
+import re
 from collections import Counter
 
 from harness import jdks, paths, why
@@ -39,7 +40,7 @@ def test_text_tells_of_the_stall_the_pause_and_the_split(stage):
     live, _, summary = tracer.stdout.text.partition("Summary of")
     during, blocked, *_ = live.split("System.gc(), ")
     assert path in during and "LogFileOutput::write" in during
-    assert path in blocked.splitlines()[1]
+    assert path in re.split(r"\n(?! )", blocked)[0]  # Its own lines are the indented ones.
     assert "blocked_io" in summary and "gc_work" in summary
 
 
