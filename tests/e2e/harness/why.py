@@ -102,5 +102,5 @@ def assert_finding(tracer: Tracer, name: str, culprits: list[str], cure: str) ->
     finding = tracer.wait_for("finding", finding=name)
     assert [thread["name"] for thread in finding["threads"]] == culprits, finding
     assert cure in finding["cure"] and cure not in finding["text"], finding
-    assert tracer.records("finding", finding="long_pause", time=finding["time"]) == [], tracer.records("stall")
+    assert tracer.records("finding", finding="long_pause", time=finding["time"]) == []
     return finding
