@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import dotnet_apps, dotnets, locks, why, workloads
+from harness import disturb, dotnet_apps, dotnets, locks, why, workloads
 from harness.dotnets import CONDA, SERVER, WORKSTATION
 from harness.versions import cases
 
@@ -117,7 +117,9 @@ def test_idle_threads_are_no_contention(stage, runtime):
 def test_loop_that_gives_its_permit_back_wants_a_pool(stage, runtime):
     program = stage.dotnet(runtime)
     tracer = stage.trace(program, *why.STALL)
-    program.do("scene idle", "scene exhaust")
+    # Both sorts of loop wait at one depth, and neither is known when the other goes to sleep.
+    with disturb.stopped(tracer):
+        program.do("scene idle", "scene exhaust")
     assert tracer.wait_for("finding", finding="pool_exhausted")["waiter"]["name"] == "wanting"
 
 

@@ -310,6 +310,7 @@ void lock_watch_finish(struct lock_watch *watch, int64_t now_ns)
     AUTO_ARENA struct arena arena = {0};
     snapshot_list threads =
         watch->reports_locks ? inspector_threads(watch->inspector, &arena) : (snapshot_list){0};
+    waiters_learn_sites(watch->inspector, watch->classes, &threads, now_ns);
     find_holders_among(watch, &threads, true, now_ns);
     list_for_each (thread, &threads) {
         // One that has not been classified is far likelier to be idle than not.

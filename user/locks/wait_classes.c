@@ -245,6 +245,19 @@ const struct wait_class *wait_class_of_sleeper(struct wait_classes *classes, str
     return class;
 }
 
+bool wait_class_settle(struct wait_classes *classes, struct inspector *inspector,
+                       struct thread_snapshot *thread)
+{
+    struct lock_key place = resolve(classes, inspector, &thread->waits_on);
+    const struct known_class *known = place.type == LOCK_CONDITION ? find(classes, &place) : NULL;
+    if (!known || !known->is_in_chain)
+        return class_of_key(classes, inspector, &place);
+    known = walk_chain(classes, inspector, &place, &inspector->target->process.memory, thread->registers.sp);
+    thread->waits_on.type = LOCK_CONDITION;
+    thread->waits_on.detail = known ? site_chain_match(place.detail, known->node.mark) : place.detail;
+    return known;
+}
+
 // From the leaf back, so that the kernel side never finds a path that is only half there.
 static uint64_t teach_path(struct inspector *inspector, const struct capture *capture,
                            const struct stack *stack, size_t depth, struct site_node leaf)

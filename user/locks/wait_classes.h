@@ -51,3 +51,8 @@ void wait_classes_trim(struct wait_classes *classes, struct inspector *inspector
 void wait_classes_free(struct wait_classes *classes);
 
 uint64_t lock_name_hash(const char *name);
+
+// A thread that went to sleep before its site was learned has a key that other sites share. This changes it
+// to that of its own. False if its site has yet to be learned.
+bool wait_class_settle(struct wait_classes *classes, struct inspector *inspector,
+                       struct thread_snapshot *thread);

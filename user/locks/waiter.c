@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #define TRIES 3
+#define MAX_LEARNED_AT_ONCE 16
 
 // A thread that has moved on is no longer in the same call. One that woke only to look again is soon back in
 // it.
@@ -36,6 +37,26 @@ struct lock_use waiter_lock_use(struct inspector *inspector, const struct wait_c
     use.is_class_init = by_runtime && may_be_class_init;
     use.logger = by_runtime ? NULL : site.logger;
     return use;
+}
+
+void waiters_learn_sites(struct inspector *inspector, struct wait_classes *classes,
+                         const snapshot_list *threads, int64_t now_ns)
+{
+    int learned = 0;
+    list_for_each (thread, threads) {
+        const struct lock_key *key = &thread->waits_on;
+        if (!key->type || !key->depth || wait_class_settle(classes, inspector, thread) ||
+            now_ns - (int64_t)thread->waiting_since_ns < 1 << WAIT_AGE_SHIFT ||
+            learned++ >= MAX_LEARNED_AT_ONCE)
+            continue;
+        AUTO_ARENA struct arena arena = {0};
+        struct capture *capture = arena_allocate(&arena, sizeof(*capture));
+        if (!waiter_capture(inspector, thread, capture))
+            continue;
+        struct stack stack = inspector_unwind(inspector, capture, &arena);
+        wait_class_learn(classes, inspector, key, capture, &stack);
+        wait_class_settle(classes, inspector, thread);
+    }
 }
 
 void waiters_follow_moves(struct inspector *inspector, struct wait_classes *classes,

@@ -22,3 +22,8 @@ void waiters_follow_moves(struct inspector *inspector, struct wait_classes *clas
 
 // Whether another of them waits for the same thing.
 bool waiter_has_company(const struct thread_snapshot *waiter, const snapshot_list *threads);
+
+// A condition's sample can be skipped in a burst, and a thread that then stays asleep gives no other. This
+// learns the sites of such threads, and gives each its own site's key.
+void waiters_learn_sites(struct inspector *inspector, struct wait_classes *classes,
+                         const snapshot_list *threads, int64_t now_ns);

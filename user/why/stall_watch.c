@@ -15,7 +15,6 @@
 #define MAX_STALLS 64
 #define MAX_REPORTS_AT_ONCE 8
 #define MAX_IDLE_WAITS 1024
-#define MAX_LEARNED_AT_ONCE 16
 #define LATEST_SURVEY_NS NS_PER_S
 // The kernel side's ages wrap round after twice this.
 #define LONGEST_TRIGGER_NS (4 * NS_PER_S)
@@ -305,24 +304,6 @@ static void dismiss_idle_waits(struct stall_watch *watch, const struct wait_coun
             process_state_dismiss_waits(watch->inspector->state, waits_before, i);
 }
 
-// A condition's sample can be skipped in a burst, and a thread that then stays asleep gives no other.
-static void learn_unsampled(struct stall_watch *watch, const snapshot_list *threads, int64_t now_ns)
-{
-    int learned = 0;
-    list_for_each (thread, threads) {
-        const struct lock_key *key = &thread->waits_on;
-        if (!key->type || !key->depth || now_ns - (int64_t)thread->waiting_since_ns < 1 << WAIT_AGE_SHIFT ||
-            wait_class_of(watch->classes, watch->inspector, key) || learned++ >= MAX_LEARNED_AT_ONCE)
-            continue;
-        AUTO_ARENA struct arena arena = {0};
-        struct capture *capture = arena_allocate(&arena, sizeof(*capture));
-        if (!waiter_capture(watch->inspector, thread, capture))
-            continue;
-        struct stack stack = inspector_unwind(watch->inspector, capture, &arena);
-        wait_class_learn(watch->classes, watch->inspector, key, capture, &stack);
-    }
-}
-
 // Returns how many threads are past the limit.
 static int64_t take_snapshot(struct stall_watch *watch, struct observation *observation, int64_t now_ns)
 {
@@ -333,7 +314,7 @@ static int64_t take_snapshot(struct stall_watch *watch, struct observation *obse
     // stalled.
     int64_t thread_count = process_status_number(&watch->inspector->target->process, "Threads");
     bool is_whole = thread_count > 0 && (int64_t)observation->snapshots.count >= thread_count;
-    learn_unsampled(watch, &observation->snapshots, now_ns);
+    waiters_learn_sites(watch->inspector, watch->classes, &observation->snapshots, now_ns);
     if (is_whole)
         dismiss_idle_waits(watch, &waits_before, &observation->snapshots, now_ns);
     if (now_ns >= survey_ns(watch))
