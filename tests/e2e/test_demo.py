@@ -1,13 +1,14 @@
 """The demo shows real pauses, and why they were slow."""
 import pwd
 
-from harness import paths
+from harness import disturb, paths
 
 
 def test_demo_under_sudo(stage, host):
     user = pwd.getpwnam("nobody")
     env = {"SUDO_UID": str(user.pw_uid), "SUDO_GID": str(user.pw_gid), "GCPAUSESNOOP": str(paths.TRACER)}
-    demo = stage.process([paths.ROOT / "tools" / "demo" / "run.sh"], env=env, inside=host)
+    script = paths.ROOT / "tools" / "demo" / "run.sh"
+    demo = stage.process([*disturb.FAVOURED, script], env=env, inside=host)
     demo.finish()
 
     live, _, summary = demo.stdout.text.partition("Summary of")
