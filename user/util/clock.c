@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#define WALL_ERROR_NS (5 * NS_PER_US)
+
 // How far our time namespace's monotonic clock is ahead of the host's.
 static int64_t namespace_offset_ns;
 
@@ -51,14 +53,24 @@ int64_t clock_process_cpu_ns(void)
     return read_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-int64_t clock_wall_us(int64_t monotonic_ns)
+static int64_t measure_wall_offset_ns(void)
 {
     // Being preempted between the two clocks would shift the result.
     for (int tries_left = 3;; tries_left--) {
         int64_t before_ns = clock_now_ns(), wall_ns = read_ns(CLOCK_REALTIME);
-        if (clock_now_ns() - before_ns < 5 * NS_PER_US || !tries_left)
-            return (wall_ns - before_ns + monotonic_ns) / NS_PER_US;
+        if (clock_now_ns() - before_ns < WALL_ERROR_NS || !tries_left)
+            return wall_ns - before_ns;
     }
+}
+
+// The offset changes only when the clock is set, so one moment has one time in every record.
+int64_t clock_wall_us(int64_t monotonic_ns)
+{
+    static _Atomic int64_t known_ns;
+    int64_t measured_ns = measure_wall_offset_ns();
+    if (llabs(measured_ns - known_ns) > WALL_ERROR_NS)
+        known_ns = measured_ns;
+    return (known_ns + monotonic_ns) / NS_PER_US;
 }
 
 struct timespec clock_timespec(int64_t deadline_ns)
