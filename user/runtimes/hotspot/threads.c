@@ -5,10 +5,13 @@
 #include <unistd.h>
 #include <unistr.h>
 
+#include "kernel/process_state.h"
+#include "util/clock.h"
+
 #define MAX_THREADS 32768
 #define REMEMBERED_NAMES 64
 #define MAX_NAME_BYTES 256
-// ZGC leaves a reference to a moved object stale until its next marking.
+// For a name that a collection is moving.
 #define NAME_RETRIES 10
 #define NAME_RETRY_NS (10 * NS_PER_MS)
 
@@ -219,11 +222,20 @@ static bool is_alive(const struct jvm *jvm, uint32_t tid)
     return faccessat(jvm->target->process.directory_fd, arena_printf(&arena, "task/%u", tid), F_OK, 0) == 0;
 }
 
+// ZGC moves objects at any time. The others do in a pause, and a long one is not worth waiting for.
+static bool is_moving_briefly(const struct jvm *jvm)
+{
+    return jvm->collector == COLLECTOR_ZGC ||
+           clock_now_ns() - process_state_pause(jvm->target->state).began_ns < NAME_RETRIES * NAME_RETRY_NS;
+}
+
 // Checking afterwards that the thread still lives rules out another one's taking its place in memory.
 static const char *read_name(struct jvm *jvm, const struct thread_identity *identity, bool seen_before,
                              int retries, struct arena *arena)
 {
     for (;; retries--) {
+        uint32_t pause_count = process_state_pause_count(jvm->target->state);
+        bool was_moving = is_moving_briefly(jvm);
         enum thread_role role = threads_role(jvm, identity->runtime_thread);
         const char *name = NULL;
         if (role == ROLE_APPLICATION)
@@ -237,7 +249,8 @@ static const char *read_name(struct jvm *jvm, const struct thread_identity *iden
             name = read_java_name(jvm, &jvm->objects, identity->runtime_object, arena);
             return agrees_with_kernel(name, identity) ? name : NULL;
         }
-        if (name || role != ROLE_APPLICATION || seen_before || !retries)
+        if (name || role != ROLE_APPLICATION || seen_before || !retries ||
+            (!was_moving && process_state_pause_count(jvm->target->state) == pause_count))
             return name;
         struct timespec delay = {.tv_nsec = NAME_RETRY_NS};
         nanosleep(&delay, NULL);
@@ -274,8 +287,7 @@ static const char *recall_name(struct jvm *jvm, const struct thread_identity *id
 
 const char *threads_name(struct target *target, const struct thread_identity *identity, struct arena *arena)
 {
-    struct jvm *jvm = target->runtime_state;
-    return recall_name(jvm, identity, jvm->collector == COLLECTOR_ZGC ? NAME_RETRIES : 0, arena);
+    return recall_name(target->runtime_state, identity, NAME_RETRIES, arena);
 }
 
 struct thread *threads_describe_stalled(struct jvm *jvm, const struct thread_identity *identity,
