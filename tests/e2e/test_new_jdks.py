@@ -41,7 +41,7 @@ def test_late_thread_is_named(stage, jdk):
     jvm = stage.jvm(jdk, flags=why.PROMPT_C2, wrapper=disturb.FAVOURED)
     jvm.do("warm 0")
     tracer = stage.trace(jvm)
-    pause = why.first_that(lambda pause: why.had_the_cpu(pause) and pause["ttsp_ns"] > 100e6,
+    pause = why.first_that(lambda pause: why.was_late(pause, 100e6),
                            lambda: why.next_pause(tracer, jvm, "loop 200", kind="full"))
     thread = why.assert_verdict(pause, "slow_to_safepoint")["thread"]
     assert thread["name"] == why.LOOPER and why.has_frame(thread, "workloads.Straggler.")

@@ -15,7 +15,7 @@ def looping_jvm(stage, jdk, collector, *flags):
 
 
 def late_pause(tracer, jvm):
-    return why.first_that(lambda pause: why.had_the_cpu(pause) and pause["ttsp_ns"] > LOOP_MS * 1e6 / 2,
+    return why.first_that(lambda pause: why.was_late(pause, LOOP_MS * 1e6 / 2),
                           lambda: why.next_pause(tracer, jvm, f"loop {LOOP_MS}", kind="full"))
 
 

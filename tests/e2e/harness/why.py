@@ -49,6 +49,11 @@ def had_the_cpu(record: Record) -> bool:
     return share(record, "cpu_contended") < 0.2
 
 
+def was_late(pause: Record, least_ns: float) -> bool:
+    """The late thread's stack is taken while it runs, so the tracer must have had a CPU in time too."""
+    return had_the_cpu(pause) and pause["ttsp_ns"] > least_ns and "stack" in pause["why"].get("thread", {})
+
+
 def share(record: Record, verdict: str) -> float:
     fraction: float = record["why"]["parts_ns"].get(verdict, 0) / record["total_ns"]
     return fraction
