@@ -36,6 +36,8 @@ def test_deploy_that_adds_a_collection_is_the_first_line_and_healthy_runs_are_al
         path, jvm = stage.new_path("recording"), stage.jvm(collector=jdks.G1, log=None)
         tracer = stage.trace(jvm, "-q", "-o", path, "--slow", "1m")
         jvm.do("young 20 50", *commands)
+        if commands:  # The caller's methods are named from the live process.
+            tracer.wait_for("finding", finding="explicit_gc")
         jvm.finish()
         tracer.finish()
         summaries[path] = tracer.only("summary")
