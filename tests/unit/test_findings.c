@@ -163,6 +163,18 @@ TEST(cycles_show_a_full_heap_only_if_old_objects_too_give_little)
     assert_string_equal(story_until(&scene, 2900), "+heap_full");
 }
 
+TEST(cycles_that_are_reported_together_share_what_they_freed)
+{
+    SCENE(scene);
+    cycles(&scene, 0, 4, "old", 70);
+    cycles(&scene, 400, 1, "old", 280);
+    cycles(&scene, 500, 3, "old", 0);
+    cycles(&scene, 800, 1, "old", 70);
+    assert_string_equal(story_until(&scene, 1000), "");
+    cycles(&scene, 900, 5, "old", 0);
+    assert_string_equal(story_until(&scene, 1500), "+heap_full");
+}
+
 TEST(a_symptom_that_was_said_first_gives_way_to_its_cause)
 {
     SCENE(scene);
@@ -418,6 +430,18 @@ TEST(each_kind_of_wait_has_its_finding)
         waits(&scene, 0, 600, 300, 2, 2, cases[i][0]);
         assert_string_equal(story_until(&scene, 1000), cases[i][1]);
     }
+}
+
+TEST(an_initializer_is_one_finding_though_only_its_stall_names_it)
+{
+    SCENE(scene);
+    const char *both = "'kind':'class_init','taken_in':'shop.Cart.add'";
+    send(&scene, 0, "stall", "'what':'lock','lock':'shop.Rates','elapsed_ns':1000000000,%s," SLEEPER, both);
+    send(&scene, 0, "lock",
+         "'lock_id':'1','lock':'[I','span_ns':1200000000,'total_ns':4800000000,'max_ns':1200000000,'waits':4,"
+         "'waiters':4,%s",
+         both);
+    assert_string_equal(story_until(&scene, 2000), "+class_init");
 }
 
 TEST(a_deadlock_is_one_finding_for_all_behind_it_and_never_ends)

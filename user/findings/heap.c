@@ -70,6 +70,15 @@ static bool free_less_than(const struct heap *heap, size_t count, double fractio
                         (double)MAX(heap->sweeps->before_bytes.value, heap->sweeps->after_bytes.value));
 }
 
+// Threads' counters are read when a cycle is reported, so the first of a batch has the allocation of them
+// all.
+static void carry_forward(struct heap *heap, struct sweep *sweep)
+{
+    int64_t bytes = sweep->freed_bytes ? sweep->freed_bytes : heap->freed_ahead_bytes;
+    sweep->freed_bytes = MIN(bytes, MAX(heap->limit_bytes.value, 0));
+    heap->freed_ahead_bytes = bytes - sweep->freed_bytes;
+}
+
 static void note_sweep(struct heap *heap, const struct event *event, const struct collection *gc)
 {
     struct sweep sweep = {.from_us = event->from_us,
@@ -86,6 +95,8 @@ static void note_sweep(struct heap *heap, const struct event *event, const struc
         had_bytes =
             MAX(had_bytes, add_saturating(heap->sweeps->after_bytes.value, gc->allocated_bytes.value));
     sweep.freed_bytes = MAX(had_bytes - sweep.after_bytes.value, 0);
+    if (sweep.is_concurrent && heap->limit_bytes.known)
+        carry_forward(heap, &sweep);
     memmove(heap->sweeps + 1, heap->sweeps, (HEAP_LATEST - 1) * sizeof(sweep));
     heap->sweeps[0] = sweep;
     heap->sweep_count = MIN(heap->sweep_count + 1, HEAP_LATEST);

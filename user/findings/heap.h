@@ -33,7 +33,8 @@ struct heap {
     optional first_bytes, latest_bytes; // left by those collections
     struct sweep sweeps[HEAP_LATEST];   // latest first
     size_t sweep_count;
-    size_t sweeps_in_a_row; // with no lesser collection between
+    int64_t freed_ahead_bytes; // by cycles that are still to be reported
+    size_t sweeps_in_a_row;    // with no lesser collection between
     bool has_just_swept;
     bool sweeps_concurrently;
     bool has_young_cycles;

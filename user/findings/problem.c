@@ -26,10 +26,18 @@ static bool is_same_thread(const struct thread *a, const struct thread *b)
     return a && b && a->tid.known && a->tid.value == b->tid.value;
 }
 
+// Only a look at its holder names an initializer's class, and a record may have had none.
+static bool has_same_name(const struct lock *known, const struct lock *lock)
+{
+    return text_equals(known->lock, lock->lock) ||
+           (text_equals(known->kind, LOCK_KIND_CLASS_INIT) && text_equals(lock->kind, LOCK_KIND_CLASS_INIT) &&
+            !lock_names_class(lock) && text_equals(known->taken_in, lock->taken_in));
+}
+
 bool problem_has_lock(const struct problem *problem, const struct event *event)
 {
     const struct lock *known = &problem->exhibit.lock, *lock = &event->lock;
-    if (!text_equals(known->lock, lock->lock))
+    if (!has_same_name(known, lock))
         return false;
     if (known->lock_id && text_equals(known->lock_id, lock->lock_id))
         return true;
@@ -47,7 +55,7 @@ bool problem_is_ended_by(const struct problem *problem, const struct event *even
         return false;
     return event->from_us < going->from_us + length_us / 4 && event->to_us > going->to_us - length_us / 4 &&
            (event->sort != SORT_LOCK_WAIT || (event->max_ns / NS_PER_US >= length_us / 2 &&
-                                              text_equals(event->lock.lock, problem->exhibit.lock.lock)));
+                                              has_same_name(&problem->exhibit.lock, &event->lock)));
 }
 
 static void forget_culprit(struct problem *problem, size_t index)
