@@ -43,8 +43,7 @@ bool problem_has_lock(const struct problem *problem, const struct event *event)
         return true;
     // A stall has no id, and nor has a lock that is one of many alike.
     return text_equals(known->taken_in, lock->taken_in) || is_same_thread(known->holder, lock->holder) ||
-           ((!known->lock_id || !lock->lock_id) && (!known->taken_in || !lock->taken_in)) ||
-           problem_is_ended_by(problem, event);
+           ((!known->lock_id || !lock->lock_id) && (!known->taken_in || !lock->taken_in));
 }
 
 bool problem_is_ended_by(const struct problem *problem, const struct event *event)
