@@ -8,7 +8,7 @@ SECONDS = scale.size(3, 120)
 # Where a thread dump shows a thread that has nothing to do.
 IDLE_FRAMES = (".getTask", ".idleJobPoll")
 COMPILER_FRAME = "::compiler_thread_loop"
-IDLE_PLACES = (".accept", ".lockAndDoSelect", ".wakeup", ".clearInterrupt")
+IDLE_PLACES = (".accept", ".lockAndDoSelect", "SelectorImpl.wakeup", ".clearInterrupt")
 # Jetty then starts spare acceptors.
 MANY_CORES = "-XX:ActiveProcessorCount=32"
 
