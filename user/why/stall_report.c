@@ -34,7 +34,10 @@ static bool describe_lock(struct inspector *inspector, const struct observed_thr
     stall->log = logger ? logger->log : NULL;
     stall->cure = logger ? logger->cure : NULL;
     stall->held_by_readers = (optional){holding->is_by_readers, holding->is_by_readers};
-    stall->waiter = waiter->description;
+    // The first look can have met it awake, between two sleeps of one wait.
+    stall->waiter = waiter->description->stack.count || !stack.frames.count
+                        ? waiter->description
+                        : inspector_describe(inspector, capture, &stack, arena);
     stall->holder = holding->thread;
     return true;
 }
