@@ -143,7 +143,8 @@ def test_thread_that_will_not_stop_is_named(stage, program):
     process = go.start(stage, program, debug=NO_PREEMPTION)
     tracer = stage.trace(process, "--slow", "20ms")
     pause = why.first_that(
-        lambda pause: pause["total_ns"] > 50_000_000 and why.share(pause, "cpu_contended") < 0.4,
+        lambda pause: pause["total_ns"] > 50_000_000 and why.share(pause, "cpu_contended") < 0.4
+        and why.shows_late_thread(pause),
         lambda: why.next_pause(tracer, process, "spin 150"))
     reason = why.assert_verdict(pause, "slow_to_safepoint")
     assert reason["thread"]["stack"][0] == "main.countDown" and "asyncpreemptoff" in reason["cure"]

@@ -49,9 +49,13 @@ def had_the_cpu(record: Record) -> bool:
     return share(record, "cpu_contended") < 0.2
 
 
+def shows_late_thread(pause: Record) -> bool:
+    """Its stack is taken while it runs, so the tracer must have had a CPU in time."""
+    return "stack" in pause["why"].get("thread", {})
+
+
 def was_late(pause: Record, least_ns: float) -> bool:
-    """The late thread's stack is taken while it runs, so the tracer must have had a CPU in time too."""
-    return had_the_cpu(pause) and pause["ttsp_ns"] > least_ns and "stack" in pause["why"].get("thread", {})
+    return had_the_cpu(pause) and pause["ttsp_ns"] > least_ns and shows_late_thread(pause)
 
 
 def share(record: Record, verdict: str) -> float:
