@@ -149,7 +149,8 @@ def test_large_objects_have_their_class_size_and_line(stage, jdk, collector):
 @pytest.mark.parametrize("jdk", [jdks.CONDA[8], jdks.CONDA[11]])
 def test_bias_revocations(stage, jdk):
     jvm = start(stage, jdk, jdks.G1, "-XX:BiasedLockingStartupDelay=0")
-    tracer = stage.trace(jvm, *NOTHING_IS_SLOW)
+    # They come in one burst, whose stacks must fit in the ring beside those of locks if the tracer is late.
+    tracer = stage.trace(jvm, *NOTHING_IS_SLOW, "--no-locks")
     jvm.do("hand-over")
     finding = first_finding(tracer)
     assert (finding["finding"], finding["cure"]) == ("vm_operations", "add -XX:-UseBiasedLocking")
