@@ -93,13 +93,18 @@ def test_percentiles_are_not_guessed_from_summaries(stage, fleet):
 
 def test_window_has_the_pauses_that_touch_it(stage, fleet):
     pauses = report(stage, "--json", fleet.paths[1]).records("pause")
-    tracer = report(stage, "--json", "--since", pauses[3]["time"], "--until", pauses[8]["time"], *fleet.paths)
-    assert tracer.records("pause") == pauses[3:8]
+    # A pause has the probe's start and the JVM's length. If the JVM lost its CPU between reading its clock
+    # and reaching the probe, the pause seems to reach into the next.
+    first = next(i for i in range(3, 8) if (time_of(pauses[i]) - time_of(pauses[i - 1])).total_seconds() * 1e9
+                 > pauses[i - 1]["total_ns"])
+    since, until = pauses[first], pauses[first + 5]
+    tracer = report(stage, "--json", "--since", since["time"], "--until", until["time"], *fleet.paths)
+    assert tracer.records("pause") == pauses[first:first + 5]
     summary = tracer.only("summary")
-    logged = fleet.logs["west", "orders.jar"][3:8]
+    logged = fleet.logs["west", "orders.jar"][first:first + 5]
     assert (summary["pauses"], summary["total_ns"]) == (5, sum(pause.total_ns for pause in logged))
     assert summary["traced_ns"] == pytest.approx(
-        (time_of(pauses[8]) - time_of(pauses[3])).total_seconds() * 1e9, abs=1000)
+        (time_of(until) - time_of(since)).total_seconds() * 1e9, abs=1000)
 
 
 def test_window_on_summaries_says_what_it_lacks(stage, fleet):
