@@ -1,4 +1,6 @@
 """Threads that are stuck get the finding that says why, first and while they wait, with who is to blame."""
+import time
+
 import pytest
 
 from harness import jdks, locks
@@ -164,6 +166,28 @@ def test_waits_of_virtual_threads_are_near_their_own_count(stage, jdk, collector
     assert "virtual threads" in finding["text"] and "workloads.locks.Virtuals.post" in top["waiter"]["stack"]
     assert "workloads.locks.Virtuals.writeLedger" in top["holder"]["stack"]
     assert top["is_estimate"] and top["total_ns"] == pytest.approx(waited_ns, rel=0.15)
+
+
+def test_waits_of_virtual_threads_count_once_and_where_the_lock_is_taken(stage):
+    """After each collection the lock is found anew, through a waiter that may have moved on."""
+    jvm = stage.contender(NEWEST, jdks.G1)
+    jvm.do("virtual-idle 250")
+    began_ns = time.monotonic_ns()
+    tracer = locks.watch(stage, jvm)
+    threads = jvm.do("virtual-churn 20")
+
+    def estimates():
+        return [lock for lock in tracer.records("lock") if lock.get("virtual_threads")]
+
+    for _ in range(12):
+        seen = len(estimates())
+        wait_until(lambda: len(estimates()) > seen, "the lock is counted")
+        jvm.do("gc")
+    jvm.finish()
+    tracer.finish()
+
+    assert {lock["taken_in"].rpartition(".")[2] for lock in estimates()} <= {"debit", "credit"}
+    assert locks.total(estimates(), "total_ns") < threads * (time.monotonic_ns() - began_ns)
 
 
 @pytest.mark.parametrize("jdk, collector", [

@@ -51,7 +51,7 @@ struct thread *holder_describe_virtual(struct inspector *inspector, const struct
     if (!ownership->virtual_owner)
         return NULL;
     struct stack stack;
-    struct thread *thread = inspector_describe_virtual(inspector, ownership->virtual_owner, &stack, arena);
+    struct thread *thread = inspector_describe_virtual(inspector, ownership->virtual_owner, 0, &stack, arena);
     const struct sample_filter *proof = &ownership->proof;
     bool still_holds =
         (memory_u64(&inspector->target->process.memory, proof->address) & proof->mask) == proof->value;

@@ -50,7 +50,8 @@ struct virtual_watch {
         int64_t busy_ns;
     } locks[MAX_LOCKS];
     size_t lock_count;
-    uint32_t pause_count; // as of which their addresses hold
+    uint32_t pause_count;     // as of which their addresses hold
+    int64_t moved_counted_ns; // when those that have moved were last counted
     uint64_t place, fruitful_place;
     uint64_t activity;
     double unsearched; // the share of the threads, since any last ran
@@ -135,14 +136,15 @@ static struct site *site_for(struct virtual_watch *watch, const struct wait_site
     return site;
 }
 
-// False if the waiter's stack could not be read.
+// False if the waiter's stack could not be read, or it has stopped waiting.
 static bool add_lock(struct virtual_watch *watch, const struct virtual_wait *wait, double share,
                      int64_t now_ns)
 {
     AUTO_ARENA struct arena arena = {0};
     struct target *target = watch->inspector->target;
     struct stack stack;
-    struct thread *waiter = inspector_describe_virtual(watch->inspector, wait->thread, &stack, &arena);
+    struct thread *waiter =
+        inspector_describe_virtual(watch->inspector, wait->thread, wait->address, &stack, &arena);
     struct wait_site asked = wait_site_managed(target->lock_frames, &stack, wait->type);
     struct wait_site place = wait->sort == A_LOCK ? asked : condition_site(target, &stack, &arena);
     struct site *site =
@@ -158,6 +160,8 @@ static bool add_lock(struct virtual_watch *watch, const struct virtual_wait *wai
         site->records = 0;
         site->wants_holder = wait->sort == A_LOCK;
     }
+    // A lock that is taken in several methods may have been counted at another site until it moved.
+    site->counted_ns = MAX(site->counted_ns, watch->moved_counted_ns);
     struct found_lock *lock = &watch->locks[watch->lock_count++];
     *lock = (struct found_lock){*wait, site, (int64_t)((double)wait->seen / share), now_ns};
     lock->wait.class = must(strdup(wait->class));
@@ -296,6 +300,7 @@ static void forget_moved_locks(struct virtual_watch *watch)
     for (size_t i = pause_count == watch->pause_count ? 0 : watch->lock_count; i--;) {
         if (watch->locks[i].wait.type == LOCK_MONITOR)
             continue;
+        watch->moved_counted_ns = MAX(watch->moved_counted_ns, watch->locks[i].site->counted_ns);
         drop_lock(watch, i);
         watch->place = watch->fruitful_place;
         watch->unsearched = 1;

@@ -40,8 +40,10 @@ struct runtime_virtual_threads {
     struct virtual_search (*search)(struct target *target, uint64_t from, struct arena *arena);
     // Unknown for what keeps no count or list of its waiters.
     optional (*count_waiters)(struct target *target, const struct virtual_wait *wait);
-    // Fills in the stack, and returns the name, of one that has no carrier.
-    const char *(*unwind)(struct target *target, uint64_t thread, struct stack *stack, struct arena *arena);
+    // Fills in the stack, and returns the name, of one that has no carrier. Unless `waits_for` is 0, it does
+    // so only while the thread waits for that address.
+    const char *(*unwind)(struct target *target, uint64_t thread, uint64_t waits_for, struct stack *stack,
+                          struct arena *arena);
     struct ownership (*find_owner)(struct target *target, const struct virtual_wait *wait,
                                    const struct thread_snapshot *threads, size_t thread_count,
                                    struct arena *arena);

@@ -360,12 +360,12 @@ struct thread *inspector_describe(struct inspector *inspector, const struct capt
 }
 
 struct thread *inspector_describe_virtual(struct inspector *inspector, uint64_t virtual_thread,
-                                          struct stack *stack, struct arena *arena)
+                                          uint64_t waits_for, struct stack *stack, struct arena *arena)
 {
     struct target *target = inspector->target;
     struct thread *thread = arena_allocate(arena, sizeof(*thread));
     *stack = (struct stack){.is_virtual = true};
-    thread->name = target->virtual_threads->unwind(target, virtual_thread, stack, arena);
+    thread->name = target->virtual_threads->unwind(target, virtual_thread, waits_for, stack, arena);
     mark_logging(target, stack);
     add_stack(thread, stack, arena);
     return thread;

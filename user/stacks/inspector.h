@@ -59,6 +59,7 @@ struct faulted_file inspector_faulted_file(struct inspector *inspector, uint64_t
 struct thread *inspector_describe(struct inspector *inspector, const struct capture *capture,
                                   const struct stack *stack, struct arena *arena);
 
-// The same for a virtual thread that has no carrier. It fills in the stack.
+// The same for a virtual thread that has no carrier, and that waits for this address unless it is 0. It fills
+// in the stack.
 struct thread *inspector_describe_virtual(struct inspector *inspector, uint64_t virtual_thread,
-                                          struct stack *stack, struct arena *arena);
+                                          uint64_t waits_for, struct stack *stack, struct arena *arena);

@@ -92,6 +92,25 @@ static uint64_t contended_monitor(struct jvm *jvm, uint64_t thread, uint32_t wai
                : 0;
 }
 
+// Where a virtual thread keeps what it waits for.
+struct wait_offsets {
+    uint32_t blocker, waiter;
+};
+
+static struct wait_offsets find_wait_offsets(struct jvm *jvm)
+{
+    return (struct wait_offsets){fields_offset(jvm, jvm->virtual_threads.class, "parkBlocker"),
+                                 memory_u32(jvm->memory, jvm_address(jvm, SYM_OBJECT_WAITER_OFFSET))};
+}
+
+// Its address is 0 if the thread waits for nothing.
+static struct virtual_wait wait_of(struct jvm *jvm, uint64_t thread, struct wait_offsets offsets)
+{
+    uint64_t blocker = objects_field(&jvm->objects, thread, offsets.blocker);
+    return (struct virtual_wait){blocker ? blocker : contended_monitor(jvm, thread, offsets.waiter),
+                                 blocker ? LOCK_PARK_BLOCKER : LOCK_MONITOR, .thread = thread, .seen = 1};
+}
+
 static uint64_t class_of_lock(const struct jvm *jvm, const struct virtual_wait *wait)
 {
     return objects_class_of(&jvm->objects,
@@ -105,17 +124,11 @@ static struct virtual_search search(struct target *target, uint64_t from, struct
     struct jvm *jvm = target->runtime_state;
     struct virtual_batch batch = virtual_list_read(jvm, from, THREADS_PER_SEARCH, arena);
     struct virtual_search found = {.share = batch.share, .next = batch.next, .failed = batch.failed};
-    uint32_t waiter_offset = memory_u32(jvm->memory, jvm_address(jvm, SYM_OBJECT_WAITER_OFFSET));
-    uint32_t blocker_offset = fields_offset(jvm, jvm->virtual_threads.class, "parkBlocker");
+    struct wait_offsets offsets = find_wait_offsets(jvm);
     uint64_t latest_class = 0;
     const char *name = NULL;
     list_for_each (thread, &batch.threads) {
-        struct virtual_wait wait = {objects_field(&jvm->objects, *thread, blocker_offset), LOCK_PARK_BLOCKER,
-                                    .thread = *thread, .seen = 1};
-        if (!wait.address) {
-            wait.address = contended_monitor(jvm, *thread, waiter_offset);
-            wait.type = LOCK_MONITOR;
-        }
+        struct virtual_wait wait = wait_of(jvm, *thread, offsets);
         struct virtual_wait *same = NULL;
         list_for_each (other, &found.waits)
             same = other->address == wait.address ? other : same;
@@ -157,32 +170,46 @@ static optional count_waiters(struct target *target, const struct virtual_wait *
     return known(count);
 }
 
-// The saved pc and frame pointer of the innermost frame lie just below it.
-static void walk_chunk(struct jvm *jvm, uint64_t chunk, struct stack *stack, struct arena *arena)
+// Empty if the chunk is. The saved pc and frame pointer of the innermost frame lie just below that frame.
+static struct memory_copy copy_chunk(struct jvm *jvm, uint64_t chunk, struct arena *arena)
 {
     uint64_t start = chunk + memory_u32(jvm->memory, jvm_address(jvm, SYM_CHUNK_STACK_OFFSET));
     uint64_t sp = start + (uint32_t)fields_int(jvm, chunk, "sp") * sizeof(uint64_t),
              end = start + (uint32_t)fields_int(jvm, chunk, "size") * sizeof(uint64_t),
              from = sp + ARCH_COMPILED_SAVED_FP;
     if (sp >= end || sp <= start || fields_int(jvm, chunk, "sp") == fields_int(jvm, chunk, "bottom"))
-        return;
-    AUTO_FREE uint8_t *bytes = must(malloc(STACK_COPY_BYTES));
-    struct memory_copy copy = memory_copy_of(
-        from, bytes, jvm->memory->read(jvm->memory, from, bytes, MIN(end - from, STACK_COPY_BYTES)));
-    java_frames_walk_frozen(jvm, &copy.memory, sp, stack, arena);
+        return (struct memory_copy){0};
+    size_t size = MIN(end - from, STACK_COPY_BYTES);
+    uint8_t *bytes = arena_allocate(arena, size);
+    return memory_copy_of(from, bytes, jvm->memory->read(jvm->memory, from, bytes, size));
 }
 
-static const char *unwind(struct target *target, uint64_t thread, struct stack *stack, struct arena *arena)
+static bool is_at_rest(struct jvm *jvm, uint64_t thread, uint64_t waits_for)
+{
+    return !fields_reference(jvm, thread, "carrierThread") &&
+           (!waits_for || wait_of(jvm, thread, find_wait_offsets(jvm)).address == waits_for);
+}
+
+// The thread may run at any moment, and walking is slow, so only the copying lies between the two checks.
+static const char *unwind(struct target *target, uint64_t thread, uint64_t waits_for, struct stack *stack,
+                          struct arena *arena)
 {
     struct jvm *jvm = target->runtime_state;
+    AUTO_ARENA struct arena scratch = {0};
+    struct memory_copy copies[MAX_CHUNKS] = {0};
     // Its superclass has another field of this name.
     uint32_t offset = objects_field_offset(&jvm->objects, jvm->virtual_threads.class, "cont");
+    if (!is_at_rest(jvm, thread, waits_for))
+        return NULL;
     uint64_t chunk = fields_reference(jvm, objects_field(&jvm->objects, thread, offset), "tail");
-    for (int i = 0; chunk && i < MAX_CHUNKS && !stack->complete;
-         i++, chunk = fields_reference(jvm, chunk, "parent"))
-        walk_chunk(jvm, chunk, stack, arena);
-    if (fields_reference(jvm, thread, "carrierThread"))
-        *stack = (struct stack){.is_virtual = true};
+    for (int i = 0; chunk && i < MAX_CHUNKS; i++, chunk = fields_reference(jvm, chunk, "parent"))
+        copies[i] = copy_chunk(jvm, chunk, &scratch);
+    if (!is_at_rest(jvm, thread, waits_for))
+        return NULL;
+    for (int i = 0; i < MAX_CHUNKS && !stack->complete; i++)
+        if (copies[i].size)
+            java_frames_walk_frozen(jvm, &copies[i].memory, copies[i].address - ARCH_COMPILED_SAVED_FP, stack,
+                                    arena);
     const char *name = objects_string(&jvm->objects, fields_reference(jvm, thread, "name"), arena);
     return name && *name ? name : NULL;
 }

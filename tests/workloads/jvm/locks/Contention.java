@@ -42,6 +42,7 @@ import java.util.stream.Stream;
  * async LIBRARY PATH              have "log" go through a queue, to a file
  * virtual-idle N                  see Virtuals
  * virtual-contend GUARD N         see Virtuals
+ * virtual-churn N                 see Virtuals
  * virtual-stop                    see Virtuals
  * virtual-pin N                   see Virtuals
  * await CREW N                    wait until the crew has held its lock N more times
@@ -127,6 +128,8 @@ public final class Contention {
             return Virtuals.idle(Integer.parseInt(words[1]));
         case "virtual-contend":
             return Virtuals.contend(Guard.of(words[1]), Integer.parseInt(words[2]));
+        case "virtual-churn":
+            return Virtuals.churn(Integer.parseInt(words[1]));
         case "virtual-stop":
             return Virtuals.stop();
         case "virtual-pin":

@@ -5,6 +5,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 
 /** Virtual threads, from JDK 21. They are made by reflection, since this is built for JDK 8. */
 final class Virtuals {
@@ -23,17 +25,13 @@ final class Virtuals {
     }
 
     static long contend(Guard guard, int count) {
-        finished.bulkRegister(count);
-        for (int i = 0; i < count; i++) {
-            start(() -> {
-                while (running) {
-                    post(guard);
-                    Thread.sleep(1);
-                }
-                finished.arrive();
-            });
-        }
-        return count;
+        return repeat(count, () -> post(guard));
+    }
+
+    /** One lock that two methods take. Waits are so short that a waiter has often gone a moment after. */
+    static long churn(int count) {
+        Lock lock = new ReentrantLock(true);
+        return repeat(count / 2, () -> debit(lock)) + repeat(count / 2, () -> credit(lock));
     }
 
     /** Returns the nanoseconds that they waited. */
@@ -49,6 +47,32 @@ final class Virtuals {
             start(Jams.Tables::use);
         }
         return ready;
+    }
+
+    private static long repeat(int count, Crew.Task task) {
+        finished.bulkRegister(count);
+        for (int i = 0; i < count; i++) {
+            start(() -> {
+                while (running) {
+                    task.run();
+                    Thread.sleep(1);
+                }
+                finished.arrive();
+            });
+        }
+        return count;
+    }
+
+    private static void debit(Lock lock) throws InterruptedException {
+        lock.lock();
+        Thread.sleep(1);
+        lock.unlock();
+    }
+
+    private static void credit(Lock lock) throws InterruptedException {
+        lock.lock();
+        Thread.sleep(1);
+        lock.unlock();
     }
 
     private static void post(Guard guard) throws Exception {
