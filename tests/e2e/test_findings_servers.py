@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import jdks, scale, workloads
+from harness import disturb, jdks, scale, workloads
 
 FINDING = re.compile(r"^\S+ .*?  ([A-Z][A-Z ]+):")
 TITLES_AND_CULPRITS = {
@@ -22,7 +22,8 @@ TITLES_AND_CULPRITS = {
 def test_faulty_path(stage, server, path):
     audit = stage.blocked_log()
     main = ["-cp", workloads.servers_class_path(), workloads.WEB_SERVER, server, stage.directory]
-    jvm = stage.jvm(jdks.SYSTEM, jdks.G1, log=None, flags=[f"-Daudit={audit.path}"], main=main)
+    jvm = stage.jvm(jdks.SYSTEM, jdks.G1, log=None, flags=[f"-Daudit={audit.path}"], main=main,
+                    wrapper=disturb.FAVOURED)
     port = jvm.do("port")
     audit.block()
     tracer = stage.tracer("-p", jvm.pid, "-q")
