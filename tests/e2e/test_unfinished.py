@@ -75,6 +75,14 @@ def test_dotnet(stage, runtime, how):
     assert pause["ttsp_ns"] == pause["total_ns"] and pause["why"]["verdict"] not in why.WORK
 
 
+def test_end_of_tracing_waits_for_a_young_pause(stage):
+    jvm, hang = hang_in_a_collection(stage)
+    tracer = stage.trace(jvm, "--stall", "800ms")
+    hang()
+    tracer.interrupt()
+    assert tracer.only("pause", unfinished=True)["total_ns"] >= 800e6
+
+
 def test_pause_that_has_not_passed_the_limit_is_left_out(stage):
     jvm, hang = hang_in_a_collection(stage)
     tracer = stage.trace(jvm, "--stall", "1h")

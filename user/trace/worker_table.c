@@ -15,6 +15,9 @@
 #define BUSY_POLL_NS (100 * NS_PER_MS)
 #define IDLE_POLL_NS (500 * NS_PER_MS)
 #define HARVEST_NS (400 * NS_PER_MS)
+// How long the end of tracing waits for pauses that are open.
+#define LAST_PAUSE_NS NS_PER_S
+#define LAST_PAUSE_POLL_US 2000
 #define MAX_INBOX_BYTES (2 * RING_BYTES)
 // Once so much is waiting in all, each worker gets less.
 #define CROWDED_BYTES (64 << 20)
@@ -422,9 +425,31 @@ void worker_table_close_interval(struct worker_table *table)
     collect(table, true);
 }
 
+// Whether a pause from before that moment has yet to be reported, and could not be reported as unfinished.
+static bool owes_pause(const struct entry *entry, int64_t since_ns)
+{
+    struct pause_status pause = process_state_pause(entry->worker->state);
+    return !entry->end_reason && pause.opened_ns && pause.opened_ns < since_ns &&
+           (!pause.began_ns || clock_now_ns() - pause.began_ns < entry->table->context.settings->stall_ns) &&
+           !process_has_exited(&entry->worker->target.process);
+}
+
+// A runtime can say that a pause is over well after its threads are running again.
+static void await_open_pauses(struct worker_table *table)
+{
+    int64_t since_ns = clock_now_ns();
+    struct entry *entry;
+    DL_FOREACH (table->entries, entry)
+        while (owes_pause(entry, since_ns) && clock_now_ns() - since_ns < LAST_PAUSE_NS) {
+            kernel_drain_events(table->context.kernel);
+            usleep(LAST_PAUSE_POLL_US);
+        }
+}
+
 void worker_table_end_all(struct worker_table *table)
 {
     table->ending = true;
+    await_open_pauses(table);
     struct entry *entry;
     DL_FOREACH (table->entries, entry)
         mark_ending(entry,
