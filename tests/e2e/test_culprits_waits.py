@@ -190,6 +190,17 @@ def test_waits_of_virtual_threads_count_once_and_where_the_lock_is_taken(stage):
     assert locks.total(estimates(), "total_ns") < threads * (time.monotonic_ns() - began_ns)
 
 
+@pytest.mark.parametrize("jdk", [jdks.CONDA[21], NEWEST])
+def test_virtual_threads_that_use_a_queue_as_a_pool_are_told_from_consumers(stage, jdk):
+    jvm = stage.contender(jdk)
+    jvm.do("virtual-exhaust 20")
+    tracer = stage.trace(jvm)
+    first_finding(tracer, "pool_exhausted")
+    assert all_findings(tracer) == ["pool_exhausted"]
+    assert {lock["taken_in"] for lock in tracer.records("lock", virtual_threads=True)} == {
+        "workloads.locks.Virtuals.render"}
+
+
 @pytest.mark.parametrize("jdk, collector", [
     (jdks.SYSTEM, jdks.ZGC), (jdks.CONDA[21], jdks.ZGC), (jdks.CONDA[21], jdks.GENERATIONAL_ZGC),
     (jdks.NEXT, jdks.ZGC), (NEWEST, jdks.ZGC)])

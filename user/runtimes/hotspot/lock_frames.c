@@ -67,7 +67,7 @@ const struct lock_frames hotspot_lock_frames = {
                  "*.ApplicationFilterChain.*", "org.eclipse.jetty.*.handle", "io.undertow.*.handleRequest",
                  "com.sun.net.httpserver.Filter$Chain.doFilter", "io.grpc.stub.ServerCalls$*"),
     .task_runners = PATTERNS("*Executor.runWorker", "*.QueuedThreadPool.runJob", "*.ForkJoinTask.doExec",
-                             "*.ThreadPerTaskExecutor$*.run"),
+                             "*.ThreadPerTaskExecutor$*.run", "java.lang.VirtualThread.run"),
     .between_tasks =
         PATTERNS("*Executor.getTask", "*.QueuedThreadPool*.idleJobPoll", "*.ReservedThreadExecutor*"),
     .scheduled = PATTERNS("*$ScheduledFutureTask.run"),

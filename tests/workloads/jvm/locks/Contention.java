@@ -44,6 +44,7 @@ import java.util.stream.Stream;
  * virtual-contend GUARD N         see Virtuals
  * virtual-churn N                 see Virtuals
  * virtual-stop                    see Virtuals
+ * virtual-exhaust N               see Virtuals
  * virtual-pin N                   see Virtuals
  * await CREW N                    wait until the crew has held its lock N more times
  * stop CREW                       end the crew's threads
@@ -132,6 +133,8 @@ public final class Contention {
             return Virtuals.churn(Integer.parseInt(words[1]));
         case "virtual-stop":
             return Virtuals.stop();
+        case "virtual-exhaust":
+            return Virtuals.exhaust(Integer.parseInt(words[1]));
         case "virtual-pin":
             return Virtuals.pin(Integer.parseInt(words[1]));
         case "await":

@@ -1,8 +1,11 @@
 package workloads.locks;
 
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.Lock;
@@ -41,6 +44,17 @@ final class Virtuals {
         return waitedNanos.sum();
     }
 
+    /** Tasks that want something from an empty queue, beside consumers that loop on another. */
+    static long exhaust(int count) {
+        BlockingQueue<Object> pool = new ArrayBlockingQueue<>(1);
+        BlockingQueue<Object> jobs = new LinkedBlockingQueue<>();
+        for (int i = 0; i < count; i++) {
+            start(() -> consume(jobs));
+            start(() -> render(pool));
+        }
+        return count;
+    }
+
     /** No thread can leave its carrier from inside an initializer, or while it waits for one. */
     static long pin(int ready) {
         for (int i = 0; i < Runtime.getRuntime().availableProcessors() + ready; i++) {
@@ -73,6 +87,16 @@ final class Virtuals {
         lock.lock();
         Thread.sleep(1);
         lock.unlock();
+    }
+
+    private static void render(BlockingQueue<Object> pool) throws InterruptedException {
+        pool.add(pool.take());
+    }
+
+    private static void consume(BlockingQueue<Object> jobs) throws InterruptedException {
+        while (true) {
+            jobs.take();
+        }
     }
 
     private static void post(Guard guard) throws Exception {
