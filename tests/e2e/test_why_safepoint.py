@@ -32,8 +32,13 @@ def test_counted_loop_is_named(stage, jdk, collector, inlining):
     assert reason["thread"]["name"] == why.LOOPER
     assert reason["thread"]["stack"][:2] == [CHECKSUM, "workloads.Straggler.summarize"]
     assert why.LOOPER in reason["text"] and "Straggler.checksum" in reason["text"]
-    finding = why.assert_finding(tracer, "slow_to_safepoint", [why.LOOPER], "+UseCountedLoopSafepoints")
-    assert finding["threads"][0]["stack"][0] == CHECKSUM
+    # It may have opened on an earlier pause, which the tracer looked at too late.
+    tracer.interrupt()
+    findings = {finding["finding"]: finding for finding in tracer.only("summary")["findings"]}
+    finding = findings["slow_to_safepoint"]
+    assert [(each["name"], each["stack"][0]) for each in finding["threads"]] == [(why.LOOPER, CHECKSUM)]
+    assert "+UseCountedLoopSafepoints" in finding["cure"] and finding["cure"] not in finding["text"]
+    assert "long_pause" not in findings
 
 
 @pytest.mark.parametrize("jdk", why.JDKS)

@@ -134,6 +134,19 @@ TEST(lasting_evidence_opens_its_finding_and_a_tenth_of_it_does_not)
     }
 }
 
+TEST(later_look_gives_a_culprit_its_stack_and_cure)
+{
+    SCENE(scene);
+    pause_with(&scene, 1000, 400, "'why':{'verdict':'slow_to_safepoint','thread':{'tid':1,'name':'sum'}}");
+    pause_with(&scene, 2000, 300,
+               "'why':{'verdict':'slow_to_safepoint','cure':'a poll',"
+               "'thread':{'tid':1,'name':'sum','stack':['shop.Report.total']}}");
+    assert_string_equal(story_until(&scene, 60000), "+slow_to_safepoint-slow_to_safepoint");
+    const char *last = strstr(scene.json, "\"state\":\"ended\"");
+    assert_contains(last, "\"stack\":[\"shop.Report.total\"]");
+    assert_contains(last, "\"cure\":\"a poll\"");
+}
+
 static void send_random(struct scene *scene, uint64_t seed, int64_t at_ms)
 {
     static const char *const pauses[] = {"'cause':'System.gc()'", "'cause':'G1 Humongous Allocation'",

@@ -104,6 +104,9 @@ static void note_culprits(struct problem *problem, const struct event *event, co
          known++) {
         if (is_same_culprit(known->thread, charge->culprit)) {
             known->seen_us = event->to_us;
+            // The first look at it may have come too late for a stack.
+            if (!known->thread->stack.count && charge->culprit->stack.count)
+                known->thread = thread_copy(charge->culprit, &known->arena);
             return;
         }
     }
@@ -143,6 +146,7 @@ static double worth_of(const struct problem *problem, const struct event *event,
     bool has_object = event->record->type == RECORD_PAUSE && event->record->pause.allocation;
     double worth = problem->rule->kind == FINDING_BUSY_COLLECTOR ? charge->points : (double)charge->ns;
     worth *= event->sort == SORT_MEMORY_WAIT && event->waiter && event->waiter->stack.count ? 100 : 1;
+    worth *= charge->culprit && charge->culprit->stack.count ? 100 : 1;
     return worth * (charge->culprit ? 100 : 1) * (has_object ? 100 : 1) * (event->waiter ? 100 : 1);
 }
 
