@@ -31,7 +31,8 @@ def test_quota(stage, jdk, collector, limited):
     jvm.do("ring 19")
     tracer = stage.trace(jvm, *why.SLOW)
     with disturb.quota(container if limited == "own" else pod, 10, 100):
-        pause = why.first_that(is_long, lambda: why.next_pause(tracer, jvm, "gc 1", kind="full"))
+        pause = why.first_that(lambda pause: is_long(pause) and why.had_the_cpu(pause),
+                               lambda: why.next_pause(tracer, jvm, "gc 1", kind="full"))
     assert_throttled(pause)
     assert QUOTA in why.assert_finding(tracer, "cpu_throttled", [], "raise the CPU limit")["text"]
     assert why.share(pause, "gc_work") > 0
@@ -76,7 +77,7 @@ def test_late_thread_that_was_throttled(stage, jdk):
     jvm.do("warm 0")
     tracer = stage.trace(jvm)
     with disturb.quota(group, 10, 100):
-        pause = pause_for_a_late_thread(tracer, jvm)
+        pause = why.first_that(why.had_the_cpu, lambda: pause_for_a_late_thread(tracer, jvm))
     assert assert_throttled(pause)["thread"]["name"] == why.LOOPER
 
 
