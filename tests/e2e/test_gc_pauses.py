@@ -6,6 +6,7 @@ import pytest
 from harness import jdks
 from harness.gc_run import Driver, collectors_phases
 from harness.process import wait_until
+from harness.tracer import time_of
 
 pytestmark = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah", "ZGC")
 STOPS_TO_COLLECT = pytest.mark.collectors("Serial", "Parallel", "CMS", "G1", "Shenandoah")
@@ -18,6 +19,13 @@ def admits_before(run, logged, traced_bytes):
     """G1's own report leaves out the one or two regions that were still being allocated in."""
     unreported = 2 * G1_REGION_BYTES if run.collector is jdks.G1 else 0
     return logged.admits(min(max(logged.value, traced_bytes), traced_bytes + unreported))
+
+
+def may_follow_a_sweep(run, pause, stop):
+    """A full collection lets CMS finish its sweep. The log's size is from before that, the report's after."""
+    return run.collector is jdks.CMS and stop.collections[0].kind == "full" and any(
+        0 < (time_of(pause) - time_of(cycle)).total_seconds() * 1e9 < cycle["total_ns"]
+        for cycle in run.of_type("cycle"))
 
 
 def test_only_what_the_collector_cannot_supply_is_missing(run):
@@ -93,7 +101,11 @@ def test_vm_operations_are_never_gc(run):
 def test_heap_sizes_equal_the_log(run):
     for pause, stop in run.pauses(*COLLECTIONS):
         changes = [each.sizes["heap"] for each in stop.collections if each.kind != "cycle"]
-        assert admits_before(run, changes[0][0], pause["heap_before_bytes"]), (pause, changes)
+        before = pause["heap_before_bytes"]
+        if may_follow_a_sweep(run, pause, stop):
+            assert pause["heap_after_bytes"] <= before
+            before = max(before, changes[0][0].value)
+        assert admits_before(run, changes[0][0], before), (pause, changes)
         assert changes[-1][1].admits(pause["heap_after_bytes"]), (pause, changes)
 
 
