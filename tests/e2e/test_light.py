@@ -66,16 +66,15 @@ def test_slow_pause_in_one_process_brings_detail_for_all(stage, host):
 
 def test_pause_that_does_not_end_is_slow_too(stage):
     jvm = stage.jvm(flags=ROOMY)
+    jvm.do("ring 21", "gc 0")
     tracer = stage.trace(jvm, "--light", "--slow", "400ms")
-    jvm.do("retain 100")
+    idle_ns = jvm.cpu_ns()
     jvm.begin("gc 100000")
-    while True:
-        tracer.wait_for("pause", nth=len(tracer.records("pause")) + 1)
-        with disturb.stopped(jvm):
-            if scale.kernel_variable(tracer, "reasons_to_follow"):
-                assert tracer.wait_for("stall", what="pause")["why"]["verdict"] == "suspended"
-                assert watches_switches(tracer)
-                return
+    # Near a pause's end, the threads may be free although the probe has not said so.
+    wait_until(lambda: jvm.cpu_ns() > idle_ns + 30_000_000, "the first collection is under way")
+    with disturb.stopped(jvm):
+        assert tracer.wait_for("stall", what="pause")["why"]["verdict"] == "suspended"
+        assert watches_switches(tracer)
 
 
 def test_log_that_blocks_after_a_pause_is_no_pause(stage):
