@@ -32,7 +32,7 @@ def address_of(jvm, collector, crew):
 
 def wait_for_holders(tracer, crews):
     for crew in crews:
-        locks.wait_for_lock(tracer, lambda lock: locks.crew_of(lock, "holder") == crew, f"{crew} holds")
+        locks.wait_for_holder_of(tracer, crew)
 
 
 def is_a_crews(lock):

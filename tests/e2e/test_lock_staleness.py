@@ -31,7 +31,7 @@ def test_lock_gets_its_stacks_after_a_burst_of_samples(stage):
     jvm.do("sleep warm 1 reentrant 1", "stop warm")
     tracer = locks.watch(stage, jvm)
     jvm.do("burst 250 orders")
-    lock = locks.wait_for_lock(tracer, lambda lock: locks.crew_of(lock, "holder") == "orders", "a holder")
+    lock = locks.wait_for_holder_of(tracer, "orders")
 
     assert locks.crew_of(lock, "waiter") == "orders"
     assert tracer.wait_for("lost", what="stacks")

@@ -106,7 +106,7 @@ def test_loggers_lock_has_its_total_and_its_holder(stage, jdk):
     jvm.do("open log4j2", "idle")
     tracer = locks.watch(stage, jvm)
     jvm.do("log worker 4", "await worker 250")
-    locks.wait_for_lock(tracer, lambda lock: locks.crew_of(lock, "holder") == "worker", "a holder is seen")
+    locks.wait_for_holder_of(tracer, "worker")
     jvm.do("stop worker")
     blocked_ns = jvm.do("blocked worker")
     top, *_ = locks.ranking(tracer, jvm)

@@ -32,7 +32,7 @@ def test_lock_is_named_with_its_holder(stage, jdk, headers, guard, name):
     jvm = stage.contender(jdk, jdks.G1, flags=[headers])
     tracer = locks.watch(stage, jvm)
     jvm.do(f"sleep orders 3 {guard} 5000")
-    lock = locks.wait_for_lock(tracer, lambda lock: locks.crew_of(lock, "holder") == "orders", "a holder")
+    lock = locks.wait_for_holder_of(tracer, "orders")
     assert lock["lock"] == name and why.has_frame(lock["holder"], "workloads.locks.")
 
 

@@ -82,7 +82,7 @@ def hold_in_full_gc(jvm, gc_log):
 def test_pause_longer_than_32_bits_of_nanoseconds(stage, jdk):
     jvm, gc_log = jvm_with_blockable_gc_log(stage, jdk)
     tracer = stage.trace(jvm)
-    jvm.do(oracle.MARK)
+    jvm.do(oracle.MARK, "dump 9")  # Before JDK 13 their median is compared, which takes more than two.
     before = datetime.now(timezone.utc)
     hold_in_full_gc(jvm, gc_log)
     held = datetime.now(timezone.utc)
@@ -109,7 +109,7 @@ def test_pause_under_way_at_the_attach_is_true_or_left_out(stage, jdk):
     hold_in_full_gc(jvm, gc_log)
     tracer = stage.trace(jvm)
     gc_log.unblock()
-    jvm.do(oracle.MARK, "dump 5")
+    jvm.do(oracle.MARK, "dump 10")
     jvm.finish()
 
     oracle.assert_traced_exactly(tracer, jvm)

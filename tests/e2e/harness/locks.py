@@ -27,8 +27,17 @@ def wait_for_lock(tracer: Tracer, matches: Callable[[Record], object], what: str
         raise AssertionError(f"{error}; the worst records were {worst}") from None
 
 
+def _wait_for_java_lock(tracer: Tracer, matches: Callable[[Record], object], what: str) -> Record:
+    """Any thread can also be caught holding one of the JVM's own mutexes, such as the compile queue's."""
+    return wait_for_lock(tracer, lambda lock: lock["kind"] != "mutex" and matches(lock), what)
+
+
 def wait_for_holder_in(tracer: Tracer, frame: str) -> Record:
-    return wait_for_lock(tracer, lambda lock: frame in stack_of(lock, "holder"), f"a holder is in {frame}")
+    return _wait_for_java_lock(tracer, lambda lock: frame in stack_of(lock, "holder"), f"{frame} holds")
+
+
+def wait_for_holder_of(tracer: Tracer, crew: str) -> Record:
+    return _wait_for_java_lock(tracer, lambda lock: crew_of(lock, "holder") == crew, f"{crew} holds")
 
 
 def let_intervals_pass(tracer: Tracer, count: int) -> None:
