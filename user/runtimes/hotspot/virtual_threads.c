@@ -184,10 +184,10 @@ static struct memory_copy copy_chunk(struct jvm *jvm, uint64_t chunk, struct are
     return memory_copy_of(from, bytes, jvm->memory->read(jvm->memory, from, bytes, size));
 }
 
-static bool is_at_rest(struct jvm *jvm, uint64_t thread, uint64_t waits_for)
+static bool is_at_rest(struct jvm *jvm, uint64_t thread, uint64_t waits_for, struct wait_offsets offsets)
 {
     return !fields_reference(jvm, thread, "carrierThread") &&
-           (!waits_for || wait_of(jvm, thread, find_wait_offsets(jvm)).address == waits_for);
+           (!waits_for || wait_of(jvm, thread, offsets).address == waits_for);
 }
 
 // The thread may run at any moment, and walking is slow, so only the copying lies between the two checks.
@@ -197,14 +197,15 @@ static const char *unwind(struct target *target, uint64_t thread, uint64_t waits
     struct jvm *jvm = target->runtime_state;
     AUTO_ARENA struct arena scratch = {0};
     struct memory_copy copies[MAX_CHUNKS] = {0};
+    struct wait_offsets offsets = find_wait_offsets(jvm);
     // Its superclass has another field of this name.
-    uint32_t offset = objects_field_offset(&jvm->objects, jvm->virtual_threads.class, "cont");
-    if (!is_at_rest(jvm, thread, waits_for))
+    uint32_t continuation = objects_field_offset(&jvm->objects, jvm->virtual_threads.class, "cont");
+    if (!is_at_rest(jvm, thread, waits_for, offsets))
         return NULL;
-    uint64_t chunk = fields_reference(jvm, objects_field(&jvm->objects, thread, offset), "tail");
+    uint64_t chunk = fields_reference(jvm, objects_field(&jvm->objects, thread, continuation), "tail");
     for (int i = 0; chunk && i < MAX_CHUNKS; i++, chunk = fields_reference(jvm, chunk, "parent"))
         copies[i] = copy_chunk(jvm, chunk, &scratch);
-    if (!is_at_rest(jvm, thread, waits_for))
+    if (!is_at_rest(jvm, thread, waits_for, offsets))
         return NULL;
     for (int i = 0; i < MAX_CHUNKS && !stack->complete; i++)
         if (copies[i].size)
