@@ -175,19 +175,15 @@ def test_waits_of_virtual_threads_count_once_and_where_the_lock_is_taken(stage):
     began_ns = time.monotonic_ns()
     tracer = locks.watch(stage, jvm)
     threads = jvm.do("virtual-churn 20")
-
-    def estimates():
-        return [lock for lock in tracer.records("lock") if lock.get("virtual_threads")]
-
     for _ in range(12):
-        seen = len(estimates())
-        wait_until(lambda: len(estimates()) > seen, "the lock is counted")
+        tracer.wait_for("lock", len(tracer.records("lock", virtual_threads=True)) + 1, virtual_threads=True)
         jvm.do("gc")
     jvm.finish()
     tracer.finish()
 
-    assert {lock["taken_in"].rpartition(".")[2] for lock in estimates()} <= {"debit", "credit"}
-    assert locks.total(estimates(), "total_ns") < threads * (time.monotonic_ns() - began_ns)
+    estimates = tracer.records("lock", virtual_threads=True)
+    assert {lock["taken_in"].rpartition(".")[2] for lock in estimates} <= {"debit", "credit"}
+    assert locks.total(estimates, "total_ns") < threads * (time.monotonic_ns() - began_ns)
 
 
 @pytest.mark.parametrize("jdk", [jdks.CONDA[21], NEWEST])

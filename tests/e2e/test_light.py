@@ -68,10 +68,8 @@ def test_pause_that_does_not_end_is_slow_too(stage):
     jvm = stage.jvm(flags=ROOMY)
     jvm.do("ring 21", "gc 0")
     tracer = stage.trace(jvm, "--light", "--slow", "400ms")
-    idle_ns = jvm.cpu_ns()
-    jvm.begin("gc 100000")
     # Near a pause's end, the threads may be free although the probe has not said so.
-    wait_until(lambda: jvm.cpu_ns() > idle_ns + 30_000_000, "the first collection is under way")
+    why.get_into_collection(jvm, "gc 100000")
     with disturb.stopped(jvm):
         assert tracer.wait_for("stall", what="pause")["why"]["verdict"] == "suspended"
         assert watches_switches(tracer)

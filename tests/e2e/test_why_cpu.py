@@ -4,7 +4,6 @@ import time
 import pytest
 
 from harness import disturb, jdks, why
-from harness.process import wait_until
 
 each_jdk = pytest.mark.parametrize("jdk", why.JDKS)
 QUOTA = "10.0ms per 100ms"
@@ -94,9 +93,7 @@ def test_late_thread_that_waited_for_a_cpu(stage, jdk):
 def assert_suspension_is_seen(stage, jvm, suspend):
     jvm.do("ring 21", "gc 0")  # So that the next command spends no CPU on linking.
     tracer = stage.trace(jvm, *why.STALL)
-    idle_ns = jvm.cpu_ns()
-    jvm.begin("gc 1")
-    wait_until(lambda: jvm.cpu_ns() > idle_ns + 30_000_000, "the collection is under way")
+    why.get_into_collection(jvm, "gc 1")
     with suspend():
         began_ns = time.monotonic_ns()
         stall = why.wait_for_stall(tracer, "pause", elapsed_ns=1_500_000_000)

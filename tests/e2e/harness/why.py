@@ -5,7 +5,7 @@ from typing import Any, Callable
 
 from . import jdks
 from .jvm import Jvm
-from .process import PATIENCE_S
+from .process import PATIENCE_S, wait_until
 from .tracer import Record, Tracer, time_of
 
 JDKS = (jdks.CONDA[8], jdks.SYSTEM, jdks.CONDA[25])
@@ -34,6 +34,13 @@ def next_pause(tracer: Tracer, jvm: Jvm, command: str, **fields: object) -> Reco
     seen = len(tracer.records("pause", **fields))
     jvm.do(command)
     return tracer.wait_for("pause", seen + 1, **fields)
+
+
+def get_into_collection(jvm: Jvm, command: str) -> None:
+    """Returns early in the long collection that the command causes."""
+    idle_ns = jvm.cpu_ns()
+    jvm.begin(command)
+    wait_until(lambda: jvm.cpu_ns() > idle_ns + 30_000_000, "the collection is under way")
 
 
 def first_that(is_fit: Callable[[Record], object], provoke: Callable[[], Record]) -> Record:
